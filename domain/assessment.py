@@ -1,0 +1,136 @@
+"""One record's verdict with its evidence. Drifts are ratios; times count from the record's start."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from domain.damage import DamageClass, Thresholds, Value
+
+
+class StoreyDrift(Value):
+    """Between two instrumented levels, averaged over the storeys that lie between them."""
+
+    lower_m: float
+    upper_m: float
+    line: str | None
+    peak_drift: float
+    time_s: float
+    floor_drift: float | None = Field(
+        description="Less the error allowance; null when the pair cannot be trusted."
+    )
+
+
+class Frequencies(Value):
+    """Of the first mode. Null where the record does not show it."""
+
+    before_hz: float | None = None
+    during_hz: float | None = None
+    after_hz: float | None = None
+
+
+class IsolatorTravel(Value):
+    peak_m: float
+    floor_m: float | None
+    capacity_m: float
+
+
+class DriftEstimate(Value):
+    """The worst storey's peak drift, with a 90 % interval."""
+
+    median: float
+    low: float
+    high: float
+
+
+class DirectionResult(Value):
+    azimuth_deg: float = Field(description="The axis, from 0 to 180.")
+    thresholds: Thresholds
+    damage_class: DamageClass
+    measured_class: DamageClass = Field(description="The floor; unknown when there is none.")
+    peak_drift: float | None
+    floor_drift: float | None
+    estimated_peak_drift: DriftEstimate | None
+    drifts: tuple[StoreyDrift, ...]
+    isolator: IsolatorTravel | None
+    frequencies: Frequencies
+    peak_base_acceleration_m_s2: float | None
+    peak_top_acceleration_m_s2: float | None
+    spectral_acceleration_m_s2: dict[str, float] = Field(
+        description="Of the base motion at 5 % damping, by period in seconds."
+    )
+    high_pass_hz: float
+
+
+class Measured(Value):
+    """What the signals show without any model."""
+
+    damage_class: DamageClass = Field(description="The floor; unknown when there is none.")
+    peak_drift: float | None = Field(description="In the deciding direction.")
+    floor_drift: float | None
+    peak_base_acceleration_m_s2: float | None
+    peak_acceleration_m_s2: float | None = Field(description="Of any usable channel.")
+
+
+class Reset(Value):
+    """The model dropped its memory here, because the structure's behaviour changed."""
+
+    time_s: float
+    azimuth_deg: float
+    gate: float
+
+
+class Attention(Value):
+    """Where in time the model looked along one axis. It is not the place of any damage."""
+
+    azimuth_deg: float
+    start_s: float
+    step_s: float
+    weights: tuple[float, ...] = Field(description="One for each step; they add up to 1.")
+
+
+class ChannelReport(Value):
+    name: str
+    used: bool
+    flags: tuple[str, ...]
+
+
+class Priority(Value):
+    damage: float | None = Field(description="The expected repair-cost ratio.")
+    consequence: float
+    consequence_data_missing: bool
+
+    @property
+    def weight(self) -> float | None:
+        return None if self.damage is None else self.damage * self.consequence
+
+
+class ModelIdentity(Value):
+    name: str
+    preset: str
+    sha256: str
+
+
+class Assessment(Value):
+    damage_class: DamageClass
+    reason: str = Field(description="The verdict in one sentence.")
+    probabilities: dict[DamageClass, float] | None = Field(
+        description="Of the four grades, moved up to the measured floor; null without the model."
+    )
+    measured: Measured
+    estimated_peak_drift: DriftEstimate | None
+    deciding_azimuth_deg: float | None
+    directions: tuple[DirectionResult, ...]
+    resets: tuple[Reset, ...]
+    attention: tuple[Attention, ...]
+    priority_weight: float | None
+    priority: Priority
+    borderline: bool
+    possible_collapse: bool
+    estimate_only: bool = Field(description="No measured floor stands under the class.")
+    signal_lost: bool = Field(description="A needed signal failed during strong shaking.")
+    doubts: tuple[str, ...] = Field(description="Faults in the data; any one rules out `none`.")
+    not_assessed: tuple[str, ...]
+    channels: tuple[ChannelReport, ...]
+    start: datetime | None
+    duration_s: float
+    model: ModelIdentity | None

@@ -1,0 +1,162 @@
+"""A structure's description. TOML files, forms and the API all validate through it."""
+
+import tomllib
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+
+from domain.channel import SAME_AXIS_DEG, Azimuth, Channel, Text, axis_gap_deg
+from domain.damage import Thresholds, Value
+from domain.errors import InputError, field_messages
+from domain.thresholds import BRIDGE_SYSTEMS, default_thresholds
+from domain.trace import name_key
+
+Kind = Literal["building", "bridge", "timber-hall"]
+CodeLevel = Literal["pre", "low", "moderate", "high"]
+Importance = Literal["ordinary", "high", "essential"]
+Length = Annotated[float, Field(ge=0.1, le=5000)]
+
+MAX_CHANNELS = 1000
+
+
+def _usual_spelling(system: str) -> str:
+    return system.lower() if system.lower() in BRIDGE_SYSTEMS else system.upper()
+
+
+System = Annotated[Text, AfterValidator(_usual_spelling)]
+
+
+class Direction(Value):
+    """What differs along one axis."""
+
+    azimuth_deg: Azimuth
+    system: System | None = None
+    code_level: CodeLevel | None = None
+    thresholds: Thresholds | None = None
+
+
+class Isolation(Value):
+    height_m: float = Field(ge=-200, le=1000, description="Of the floor on top of the isolators.")
+    capacity_m: float = Field(gt=0, le=3, description="The travel that the isolators can take.")
+
+
+class Member(Value):
+    name: Text
+    storey: int | None = Field(default=None, ge=1)
+    line: Text | None = None
+
+
+class Tolerances(Value):
+    """How far the instruments may be out. The measured floor allows for both."""
+
+    gain: float = Field(default=0.05, ge=0, le=0.2)
+    clock_s: float | None = Field(
+        default=None, ge=0, le=1, description="Between loggers. Unset, their pairs set no floor."
+    )
+
+
+class Structure(Value):
+    name: Text
+    slug: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=80)
+    kind: Kind
+    system: System | None = Field(
+        default=None, description="A Hazus type; for a bridge, conventional or seismic."
+    )
+    code_level: CodeLevel | None = None
+    storeys: int | None = Field(default=None, ge=1, le=200)
+    height_m: float = Field(ge=1, le=1000, description="Base to roof; for a bridge, the column.")
+    importance: Importance = "ordinary"
+    people: int | None = Field(default=None, ge=0, le=10**7)
+    daily_traffic: int | None = Field(default=None, ge=0, le=10**7, description="Vehicles a day.")
+    latitude: float | None = Field(default=None, ge=-90, le=90)
+    longitude: float | None = Field(default=None, ge=-180, le=180)
+    timezone: Text | None = Field(default=None, description="For files whose times name no zone.")
+    reporting_interval_s: float | None = Field(
+        default=None, gt=0, le=1e9, description="Silent for longer, the station is overdue."
+    )
+    storey_heights_m: tuple[Length, ...] = ()
+    spans_m: tuple[Length, ...] = ()
+    frequencies_hz: tuple[Annotated[float, Field(ge=0.03, le=100)], ...] = ()
+    thresholds: Thresholds | None = None
+    isolation: Isolation | None = None
+    tolerances: Tolerances = Tolerances()
+    members: tuple[Member, ...] = ()
+    directions: tuple[Direction, ...] = ()
+    channels: tuple[Channel, ...] = Field(default=(), max_length=MAX_CHANNELS)
+    simulated: bool = Field(default=False, description="Marks a made-up structure on every page.")
+
+    @field_validator("kind", "code_level", "importance", mode="before")
+    @classmethod
+    def _ignore_case(cls, value: Any) -> Any:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            zone(name)
+        return name
+
+    @model_validator(mode="after")
+    def _has_thresholds(self) -> Self:
+        default_thresholds(self.kind, self.system, self.code_level)
+        for direction in self.directions:
+            self.thresholds_along(direction.azimuth_deg)
+        return self
+
+    @model_validator(mode="after")
+    def _geometry_agrees(self) -> Self:
+        if self.kind == "building" and self.storeys is None:
+            raise ValueError("a building needs its number of storeys")
+        if self.storey_heights_m:
+            if len(self.storey_heights_m) != self.storeys:
+                raise ValueError("storey_heights_m needs one height for each storey")
+            if abs(sum(self.storey_heights_m) / self.height_m - 1) > 0.05:
+                raise ValueError("storey_heights_m must add up to height_m")
+        if self.isolation and self.isolation.height_m >= self.height_m:
+            raise ValueError("the isolation plane must be below height_m")
+        for channel in self.channels:
+            # A height in feet or centimetres would shrink every drift.
+            if channel.height_m > 1.2 * self.height_m + 3:
+                raise ValueError(f"channel {channel.name} is above the structure's height_m")
+        return self
+
+    @model_validator(mode="after")
+    def _channel_names_differ(self) -> Self:
+        for name, count in Counter(name_key(c.name) for c in self.channels).items():
+            if count > 1:
+                raise ValueError(f"{count} channels are named {name}")
+        return self
+
+    def _direction(self, azimuth_deg: float) -> Direction:
+        for direction in self.directions:
+            if axis_gap_deg(direction.azimuth_deg, azimuth_deg) <= SAME_AXIS_DEG:
+                return direction
+        return Direction(azimuth_deg=azimuth_deg)
+
+    def system_along(self, azimuth_deg: float) -> tuple[str | None, CodeLevel | None]:
+        direction = self._direction(azimuth_deg)
+        return direction.system or self.system, direction.code_level or self.code_level
+
+    def thresholds_along(self, azimuth_deg: float) -> Thresholds:
+        default = default_thresholds(self.kind, *self.system_along(azimuth_deg))
+        return self._direction(azimuth_deg).thresholds or self.thresholds or default
+
+    @classmethod
+    def from_toml(cls, source: str, content: bytes) -> Self:
+        try:
+            return cls.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        except ValidationError as error:
+            faults = (f"{f}: {text}" if f else text for f, text in field_messages(error))
+            raise InputError(source, "; ".join(faults)) from error
+        except ValueError as error:
+            raise InputError(source, f"not a TOML file in UTF-8: {error}") from error
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name} is not a time zone such as UTC or America/Los_Angeles") from None

@@ -1,0 +1,1 @@
+"""Traces in, results out: measurements, simulation and models."""

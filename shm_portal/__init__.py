@@ -1,0 +1,1 @@
+"""The web portal, its workers and its command line."""
