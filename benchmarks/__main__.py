@@ -1,0 +1,20 @@
+import argparse
+import json
+from dataclasses import asdict
+from importlib import import_module
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("name", choices=("hybrid", "ingest", "verdict"))
+parser.add_argument("--json", action="store_true")
+arguments = parser.parse_args()
+rows = import_module(f"benchmarks.{arguments.name}").rows()
+
+if arguments.json:
+    shown = [{k: v for k, v in asdict(row).items() if v is not None} for row in rows]
+    print(json.dumps({"rows": shown}, allow_nan=False))
+else:
+    for row in rows:
+        line = f"{row.name:<24}{row.ours_s * 1000:>10.1f} ms"
+        if row.peer_s is not None:
+            line += f"  peer {row.peer_s * 1000:>9.1f} ms {row.peer_s / row.ours_s:>7.1f}x"
+        print(f"{line}  {row.note}")
