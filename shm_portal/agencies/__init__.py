@@ -1,0 +1,1 @@
+"""Who may see what: agencies, their users and API tokens."""

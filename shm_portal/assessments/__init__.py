@@ -1,0 +1,1 @@
+"""Every verdict ever given, with what is needed to give it again."""

@@ -1,0 +1,96 @@
+"""Adding to a record's assessments, and finding the one that counts."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+
+from django.db.models import Prefetch, QuerySet
+
+import domain.assessment
+import domain.structure
+from domain.damage import DamageClass, worst
+from domain.state import Outcome
+from shm_portal.assessments.models import Assessment
+from shm_portal.records.models import Record, RecordFile, Window
+from shm_portal.records.text import storable
+
+# None of these bears on a verdict, and a state takes its consequence from today's description.
+_NO_BEARING = {
+    "name",
+    "slug",
+    "latitude",
+    "longitude",
+    "reporting_interval_s",
+    "simulated",
+    "importance",
+    "people",
+    "daily_traffic",
+}
+
+
+def assess_alike(first: domain.structure.Structure, second: domain.structure.Structure) -> bool:
+    return first.model_dump(exclude=_NO_BEARING) == second.model_dump(exclude=_NO_BEARING)
+
+
+def add(
+    record: Record,
+    files: Sequence[RecordFile],
+    description: domain.structure.Structure,
+    result: domain.assessment.Assessment,
+) -> Assessment:
+    """Of the whole record as one window; supersedes the one before."""
+    window, _ = Window.objects.update_or_create(
+        record=record, offset_s=0, defaults={"start": result.start, "duration_s": result.duration_s}
+    )
+    window.assessments.filter(superseded=False).update(superseded=True)
+    outcome = Outcome.of(result)
+    return window.assessments.create(
+        result=result.model_dump_json(),
+        description=description.model_dump_json(),
+        files=[{"name": file.name, "sha256": file.sha256} for file in files],
+        hints=record.hints,
+        weights_sha256=result.model.sha256 if result.model else "",
+        portal_version=_portal_version(),
+        damage_class=outcome.damage_class,
+        reason=storable(outcome.reason),
+        damage=outcome.damage,
+        shaking_m_s2=outcome.shaking_m_s2,
+        signal_lost=outcome.signal_lost,
+        doubtful=outcome.doubtful,
+    )
+
+
+def of_record(record: Record) -> QuerySet[Assessment]:
+    """Superseded ones too, the newest first."""
+    return Assessment.objects.filter(window__record=record)
+
+
+def with_current(records: QuerySet[Record]) -> QuerySet[Record]:
+    """Lets `worst_current`, `record_class` and `files` serve a list in fixed queries."""
+    current = Assessment.objects.filter(superseded=False)
+    return records.prefetch_related("files", Prefetch("windows__assessments", current))
+
+
+def current(record: Record) -> list[Assessment]:
+    windows = record.windows.all()
+    return [row for window in windows for row in window.assessments.all() if not row.superseded]
+
+
+def worst_current(record: Record) -> Assessment | None:
+    rows = current(record)
+    damage_class = worst(*(DamageClass(row.damage_class) for row in rows))
+    worst_rows = (row for row in rows if row.damage_class == damage_class)
+    return max(worst_rows, key=lambda row: (row.damage or 0, row.shaking_m_s2), default=None)
+
+
+def record_class(record: Record) -> DamageClass:
+    """Until a record is done it keeps any damage that it has shown, but is never `none`."""
+    classes = [DamageClass(row.damage_class) for row in current(record)]
+    if record.status != Record.Status.DONE:
+        classes.append(DamageClass.UNKNOWN)
+    return worst(*classes)
+
+
+@cache
+def _portal_version() -> str:
+    return version("shm-portal")

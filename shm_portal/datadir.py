@@ -1,0 +1,39 @@
+"""The folder that holds original files, secrets and the embedded database."""
+
+import os
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+
+def data_dir() -> Path:
+    chosen = os.environ.get("SHM_DATA_DIR") or user_data_path("shm-portal", appauthor=False)
+    folder = Path(chosen).expanduser().resolve()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def setup_lock() -> FileLock:
+    """Held while the folder is set up, as several commands may start on a new one at once."""
+    return FileLock(data_dir() / "setup.lock", is_singleton=True)
+
+
+def private_file(name: str) -> Path:
+    """Made empty if it is missing, and readable by its owner alone."""
+    path = data_dir() / name
+    # Never opens an existing file: closing it would drop this process's SQLite locks on it.
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path
+
+
+def kept_secret(name: str, random_bytes: int) -> str:
+    """Generated on first use, and the same from then on."""
+    path = private_file(name)
+    if not path.read_text():
+        with setup_lock():
+            if not path.read_text():
+                path.write_text(secrets.token_hex(random_bytes))
+    return path.read_text()

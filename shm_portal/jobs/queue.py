@@ -1,0 +1,76 @@
+"""A job's life: asked for, claimed under a lease, settled. Leases follow the database's clock."""
+
+from datetime import timedelta
+from functools import partial
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from shm_portal.jobs import doorbell
+from shm_portal.jobs.models import Job, Queue
+
+LEASE_S = 15.0
+MAX_TRIES = 3
+
+
+class Overtaken(Exception):
+    """The job was asked for again or went to another worker, so this attempt may not write."""
+
+
+def enqueue(kind: str, key: str, queue: Queue, priority: float = 0) -> None:
+    """Runs the job afresh after the caller's commit; an attempt now running is overtaken."""
+    fresh = {
+        "queue": queue,
+        "priority": priority,
+        "status": Job.Status.QUEUED,
+        "tries": 0,
+        "queued_at": Now(),
+        "lease_until": None,
+    }
+    Job.objects.update_or_create(
+        kind=kind, key=key, create_defaults=fresh, defaults=fresh | {"attempt": F("attempt") + 1}
+    )
+    transaction.on_commit(partial(doorbell.ring, queue))
+
+
+def waiting() -> QuerySet[Job]:
+    """Jobs that nobody has taken, or whose worker has stopped renewing its lease."""
+    lapsed = Q(status=Job.Status.RUNNING, lease_until__lt=Now())
+    return Job.objects.filter(Q(status=Job.Status.QUEUED) | lapsed)
+
+
+@transaction.atomic
+def claim(queue: str) -> Job | None:
+    candidates = waiting().filter(queue=queue).order_by("-priority", "queued_at", "pk")
+    job = candidates.select_for_update(skip_locked=True).first()
+    if job:
+        job.status = Job.Status.RUNNING
+        job.attempt += 1
+        job.tries += 1
+        job.save(update_fields=["status", "attempt", "tries"])
+        renew(job)
+    return job
+
+
+def renew(job: Job, lease_s: float | None = None) -> None:
+    # Later tries get longer, in case the last one only starved its renewing thread.
+    lease = timedelta(seconds=LEASE_S * job.tries if lease_s is None else lease_s)
+    _this_attempt(job).update(lease_until=Now() + lease)
+
+
+def confirm(job: Job, status: Job.Status = Job.Status.RUNNING) -> None:
+    """Call in each transaction that writes for a job; the last one passes its final status."""
+    if not _this_attempt(job).update(status=status):
+        raise Overtaken
+
+
+def sweep() -> None:
+    """Rings again for work left waiting, which mends a lost message and a dead worker alike."""
+    left = waiting().filter(queued_at__lt=Now() - timedelta(seconds=1))
+    for queue in left.values_list("queue", flat=True).distinct():
+        doorbell.ring(queue)
+
+
+def _this_attempt(job: Job) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job.pk, attempt=job.attempt, status=Job.Status.RUNNING)

@@ -1,0 +1,1 @@
+"""Uploaded records: the original files, their samples and their windows."""

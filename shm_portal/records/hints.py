@@ -1,0 +1,39 @@
+"""What a sender may say about a record, where its files do not."""
+
+from typing import Any, Literal
+
+from pydantic import AliasChoices, Field, ValidationError, field_validator
+
+from domain.channel import Text
+from domain.damage import Value
+from domain.errors import InputError, field_messages
+from domain.structure import zone
+from ingest.source import Hints
+
+
+class RecordHints(Value):
+    """Each is used only where the files say nothing."""
+
+    unit: Text | None = Field(default=None, description="Such as g, m/s2 or cm/s2.")
+    rate_hz: float | None = Field(
+        default=None, gt=0, le=1e6, validation_alias=AliasChoices("rate", "rate_hz")
+    )
+    timezone: Text | None = Field(default=None, description="Such as UTC or Asia/Tokyo.")
+    date_order: Literal["day-first", "month-first"] | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            zone(name)
+        return name
+
+
+def given(hints: Hints) -> dict[str, Any]:
+    """The hints that were given, checked and as a record stores them."""
+    values = {name: getattr(hints, name) for name in RecordHints.model_fields}
+    try:
+        checked = RecordHints(**{name: value for name, value in values.items() if value != ""})
+    except ValidationError as error:
+        raise InputError(*field_messages(error)[0]) from error
+    return checked.model_dump(exclude_none=True)

@@ -1,0 +1,1 @@
+"""Each structure's present state, and every write that can change it."""

@@ -1,0 +1,95 @@
+"""The only writer of a structure's state."""
+
+from datetime import datetime, timedelta
+from typing import cast
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from domain.damage import DamageClass
+from domain.state import Outcome, state
+from shm_portal.agencies.models import Agency
+from shm_portal.assessments.models import Assessment
+from shm_portal.records.models import Record
+from shm_portal.structures import store
+from shm_portal.structures.models import Structure
+from shm_portal.triage.models import StructureState
+
+_WHY_UNKNOWN: dict[str, str] = {
+    Record.Status.QUEUED: "A record is being assessed.",
+    Record.Status.RUNNING: "A record is being assessed.",
+    Record.Status.NEEDS_INPUT: "A record is waiting for input.",
+    Record.Status.FAILED: "A record could not be assessed.",
+}
+
+
+def refresh(structure: Structure) -> None:
+    """Call with the structure locked, in the transaction that changed something about it."""
+    assessments = list(
+        Assessment.objects.filter(
+            window__record__structure=structure, window__record__withdrawn_at=None, superseded=False
+        )
+        .select_related("window__record")
+        .defer("result", "description", "files", "hints")
+    )
+    unfinished = structure.records.filter(withdrawn_at=None).exclude(status=Record.Status.DONE)
+    outcomes = [_outcome(assessment) for assessment in assessments] + [
+        Outcome(
+            DamageClass.UNKNOWN, f"{_WHY_UNKNOWN[row.status]} {row.message}".strip(), key=row.pk
+        )
+        for row in unfinished
+    ]
+    last_data_at = max(map(_data_time, assessments), default=None)
+    description = structure.describe()
+    present = state(description, outcomes, last_data_at, timezone.now())
+
+    due_at = None
+    if last_data_at and description.reporting_interval_s and not present.overdue:
+        due_at = last_data_at + timedelta(seconds=description.reporting_interval_s)
+    structure.state = StructureState(
+        damage_class=present.damage_class,
+        reason=present.reason,
+        priority_weight=present.priority.weight,
+        damage=present.priority.damage,
+        consequence=present.priority.consequence,
+        consequence_data_missing=present.priority.consequence_data_missing,
+        urgency=present.urgency,
+        score=present.score,
+        overdue=present.overdue,
+        last_data_at=last_data_at,
+        due_at=due_at,
+        deciding_record_id=cast(UUID | None, present.deciding.key),
+    )
+    structure.state.save()
+
+
+def mark_overdue(agency: Agency | None = None) -> None:
+    """One query, unless a station has gone silent since the last call."""
+    late = StructureState.objects.filter(due_at__lt=timezone.now())
+    if agency:
+        late = late.filter(structure__agency=agency)
+    for structure_id in late.values_list("pk", flat=True):
+        with transaction.atomic():
+            refresh(store.locked(structure_id))
+
+
+def _outcome(assessment: Assessment) -> Outcome:
+    return Outcome(
+        damage_class=DamageClass(assessment.damage_class),
+        reason=assessment.reason,
+        damage=assessment.damage,
+        shaking_m_s2=assessment.shaking_m_s2,
+        signal_lost=assessment.signal_lost,
+        doubtful=assessment.doubtful,
+        key=assessment.window.record_id,
+    )
+
+
+def _data_time(assessment: Assessment) -> datetime:
+    """When the data ends. An undated or future record counts as of its upload, and ages from it."""
+    window = assessment.window
+    uploaded_at = window.record.uploaded_at
+    if window.start is None or (uploaded_at - window.start).total_seconds() < window.duration_s:
+        return uploaded_at
+    return window.start + timedelta(seconds=window.duration_s)

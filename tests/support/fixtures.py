@@ -1,0 +1,79 @@
+"""Fixtures for tests of the web portal. `client.force_login(owner)` logs a user in."""
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from ingest.source import Hints
+from shm_portal.agencies.accounts import agency_named
+from shm_portal.agencies.models import Role, User
+from shm_portal.jobs.models import Queue
+from shm_portal.jobs.runner import run_next
+from shm_portal.triage import actions
+from tests.support.portal import running_portal
+from tests.support.shaking import building
+
+PASSWORD = "a long test password"
+
+
+@pytest.fixture
+def agency(db):
+    return agency_named("Harbour City")
+
+
+@pytest.fixture
+def owner(agency):
+    return User.objects.create_user("owner", password=PASSWORD, agency=agency, role=Role.ENGINEER)
+
+
+@pytest.fixture
+def viewer(agency):
+    return User.objects.create_user("viewer", password=PASSWORD, agency=agency, role=Role.VIEWER)
+
+
+@pytest.fixture
+def outsider(db):
+    other = agency_named("Hill County")
+    return User.objects.create_user("outsider", password=PASSWORD, agency=other, role=Role.ADMIN)
+
+
+@pytest.fixture
+def structure(owner):
+    """The owner's `shaking.building()`."""
+    return actions.save_structure(owner.agency, building(), user=owner)
+
+
+@pytest.fixture
+def run_jobs(db):
+    """Call it to do here, with the shipped model, all that a worker would do now."""
+
+    def run():
+        for queue in Queue.values:
+            while run_next(queue):
+                pass
+
+    return run
+
+
+@pytest.fixture
+def measurements_only(monkeypatch):
+    """Leaves the model out, so that a record's class follows from its drift alone."""
+    monkeypatch.setattr("shm_portal.pipeline.shipped_weights", lambda: None)
+
+
+@pytest.fixture
+def send(owner, structure):
+    """Uploads one file's bytes, or a dict of them by name, and returns the queued record."""
+
+    def send(content, to=structure, **hints):
+        named = content if isinstance(content, dict) else {"record.csv": content}
+        files = [SimpleUploadedFile(name, data) for name, data in named.items()]
+        return actions.upload(to, files, Hints(**hints), owner)
+
+    return send
+
+
+@pytest.fixture(scope="session")
+def portal(tmp_path_factory):
+    """A running server with `.url`, `.username`, `.password` and `.token`."""
+    with running_portal(tmp_path_factory.mktemp("portal")) as running:
+        yield running

@@ -1,0 +1,20 @@
+"""The portal's settings, kept away from the user's data folder and from any real broker."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["SHM_DATA_DIR"] = tempfile.mkdtemp(prefix="shm-tests-")
+atexit.register(shutil.rmtree, os.environ["SHM_DATA_DIR"], ignore_errors=True)
+
+from shm_portal.settings import *  # noqa: E402, F403
+from shm_portal.settings import DATA_DIR, DATABASES  # noqa: E402
+
+CELERY_BROKER_URL = "memory://"
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file, because threads must meet the same locks as in service.
+    DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
+else:
+    DATABASES["default"]["TEST"] = {"NAME": f"shm_test_{os.getpid()}"}
