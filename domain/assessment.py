@@ -19,6 +19,12 @@ class StoreyDrift(Value):
         description="Less the error allowance; null when the pair cannot be trusted."
     )
 
+    @property
+    def place(self) -> str:
+        return f"{self.lower_m:.3g} to {self.upper_m:.3g} m" + (
+            f", {self.line}" if self.line else ""
+        )
+
 
 class Frequencies(Value):
     """Of the first mode. Null where the record does not show it."""
@@ -65,7 +71,7 @@ class Measured(Value):
     """What the signals show without any model."""
 
     damage_class: DamageClass = Field(description="The floor; unknown when there is none.")
-    peak_drift: float | None = Field(description="In the deciding direction.")
+    peak_drift: float | None = Field(description="The largest in any direction.")
     floor_drift: float | None
     peak_base_acceleration_m_s2: float | None
     peak_acceleration_m_s2: float | None = Field(description="Of any usable channel.")

@@ -1,0 +1,1 @@
+"""What a record shows without any model: data quality, drift and frequency."""

@@ -1,0 +1,127 @@
+"""Faults that show only when channels are compared with each other."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from domain.period import expected_period_s
+from domain.structure import Structure
+from domain.trace import Samples
+from inference.evidence.layout import (
+    SAME_LEVEL_M,
+    Sensor,
+    height_of,
+    is_base,
+    is_under_isolators,
+    levels_of,
+)
+from inference.signals import Motion, envelope, peak
+
+COMPARED_S = 120.0  # around the strongest shaking
+
+
+def disagreements(
+    structure: Structure, axes: dict[float, list[Sensor]], rate_hz: float
+) -> dict[Sensor, str]:
+    """The sensors to leave out, each with its flag."""
+    everyone = [sensor for sensors in axes.values() for sensor in sensors]
+    if len(everyone) < 2:
+        return {}
+    faults = dict.fromkeys(_lifeless(everyone, rate_hz), "dead")
+    span = _strongest_span(everyone, rate_hz)
+    faults |= dict.fromkeys(_identical([s for s in everyone if s not in faults], span), "copy")
+    for axis, sensors in axes.items():
+        period_s = expected_period_s(structure, axis)
+        above = [
+            s for s in sensors if s not in faults and not is_under_isolators(structure, s.channel)
+        ]
+        faults |= dict.fromkeys(_too_rigid(structure, above, span, rate_hz, period_s), "copy")
+        faults |= _out_of_step([s for s in above if s not in faults], span, rate_hz, period_s)
+    return faults
+
+
+def _strongest_span(sensors: Sequence[Sensor], rate_hz: float) -> slice:
+    energy = sum(np.nan_to_num(sensor.values) ** 2 for sensor in sensors)
+    start = max(int(np.argmax(energy)) - round(COMPARED_S * rate_hz / 2), 0)
+    return slice(start, start + round(COMPARED_S * rate_hz))
+
+
+def _lifeless(sensors: Sequence[Sensor], rate_hz: float) -> list[Sensor]:
+    """Steady noise, or next to nothing, while the others shake."""
+    levels = [envelope(sensor.values, round(rate_hz)) for sensor in sensors]
+    strongest = np.array([peak(level) for level in levels])
+    usual = np.array([np.median(level[level > 0]) if peak(level) else np.inf for level in levels])
+    rise = strongest / usual
+    shaken = rise > 2.5
+    typical = np.median(strongest[shaken]) if shaken.any() else 0.0
+    dead = ((rise < 1.4) & shaken.any()) | (strongest <= 0.005 * typical)
+    return [sensor for sensor, is_dead in zip(sensors, dead, strict=True) if is_dead]
+
+
+def _unexplained(signals: Sequence[Samples]) -> Samples:
+    """For each two signals, the share of one that a multiple of the other leaves over."""
+    rows = np.nan_to_num(np.array(signals))
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
+    return np.sqrt(np.maximum(1 - (rows @ rows.T) ** 2, 0))
+
+
+def _identical(sensors: Sequence[Sensor], span: slice) -> set[Sensor]:
+    if len(sensors) < 2:
+        return set()
+    ordered = sorted(sensors, key=lambda sensor: sensor.height_m)
+    left = _unexplained([sensor.values[span] for sensor in ordered])
+    return {
+        second
+        for (i, first), (j, second) in combinations(enumerate(ordered), 2)
+        # Two sensors on one stiff floor may rightly agree very closely.
+        if left[i, j] < (1e-3 if second.height_m - first.height_m >= SAME_LEVEL_M else 1e-5)
+    }
+
+
+def _too_rigid(
+    structure: Structure, sensors: Sequence[Sensor], span: slice, rate_hz: float, period_s: float
+) -> list[Sensor]:
+    """Upper sensors that follow the base more closely than a far stiffer structure would."""
+    levels = levels_of(sensors)
+    if len(levels) < 2 or not is_base(structure, levels[0]):
+        return []
+    base = levels[0][0].values[span]
+    upper = [s for level in levels[1:] if height_of(level) > structure.height_m / 2 for s in level]
+    left = _unexplained([base, *(sensor.values[span] for sensor in upper)])[0, 1:]
+    if not (left < 0.1).any():
+        return []
+    stiffest = Motion(base, rate_hz).oscillator(period_s / 5, low_hz=0.05)
+    limit = min(0.1, 0.3 * _unexplained([base, stiffest])[0, 1])
+    return [sensor for sensor, share in zip(upper, left, strict=True) if share < limit]
+
+
+def _out_of_step(
+    sensors: Sequence[Sensor], span: slice, rate_hz: float, period_s: float
+) -> dict[Sensor, str]:
+    """Well under its first mode a structure moves as one, so every sensor must read the same."""
+    corner_hz = min(0.25 / period_s, 1.0)
+    if len(sensors) < 2 or corner_hz < 0.15:
+        return {}
+    ordered = sorted(sensors, key=lambda sensor: -sensor.height_m)
+    slow = np.array(
+        [Motion(s.values[span], rate_hz).velocity(corner_hz / 2, corner_hz) for s in ordered]
+    )
+    products = slow @ slow.T
+    sizes = np.sqrt(products.diagonal()) + 1e-30
+    correlation = products / np.outer(sizes, sizes)
+    ratio = np.abs(np.log(np.outer(sizes, 1 / sizes)))
+    reversed_ = (correlation < -0.9) & (ratio < np.log(1.5))
+    off_scale = (np.abs(correlation) > 0.9) & (ratio > np.log(3.5))
+    odds = (reversed_ | off_scale).sum(axis=1)
+    if not odds.any():
+        return {}
+    # Trust the majority; in a tie, the larger reading of two scales, or else the upper sensor.
+    tied = np.flatnonzero(odds == odds.min())
+    trusted = tied[sizes[tied].argmax()] if off_scale.any() else tied[0]
+    return {
+        sensor: "reversed" if reversed_[trusted, i] else "gain"
+        for i, sensor in enumerate(ordered)
+        if reversed_[trusted, i] or off_scale[trusted, i]
+    }

@@ -1,0 +1,172 @@
+"""Everything that is measured along one horizontal axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from domain.assessment import IsolatorTravel, StoreyDrift
+from domain.damage import DamageClass, Thresholds, grade, worst
+from domain.structure import Structure
+from domain.thresholds import ISOLATOR_LIMITS
+from domain.trace import Samples
+from inference.evidence import layout
+from inference.evidence.drift import Movement, Settings, movement
+from inference.evidence.frequency import Mode, mode_between, mode_of_top
+from inference.evidence.layout import Level, Sensor, height_of, motion_of
+from inference.signals import Motion, peak
+
+NOISY_SHARE = 0.1  # of the drift that matters, above which the higher corner is used
+
+
+@dataclass(frozen=True)
+class Span:
+    """The storeys between two instrumented levels."""
+
+    drift: StoreyDrift
+    history: Samples
+    storeys: float
+    noise: float
+
+
+@dataclass(frozen=True)
+class AxisEvidence:
+    azimuth_deg: float
+    thresholds: Thresholds
+    period_s: float  # expected, not measured
+    high_pass_hz: float
+    sensors: Sequence[Sensor]
+    levels: list[Level]  # from the lowest up, above any isolators
+    base: Motion | None
+    top: Motion | None
+    spans: list[Span]
+    overall_drift: Samples | None  # between the lowest level and the highest
+    mode: Mode | None
+    isolator: IsolatorTravel | None
+    peak_base_m_s2: float | None
+    peak_top_m_s2: float | None
+
+    @property
+    def peak_drift(self) -> float | None:
+        return max((span.drift.peak_drift for span in self.spans), default=None)
+
+    @property
+    def floor_drift(self) -> float | None:
+        floors = (span.drift.floor_drift for span in self.spans)
+        return max((floor for floor in floors if floor is not None), default=None)
+
+    @property
+    def isolator_class(self) -> DamageClass:
+        if self.isolator is None or self.isolator.floor_m is None:
+            return DamageClass.UNKNOWN
+        return grade(self.isolator.floor_m / self.isolator.capacity_m, ISOLATOR_LIMITS)
+
+    @property
+    def floor_class(self) -> DamageClass:
+        floors = [] if self.floor_drift is None else [self.thresholds.classify(self.floor_drift)]
+        return worst(*(c for c in (*floors, self.isolator_class) if c != DamageClass.UNKNOWN))
+
+
+def measure_axis(
+    structure: Structure, azimuth_deg: float, sensors: Sequence[Sensor], settings: Settings
+) -> AxisEvidence:
+    thresholds = structure.thresholds_along(azimuth_deg)
+    under = [s for s in sensors if layout.is_under_isolators(structure, s.channel)]
+    levels = layout.levels_of([s for s in sensors if s not in under])
+    if all(sensor.channel.role == "free-field" for sensor in sensors) and levels:
+        levels = [[sensor for level in levels for sensor in level]]
+
+    high_pass_hz = settings.high_pass_hz(noisy=False)
+    spans = _spans(structure, levels, settings, high_pass_hz)
+    matters = max([thresholds.minor / 2, *(span.drift.peak_drift for span in spans)])
+    noisy = any(span.noise > NOISY_SHARE * matters for span in spans)
+    if settings.high_pass_hz(noisy) > high_pass_hz:
+        high_pass_hz = settings.high_pass_hz(noisy)
+        spans = _spans(structure, levels, settings, high_pass_hz)
+
+    base_level = levels[0] if levels and layout.is_base(structure, levels[0]) else None
+    top_level = levels[-1] if levels and (spans or not base_level) else None
+    base = settings.motion(motion_of(base_level)) if base_level else None
+    top = settings.motion(motion_of(top_level)) if top_level else None
+    overall_drift = mode = None
+    if spans:
+        lowest = motion_of(levels[0])
+        relative = settings.motion(motion_of(levels[-1]) - lowest)
+        overall_drift = relative.displacement(high_pass_hz)
+        overall_drift /= height_of(levels[-1]) - height_of(levels[0])
+        participation = _participation(structure, levels[0], levels[-1])
+        mode = mode_between(
+            base or settings.motion(lowest), relative, settings.period_s, participation
+        )
+    elif top:
+        mode = mode_of_top(top, settings.period_s)
+
+    return AxisEvidence(
+        azimuth_deg=azimuth_deg,
+        thresholds=thresholds,
+        period_s=settings.period_s,
+        high_pass_hz=high_pass_hz,
+        sensors=sensors,
+        levels=levels,
+        base=base,
+        top=top,
+        spans=spans,
+        overall_drift=overall_drift,
+        mode=mode,
+        isolator=_isolator_travel(structure, under, base_level, settings),
+        peak_base_m_s2=_peak_of(under or base_level),
+        peak_top_m_s2=_peak_of(top_level),
+    )
+
+
+def _peak_of(level: Level | None) -> float | None:
+    return max(peak(sensor.values) for sensor in level) if level else None
+
+
+def _spans(
+    structure: Structure, levels: Sequence[Level], settings: Settings, high_pass_hz: float
+) -> list[Span]:
+    spans = []
+    for lower, sensor in layout.pairs_of(structure, levels):
+        moved = movement(lower, [sensor], settings, high_pass_hz)
+        height_m = max(sensor.height_m - height_of(lower), layout.SAME_LEVEL_M)
+        drift = StoreyDrift(
+            lower_m=height_of(lower),
+            upper_m=sensor.height_m,
+            line=sensor.channel.line,
+            peak_drift=moved.peak_m / height_m,
+            time_s=moved.time_s,
+            floor_drift=None if moved.floor_m is None else moved.floor_m / height_m,
+        )
+        storeys = layout.storeys_between(structure, drift.lower_m, drift.upper_m)
+        spans.append(Span(drift, moved.history_m / height_m, storeys, moved.noise_m / height_m))
+    return spans
+
+
+def _participation(structure: Structure, lower: Level, upper: Level) -> float:
+    """Of a uniform shear building's first mode, between two of its levels."""
+    foot_m = layout.foot_m(structure)
+    storeys = layout.storeys_between(structure, foot_m, structure.height_m)
+    if storeys < 1.5:
+        return 1.0
+    heights = (np.array([height_of(lower), height_of(upper)]) - foot_m) / (
+        structure.height_m - foot_m
+    )
+    shape = np.sin(np.pi / 2 * heights.clip(0, 1))
+    return float(1.25 * (shape[1] - shape[0]) / max(1 - shape[0], 0.3))
+
+
+def _isolator_travel(
+    structure: Structure, under: Level, plane: Level | None, settings: Settings
+) -> IsolatorTravel | None:
+    if not (structure.isolation and under and plane):
+        return None
+    # Isolators sway with periods of several seconds, whatever stands on them.
+    moves: list[Movement] = [
+        movement(under, [sensor], settings, settings.high_pass_hz(noisy=False)) for sensor in plane
+    ]
+    return IsolatorTravel(
+        peak_m=max(move.peak_m for move in moves),
+        floor_m=max((move.floor_m for move in moves if move.floor_m is not None), default=None),
+        capacity_m=structure.isolation.capacity_m,
+    )

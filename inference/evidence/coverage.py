@@ -1,0 +1,67 @@
+"""Whether a record holds the whole earthquake."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from domain.trace import Samples
+from inference.evidence.layout import Sensor
+from inference.signals import LONGEST_BRIDGED_S, envelope, peak, runs
+
+# Levels are shares of a channel's own strongest second.
+STRONG_AT_START = 0.4
+STRONG_AT_END = 0.35
+STRONG_BESIDE_GAP = 0.25
+SHORTEST_RECORD_S = 8
+LONGEST_BLIND_S = 2.0  # with every channel absent for longer, an earthquake could pass unseen
+
+
+@dataclass(frozen=True)
+class Coverage:
+    starts_late: bool
+    ends_early: bool
+    holed: frozenset[Sensor]  # their gaps could hide the strongest shaking
+
+
+def _relative_level(sensor: Sensor, size: int) -> Samples:
+    levels = envelope(sensor.values, size)
+    return levels / (peak(levels) or 1.0)
+
+
+def coverage(sensors: Sequence[Sensor], lowest: Sequence[Sensor], rate_hz: float) -> Coverage:
+    """The end is judged on the `lowest` sensors, since floors ring on after the ground stops."""
+    size = round(rate_hz)
+    levels = {sensor: _relative_level(sensor, size) for sensor in sensors}
+    shaking = np.fmax.reduce(list(levels.values()))
+    seen = np.flatnonzero(np.isfinite(shaking))
+    if len(seen) < SHORTEST_RECORD_S:
+        return Coverage(starts_late=False, ends_early=True, holed=frozenset())
+    first, last = seen[0], seen[-1]
+    return Coverage(
+        starts_late=_typical([level[first] for level in levels.values()]) > STRONG_AT_START,
+        ends_early=_typical([peak(levels[s][last - 1 : last + 1]) for s in lowest]) > STRONG_AT_END,
+        holed=frozenset(s for s in sensors if _is_holed(s, shaking, first, last, size)),
+    )
+
+
+def _typical(levels: Sequence[float]) -> float:
+    known = [level for level in levels if level > 0]
+    return float(np.mean(known)) if known else 0.0
+
+
+def _is_holed(sensor: Sensor, shaking: Samples, first: int, last: int, size: int) -> bool:
+    absent = np.isnan(sensor.values[first * size : (last + 1) * size])
+    shaking = shaking[first : last + 1]
+    scattered = 0
+    for start, stop in runs(absent):
+        at_edge = start == 0 or stop == len(absent)
+        if at_edge and stop - start <= size:
+            continue
+        if stop - start <= LONGEST_BRIDGED_S * size:
+            scattered += stop - start
+            continue
+        around = shaking[max(start // size - 1, 0) : stop // size + 2]
+        if peak(around) > STRONG_BESIDE_GAP or np.isnan(around).sum() > LONGEST_BLIND_S:
+            return True
+    return scattered > 0.01 * len(absent)

@@ -1,0 +1,118 @@
+"""Faults that one channel shows by itself, looked for in its samples as recorded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
+from inference.signals import Mask, blocks, envelope, peak, runs
+
+LOWEST_RATE_HZ = 20.0
+LARGEST_PLAUSIBLE_M_S2 = 5 * STANDARD_GRAVITY_M_S2
+FEWEST_DISTINCT_VALUES = 12
+SHORTEST_FREEZE_S = 0.2
+SPIKE_FACTOR = 8.0
+DROPOUT_FACTOR = 20.0
+
+# A channel with one of these is left out altogether.
+UNUSABLE = frozenset(
+    "missing dead copy implausible reversed gain low_rate wrong_quantity clock".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Screened:
+    values: Samples  # offset removed; NaN where absent, frozen or spiked
+    clipped: Mask
+    flags: list[str]
+
+
+def screen(trace: Trace) -> Screened:
+    values = np.where(np.isfinite(trace.values), trace.values, np.nan)
+    clipped = np.zeros(len(values), dtype=bool)
+    distinct = np.unique(values[~np.isnan(values)])
+    if trace.quantity != "acceleration":
+        return Screened(values, clipped, ["wrong_quantity"])
+    if trace.rate_hz < LOWEST_RATE_HZ * 0.99:
+        return Screened(values, clipped, ["low_rate"])
+    if len(distinct) < FEWEST_DISTINCT_VALUES:
+        return Screened(values, clipped, ["dead"])
+
+    flags = list(trace.flags)
+    resolution = float(np.diff(distinct).min())
+    values -= np.median(values[~np.isnan(values)])
+    spikes = _spikes(values, trace.rate_hz, resolution)
+    values[spikes] = np.nan
+    if peak(values) > LARGEST_PLAUSIBLE_M_S2:
+        return Screened(values, clipped, ["implausible"])
+    clipped = _clipped(values, resolution) | _clipped(-values, resolution)
+    values[_frozen(values, trace.rate_hz, resolution)] = np.nan
+    if peak(values) < 4 * resolution:
+        return Screened(values, clipped, ["dead"])
+
+    found = {
+        "spike": spikes.any(),
+        "clipped": clipped.any(),
+        "dropout": _drops_out(values, trace.rate_hz),
+    }
+    return Screened(values, clipped, flags + [flag for flag, shown in found.items() if shown])
+
+
+def own_flags(trace: Trace) -> list[str]:
+    """What a trace shows before it has a place on a structure."""
+    flags = screen(trace).flags if trace.quantity == "acceleration" else list(trace.flags)
+    return [*flags, "gap"] if "gap" not in flags and np.isnan(trace.values).any() else flags
+
+
+def _spikes(values: Samples, rate_hz: float, resolution: float) -> Mask:
+    """Samples that tower over the motion around them, and matter at the record's scale."""
+    size, magnitude = round(rate_hz), np.nan_to_num(np.abs(values))
+    rows = blocks(magnitude, size)
+    rank = int(0.9 * (rows.shape[1] - 1))
+    usual = np.pad(np.partition(rows, rank, axis=1)[:, rank], 1, mode="edge")
+    nearby = np.maximum.reduce([usual[:-2], usual[1:-1], usual[2:]])
+    limits = np.maximum(SPIKE_FACTOR * np.maximum(nearby, resolution), 0.5 * usual.max())
+    return magnitude > np.repeat(limits, size)[: len(values)]
+
+
+def _clipped(values: Samples, resolution: float) -> Mask:
+    """Samples piled up at the upper limit. Real peaks thin out toward the top."""
+    top = np.nanmax(values)
+    if top > 0.2 * peak(values):
+        # (depth of the pile, depth of the band beneath it, fewest samples): a hard limit, one
+        # blurred by noise, and one rounded off by a filter.
+        for pile, beneath, fewest in (
+            (1e-9 * top, max(0.01 * top, 4 * resolution), 3),
+            (0.01 * top, max(0.1 * top, 8 * resolution), 12),
+            (0.15 * top, 0.45 * top, 60),
+        ):
+            piled = values >= top - pile
+            count = np.count_nonzero(piled)
+            under = np.count_nonzero(values >= top - beneath) - count
+            if count >= fewest and count > 1.5 * under and (fewest == 3 or len(runs(piled)) > 3):
+                return piled
+    return np.zeros(len(values), dtype=bool)
+
+
+def _frozen(values: Samples, rate_hz: float, resolution: float) -> Mask:
+    """Stretches of one repeated value beside real motion. In quiet, a coarse sensor does that."""
+    frozen = np.zeros(len(values), dtype=bool)
+    margin, moving = round(rate_hz / 2), max(0.05 * peak(values), 6 * resolution)
+    for start, stop in runs(values[1:] == values[:-1]):
+        if stop - start >= SHORTEST_FREEZE_S * rate_hz:
+            beside = values[max(start - margin, 0) : stop + margin]
+            if peak(beside - values[start]) > moving:
+                frozen[start : stop + 1] = True
+    return frozen
+
+
+def _drops_out(values: Samples, rate_hz: float) -> bool:
+    """Strong motion that stops, or is in full swing, faster than ground or structure can."""
+    levels = envelope(values, round(rate_hz / 2))
+    strongest = peak(levels)
+    earlier, later = levels[:-2], levels[2:]
+    stops = (earlier > 0.15 * strongest) & (earlier > DROPOUT_FACTOR * later)
+    # A nearby earthquake also sets in at once, but its first wave is not its strongest.
+    sustained = np.count_nonzero(levels > 0.4 * strongest) > 8
+    starts = sustained & (later > 0.5 * strongest) & (later > DROPOUT_FACTOR * earlier)
+    return bool(stops.any() or starts.any())

@@ -1,0 +1,108 @@
+"""A record's evidence: which channels can be trusted, and what they measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from domain.assessment import ChannelReport
+from domain.flags import FLAGS
+from domain.period import expected_period_s
+from domain.structure import Structure
+from domain.trace import Trace
+from inference.evidence.agreement import disagreements
+from inference.evidence.alignment import align
+from inference.evidence.axis import AxisEvidence, measure_axis
+from inference.evidence.coverage import Coverage, coverage
+from inference.evidence.drift import Settings
+from inference.evidence.layout import Sensor, levels_of
+from inference.signals import peak
+
+
+@dataclass(frozen=True)
+class Evidence:
+    axes: list[AxisEvidence]
+    channels: list[ChannelReport]
+    data_faults: list[str]  # each a clause; any one rules out "none"
+    rate_hz: float
+    duration_s: float
+    start: datetime | None
+    peak_m_s2: float | None
+
+
+def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
+    aligned = align(structure, traces)
+    at_odds = disagreements(structure, aligned.axes, aligned.rate_hz)
+    left_out = aligned.left_out | {s.channel.name: [flag] for s, flag in at_odds.items()}
+    by_axis = {
+        axis: sound
+        for axis, sensors in aligned.axes.items()
+        if (sound := [sensor for sensor in sensors if sensor not in at_odds])
+    }
+    used = [sensor for sensors in by_axis.values() for sensor in sensors]
+    covered = Coverage(starts_late=False, ends_early=False, holed=frozenset())
+    if used:
+        lowest = [sensor for sensors in by_axis.values() for sensor in levels_of(sensors)[0]]
+        covered = coverage(used, lowest, aligned.rate_hz)
+
+    harmful = left_out | {s.channel.name: _harmful_flags(s, covered) for s in used}
+    faults = [
+        f"channel {name} {FLAGS[flags[0]]}"
+        for name, flags in harmful.items()
+        if flags and not (name in aligned.optional and name in left_out)
+    ]
+    faults += _coverage_faults(covered)
+    if not used and not faults:
+        faults.append("no horizontal accelerometer in service covers this structure")
+
+    reports = [ChannelReport(name=n, used=False, flags=tuple(f)) for n, f in left_out.items()]
+    reports += [
+        ChannelReport(name=s.channel.name, used=True, flags=_all_flags(s, covered)) for s in used
+    ]
+    order = {channel.name: index for index, channel in enumerate(structure.channels)}
+    return Evidence(
+        axes=[
+            measure_axis(
+                structure,
+                axis,
+                sensors,
+                Settings(
+                    aligned.rate_hz,
+                    expected_period_s(structure, axis),
+                    structure.tolerances,
+                    covered.starts_late,
+                    covered.ends_early,
+                ),
+            )
+            for axis, sensors in by_axis.items()
+        ],
+        channels=sorted(reports, key=lambda report: order[report.name]),
+        data_faults=faults,
+        rate_hz=aligned.rate_hz,
+        duration_s=aligned.count / aligned.rate_hz or max(t.duration_s for t in traces),
+        start=aligned.start,
+        peak_m_s2=max((peak(sensor.values) for sensor in used), default=None),
+    )
+
+
+def _harmful_flags(sensor: Sensor, covered: Coverage) -> list[str]:
+    """A few spikes, or a short gap in quiet time, cannot have hidden the peak."""
+    flags = [flag for flag in sensor.flags if flag != "spike"]
+    return [*flags, "gap"] if sensor in covered.holed else flags
+
+
+def _all_flags(sensor: Sensor, covered: Coverage) -> tuple[str, ...]:
+    known = np.flatnonzero(~np.isnan(sensor.values))
+    broken = len(known) > 0 and known[-1] - known[0] >= len(known) and "spike" not in sensor.flags
+    return (*sensor.flags, "gap") if broken or sensor in covered.holed else tuple(sensor.flags)
+
+
+def _coverage_faults(covered: Coverage) -> list[str]:
+    if covered.starts_late and covered.ends_early:
+        return ["the record holds no whole earthquake, only steady motion or part of one"]
+    if covered.starts_late:
+        return ["the record starts during the shaking and may miss its strongest part"]
+    if covered.ends_early:
+        return ["the record ends before the shaking dies down"]
+    return []

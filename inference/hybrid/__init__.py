@@ -1,0 +1,1 @@
+"""The hybrid liquid and LSTM model with event-triggered resets."""

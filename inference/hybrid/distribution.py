@@ -1,0 +1,38 @@
+"""The model's answer: a mixture of logistic distributions over the log of the peak storey drift.
+
+Class probabilities and the interval are both read from it, so they cannot disagree with each
+other or with the thresholds in force.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from domain.assessment import DriftEstimate
+from domain.damage import Thresholds
+from domain.trace import Samples
+
+COMPONENTS = 3
+OUTPUTS = 3 * COMPONENTS  # a weight, a centre and a width for each
+
+
+@dataclass(frozen=True)
+class DriftDistribution:
+    weights: Samples
+    centres: Samples
+    widths: Samples
+
+    def below(self, log_drift: Samples) -> Samples:
+        return expit((log_drift[:, None] - self.centres) / self.widths) @ self.weights
+
+    def estimate(self, floor_drift: float | None = None) -> DriftEstimate:
+        """What lies under a measured floor is moved up to it."""
+        grid = np.sort((self.centres + np.linspace(-9, 9, 200)[:, None] * self.widths).ravel())
+        quantiles = np.exp(np.interp([0.05, 0.5, 0.95], self.below(grid), grid))
+        low, median, high = np.maximum(quantiles, floor_drift or 0.0).tolist()
+        return DriftEstimate(median=median, low=low, high=high)
+
+    def probabilities(self, thresholds: Thresholds) -> Samples:
+        """Of none, minor, moderate and severe."""
+        return np.diff(self.below(np.log(thresholds.limits)).clip(0, 1), prepend=0, append=1)

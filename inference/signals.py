@@ -1,0 +1,147 @@
+"""Filtering, integration and envelopes."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from domain.trace import Samples
+
+Mask = NDArray[np.bool_]
+Complex = NDArray[np.complex128]
+
+FILTER_ORDER = 4
+LONGEST_BRIDGED_S = 0.05
+
+
+def runs(mask: Mask) -> list[tuple[int, int]]:
+    """The start and stop of each stretch of True."""
+    if not mask.any():
+        return []
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def widen(mask: Mask, samples: int) -> Mask:
+    wide = np.zeros_like(mask)
+    for start, stop in runs(mask):
+        wide[max(start - samples, 0) : stop + samples] = True
+    return wide
+
+
+def blocks(values: Samples, size: int) -> Samples:
+    """Rows of `size` samples. A last, partial row is taken from the end and overlaps."""
+    size = min(size, len(values))
+    whole = values[: len(values) // size * size].reshape(-1, size)
+    return whole if len(values) % size == 0 else np.vstack([whole, values[-size:]])
+
+
+def envelope(values: Samples, size: int) -> Samples:
+    """The standard deviation in each block; NaN where more than half of it is absent."""
+    rows = blocks(values, size)
+    present = np.isfinite(rows)
+    if present.all():
+        return rows.std(axis=1)
+    enough = present.mean(axis=1) >= 0.5
+    levels = np.full(len(rows), np.nan)
+    levels[enough] = np.nanstd(rows[enough], axis=1)
+    return levels
+
+
+def peak(values: Samples) -> float:
+    """The largest absolute value, passing over gaps; 0 when there is nothing else."""
+    return float(np.fmax.reduce(np.abs(values), initial=0.0))
+
+
+def oscillator_response(
+    frequencies_hz: Samples, natural_hz: float | Samples, damping_ratio: float
+) -> Complex:
+    """A linear oscillator's relative displacement for each unit of base acceleration."""
+    omega, natural = 2 * np.pi * frequencies_hz, 2 * np.pi * natural_hz
+    return -1 / (natural**2 - omega**2 + 2j * damping_ratio * natural * omega)
+
+
+@lru_cache(maxsize=8)
+def _rise(samples: int) -> Samples:
+    return np.sin(np.pi / 2 * (np.arange(samples) + 0.5) / samples) ** 2
+
+
+def _resting_level(values: Samples) -> float:
+    """A weighted mean that oscillation barely moves."""
+    weights = np.hanning(len(values) + 2)[1:-1]
+    return float(weights @ values / weights.sum())
+
+
+def _continued(acceleration: Samples, rate_hz: float, fade_s: float, size: int) -> Samples:
+    """One period of a smooth, endless signal that holds the given one.
+
+    An abrupt edge integrates into a swing that can exceed the real motion, so each edge fades
+    to the sensor's resting level, which tilt may have moved between start and end.
+    """
+    count = len(acceleration)
+    absent = np.isnan(acceleration)
+    known = np.flatnonzero(~absent)
+    if len(known) == 0:
+        return np.zeros(size)
+    values = acceleration[known]
+    fifth = max(len(known) // 5, 1)
+    first, last = _resting_level(values[:fifth]), _resting_level(values[-fifth:])
+    if len(known) < count:
+        values = np.interp(np.arange(count), known, values)
+
+    weights = np.ones(count)
+    fade_in = _rise(max(min(round(rate_hz), fifth), 1))
+    fade_out = _rise(max(min(round(fade_s * rate_hz), fifth // 2), 1))[::-1]
+    gaps = [(a, b) for a, b in runs(absent) if b - a > LONGEST_BRIDGED_S * rate_hz]
+    for start, stop in [(0, 0), *gaps, (count, count)]:
+        before, after = weights[max(start - len(fade_out), 0) : start], weights[stop:]
+        before *= fade_out[len(fade_out) - len(before) :]
+        weights[start:stop] = 0
+        after[: len(fade_in)] *= fade_in[: len(after)]
+
+    resting = first + (last - first) * _rise(count)
+    padding = last + (first - last) * _rise(size - count)
+    return np.concatenate([resting + weights * (values - resting), padding])
+
+
+class Motion:
+    """An acceleration history, filtered and integrated whole and without phase shift."""
+
+    def __init__(
+        self, acceleration: Samples, rate_hz: float, padding_s: float = 30.0, fade_s: float = 2.0
+    ) -> None:
+        self.count = len(acceleration)
+        self.rate_hz = rate_hz
+        self._size = fft.next_fast_len(self.count + round(padding_s * rate_hz), real=True)
+        self.frequencies_hz: Samples = fft.rfftfreq(self._size, 1 / rate_hz)
+        self.frequencies_hz[0] = 1e-9  # keeps divisions finite; the mean itself is removed
+        self.spectrum: Complex = fft.rfft(_continued(acceleration, rate_hz, fade_s, self._size))
+        self.spectrum[0] = 0
+
+    def _history(self, gain: Samples | Complex) -> Samples:
+        return fft.irfft(self.spectrum * gain, self._size)[: self.count]
+
+    def _band(self, low_hz: float, high_hz: float | None) -> Samples:
+        """The gain of a Butterworth filter run forward and backward."""
+        gain = 1 / (1 + (low_hz / self.frequencies_hz) ** (2 * FILTER_ORDER))
+        if high_hz is not None:
+            gain /= 1 + (self.frequencies_hz / high_hz) ** (2 * FILTER_ORDER)
+        return gain
+
+    def acceleration(self, low_hz: float, high_hz: float | None = None) -> Samples:
+        return self._history(self._band(low_hz, high_hz))
+
+    def velocity(self, low_hz: float, high_hz: float | None = None) -> Samples:
+        return self._history(self._band(low_hz, high_hz) / (2j * np.pi * self.frequencies_hz))
+
+    def displacement(self, low_hz: float, high_hz: float | None = None) -> Samples:
+        return self._history(-self._band(low_hz, high_hz) / (2 * np.pi * self.frequencies_hz) ** 2)
+
+    def oscillator(self, period_s: float, low_hz: float, damping_ratio: float = 0.05) -> Samples:
+        """The relative displacement of a linear oscillator that stands on this motion."""
+        response = oscillator_response(self.frequencies_hz, 1 / period_s, damping_ratio)
+        return self._history(self._band(low_hz, None) * response)
+
+    def spectral_acceleration(self, period_s: float, low_hz: float) -> float:
+        return peak(self.oscillator(period_s, low_hz)) * (2 * np.pi / period_s) ** 2

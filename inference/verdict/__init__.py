@@ -1,0 +1,5 @@
+"""Evidence and the model's estimate become one class, under the rules that keep it safe."""
+
+from inference.verdict.assessment import assess
+
+__all__ = ["assess"]

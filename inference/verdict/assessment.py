@@ -1,0 +1,100 @@
+"""One record's assessment: the worst direction decides, and no data is not "no damage"."""
+
+from collections.abc import Sequence
+
+from domain.assessment import Assessment, Measured
+from domain.damage import GRADES, DamageClass, worst
+from domain.priority import priority
+from domain.structure import Structure
+from domain.trace import STANDARD_GRAVITY_M_S2, Trace
+from inference.evidence.measure import Evidence, measure
+from inference.verdict import wording
+from inference.verdict.direction import Judgement, Model, judge
+
+STRONG_SHAKING_M_S2 = 0.1 * STANDARD_GRAVITY_M_S2
+
+
+def assess(structure: Structure, traces: Sequence[Trace], weights: Model | None) -> Assessment:
+    """Without weights, or for a structure that they do not know, it rests on measurements alone."""
+    return assess_evidence(structure, measure(structure, traces), weights)
+
+
+def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | None) -> Assessment:
+    model = weights if weights and weights.knows(structure) else None
+    judged = [judge(structure, axis, evidence.rate_hz, model) for axis in evidence.axes]
+    deciding = max(judged, key=_severity, default=None)
+    measured = _measured(evidence)
+
+    doubts = list(evidence.data_faults)
+    if deciding and deciding.grade == DamageClass.NONE:
+        doubts += dict.fromkeys(doubt for axis in judged for doubt in axis.doubts)
+    damage_class = _settled(deciding, measured.damage_class, evidence.data_faults, doubts)
+
+    probabilities = None
+    if deciding and (deciding.prediction or damage_class != DamageClass.UNKNOWN):
+        probabilities = dict(zip(GRADES, deciding.probabilities.tolist(), strict=True))
+    weight = priority(structure, probabilities)
+    predictions = [axis.prediction for axis in judged if axis.prediction]
+    shaking_m_s2 = measured.peak_base_acceleration_m_s2 or measured.peak_acceleration_m_s2 or 0.0
+    graded = deciding if damage_class != DamageClass.UNKNOWN else None
+    return Assessment(
+        damage_class=damage_class,
+        reason=wording.reason(structure, damage_class, deciding, doubts),
+        probabilities=probabilities if deciding and deciding.prediction else None,
+        measured=measured,
+        estimated_peak_drift=deciding.estimate if deciding else None,
+        deciding_azimuth_deg=deciding.evidence.azimuth_deg if deciding else None,
+        directions=tuple(
+            axis.result(
+                _settled(axis, axis.evidence.floor_class, evidence.data_faults, axis.doubts)
+            )
+            for axis in judged
+        ),
+        resets=tuple(sorted((r for p in predictions for r in p.resets), key=lambda r: r.time_s)),
+        attention=tuple(prediction.attention for prediction in predictions),
+        priority_weight=weight.weight,
+        priority=weight,
+        borderline=bool(graded and graded.borderline),
+        possible_collapse=bool(graded and graded.possible_collapse),
+        estimate_only=bool(deciding and deciding.evidence.floor_class == DamageClass.UNKNOWN),
+        signal_lost=bool(evidence.data_faults) and shaking_m_s2 >= STRONG_SHAKING_M_S2,
+        doubts=tuple(doubts),
+        not_assessed=tuple(wording.not_assessed(structure, evidence, modelled=bool(predictions))),
+        channels=tuple(evidence.channels),
+        start=evidence.start,
+        duration_s=evidence.duration_s,
+        model=model.identity if model and predictions else None,
+    )
+
+
+def _severity(axis: Judgement) -> tuple[int, bool, float]:
+    return (
+        GRADES.index(axis.grade),
+        axis.possible_collapse,
+        axis.drift / axis.evidence.thresholds.minor,
+    )
+
+
+def _settled(
+    axis: Judgement | None, floor: DamageClass, data_faults: Sequence[str], doubts: Sequence[str]
+) -> DamageClass:
+    if axis is None or (axis.grade == DamageClass.NONE and (data_faults or doubts)):
+        return DamageClass.UNKNOWN
+    # From faulty data an unproven `minor` is no better than `unknown`, which is inspected sooner.
+    if axis.grade == DamageClass.MINOR and data_faults and floor != DamageClass.MINOR:
+        return DamageClass.UNKNOWN
+    return axis.grade
+
+
+def _measured(evidence: Evidence) -> Measured:
+    def largest(values: Sequence[float | None]) -> float | None:
+        return max((value for value in values if value is not None), default=None)
+
+    axes = evidence.axes
+    return Measured(
+        damage_class=worst(*(a.floor_class for a in axes if a.floor_class != DamageClass.UNKNOWN)),
+        peak_drift=largest([axis.peak_drift for axis in axes]),
+        floor_drift=largest([axis.floor_drift for axis in axes]),
+        peak_base_acceleration_m_s2=largest([axis.peak_base_m_s2 for axis in axes]),
+        peak_acceleration_m_s2=evidence.peak_m_s2,
+    )
