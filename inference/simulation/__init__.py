@@ -1,0 +1,1 @@
+"""Made-up structures and earthquakes, recorded as a logger would record them."""

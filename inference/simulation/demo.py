@@ -1,0 +1,85 @@
+"""A dozen made-up structures after one made-up earthquake."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from domain.channel import Channel
+from domain.structure import Structure
+from domain.trace import STANDARD_GRAVITY_M_S2, Trace
+from inference.simulation.frames import draw_frame, storey_heights_m
+from inference.simulation.motions import stochastic_motion
+from inference.simulation.sensors import sense
+from inference.simulation.solver import shake
+
+MAGNITUDE = 6.7
+RATE_HZ = 100.0
+START = datetime(2026, 10, 15, 3, 7, 20, tzinfo=UTC)
+AXES = {"ns": 0.0, "ew": 90.0}
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    fields: dict[str, Any]
+    ground_g: float
+    levels: tuple[int, ...]
+    dead: tuple[str, ...] = ()
+
+
+def _building(
+    system: str, code_level: str, storeys: int, people: int, **more: Any
+) -> dict[str, Any]:
+    described = {"system": system, "code_level": code_level, "storeys": storeys, "people": people}
+    return {"kind": "building", "height_m": round(3.6 * storeys, 1), **described, **more}
+
+
+def _bridge(system: str, height_m: float, daily_traffic: int, **more: Any) -> dict[str, Any]:
+    described = {"system": system, "height_m": height_m, "daily_traffic": daily_traffic}
+    return {"kind": "bridge", **described, **more}
+
+
+SITES = (
+    Site("County Offices", _building("C1", "low", 6, 420), 0.55, (0, 1, 3, 6)),
+    Site("Old Market Hall", _building("URM", "pre", 3, 150), 0.38, (0, 3)),
+    Site("General Hospital", _building("S2", "high", 8, 1800, importance="essential"), 0.2, (0, 4, 8)),
+    Site("Harbour Tower", _building("S1", "moderate", 24, 2100), 0.1, (0, 1, 12, 24)),
+    Site("North High School", _building("RM2", "moderate", 3, 900, importance="high"), 0.15, (0, 3)),
+    Site("Riverside Apartments", _building("C2", "low", 12, 380), 0.4, (0, 6, 12)),
+    Site("Central Library", _building("C1", "moderate", 4, 260), 0.08, (0, 4), ("level4_ew",)),
+    Site("Fire Station 3", _building("RM1", "high", 2, 25, importance="essential"), 0.1, (2,)),
+    Site("Mill Street Warehouse", _building("C3", "pre", 5, 40), 0.22, (0, 5)),
+    Site("River Road Overpass", _bridge("conventional", 8, 42000, spans_m=[28, 32]), 0.42, (0, 1)),
+    Site("Airport Viaduct", _bridge("seismic", 14, 65000, importance="essential"), 0.18, (0, 1)),
+    Site("Canal Bridge", _bridge("conventional", 6, 5200, spans_m=[22, 22]), 0.27, (0, 1)),
+)  # fmt: skip
+
+
+def demo_records(seed: int = 1) -> list[tuple[Structure, list[Trace]]]:
+    return [_shaken(np.random.default_rng([seed, i]), site) for i, site in enumerate(SITES)]
+
+
+def _shaken(rng: Generator, site: Site) -> tuple[Structure, list[Trace]]:
+    slug = site.name.lower().replace(" ", "-")
+    structure = Structure(name=site.name, slug=slug, simulated=True, **site.fields)
+    levels_m = np.cumsum([0, *storey_heights_m(structure)]).round(2)
+    channels, traces = [], []
+    timing = int(rng.integers(2**32))
+    for (suffix, azimuth_deg), share in zip(AXES.items(), (1.0, 0.7), strict=True):
+        motion = stochastic_motion(np.random.default_rng(timing), MAGNITUDE, RATE_HZ, phases=rng)
+        ground_m_s2 = motion.values * site.ground_g * share * STANDARD_GRAVITY_M_S2
+        response = None
+        while response is None:  # a collapsed structure would have sent no record
+            true = draw_frame(rng, structure, azimuth_deg)
+            response = shake(true.frame, ground_m_s2, RATE_HZ)
+        motions = response.acceleration_m_s2[list(site.levels)]
+        read = sense(rng, motions, RATE_HZ, true.period_s, np.abs(response.drift).max())
+        for level, values in zip(site.levels, read, strict=True):
+            name = f"level{level}_{suffix}"
+            channels.append(Channel(name=name, height_m=levels_m[level], azimuth_deg=azimuth_deg))
+            trace = Trace(name, values, RATE_HZ, start=START)
+            traces.append(replace(trace, values=values * 0) if name in site.dead else trace)
+    return structure.model_copy(update={"channels": tuple(channels)}), traces

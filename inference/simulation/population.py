@@ -1,0 +1,163 @@
+"""A population of buildings and bridge bents, each under an earthquake of its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from domain.channel import Channel
+from domain.damage import GRADES, DamageClass, Thresholds
+from domain.structure import Structure
+from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_THRESHOLDS
+from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
+from inference.signals import Motion, peak
+from inference.simulation import sensors
+from inference.simulation.frames import TrueStructure, draw_frame, storey_heights_m
+from inference.simulation.motions import (
+    MotionSource,
+    log_uniform,
+    stochastic_motion,
+    through_isolators,
+)
+from inference.simulation.solver import Response, shake
+
+STRONGEST_GROUND_M_S2 = 2 * STANDARD_GRAVITY_M_S2
+CLASS_SIXTHS = dict(zip(GRADES, (3, 1, 1, 1), strict=True))
+# Each system's share of buildings, and the most storeys that it is built to.
+SYSTEMS = {
+    "W1": (3, 3), "W2": (3, 5), "S1": (16, 40), "S2": (9, 40), "S3": (1, 2), "S4": (5, 40),
+    "S5": (3, 14), "C1": (18, 30), "C2": (20, 40), "C3": (5, 14), "PC1": (2, 2), "PC2": (3, 14),
+    "RM1": (3, 5), "RM2": (4, 14), "URM": (4, 6), "MH": (1, 1),
+}  # fmt: skip
+MOST_STOREYS = max(most for _, most in SYSTEMS.values())
+
+
+@dataclass(frozen=True)
+class Recipe:
+    motions: MotionSource = stochastic_motion
+    one_level_share: float = 0.0
+    # Tremors far below any threshold. The model must know them, but they would flatter a score.
+    faint_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Case:
+    structure: Structure
+    traces: list[Trace]
+    true_drift: Samples  # the worst storey's, at each sample of the traces
+    layout: str
+
+    @property
+    def peak_drift(self) -> float:
+        return float(self.true_drift.max())
+
+    @property
+    def damage_class(self) -> DamageClass:
+        return self.structure.thresholds_along(0).classify(self.peak_drift)
+
+
+def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
+    """Half `none` and a sixth in each other class. No structure or drawn motion is used twice.
+
+    Intensities are drawn blind to the outcome; a case whose class is full is dropped.
+    """
+    places = [grade for grade, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
+    wanted = [places[index % len(places)] for index in range(count)]
+    while wanted:
+        structure = _draw_description(rng)
+        true = draw_frame(rng, structure, 0)
+        thresholds = structure.thresholds_along(0)
+        faint = rng.random() < recipe.faint_share
+        intensity = log_uniform(rng, *((0.0005, 0.05) if faint else (0.05, 6)))
+        if intensity < 0.15 and DamageClass.NONE not in wanted:
+            continue
+        shaken = _shake_to(rng, true, recipe.motions, intensity * thresholds.minor)
+        if shaken and (grade := thresholds.classify(peak(shaken[0].drift.ravel()))) in wanted:
+            wanted.remove(grade)
+            yield _record(rng, structure, true, *shaken, recipe)
+
+
+def _draw_description(rng: Generator) -> Structure:
+    fields: dict[str, Any]
+    if rng.random() < 0.15:
+        system = str(rng.choice(list(BRIDGE_SYSTEMS)))
+        fields = {"kind": "bridge", "system": system, "height_m": round(log_uniform(rng, 4, 30), 2)}
+    else:
+        shares = np.array([share for share, _ in SYSTEMS.values()])
+        system = str(rng.choice(list(SYSTEMS), p=shares / shares.sum()))
+        most = SYSTEMS[system][1]
+        storeys = int(log_uniform(rng, 1 if most <= 6 or rng.random() < 0.3 else 3, most + 1))
+        heights_m = np.full(storeys, rng.uniform(2.7, 4.3))
+        heights_m[0] *= rng.uniform(1, 1.45) if rng.random() < 0.5 else 1
+        fields = {
+            "kind": "building",
+            "system": system,
+            "code_level": str(rng.choice(list(BUILDING_THRESHOLDS[system]))),
+            "storeys": storeys,
+            "height_m": round(float(heights_m.round(2).sum()), 2),
+            "storey_heights_m": heights_m.round(2).tolist(),
+        }
+    structure = Structure(name="Simulated structure", slug="simulated", simulated=True, **fields)
+    if rng.random() < 0.1:
+        limits = np.array(structure.thresholds_along(0).limits) * rng.lognormal(0, 0.3)
+        own = Thresholds(minor=limits[0], moderate=limits[1], severe=limits[2])
+        return structure.model_copy(update={"thresholds": own})
+    return structure
+
+
+def _shake_to(
+    rng: Generator, true: TrueStructure, motions: MotionSource, elastic_drift: float
+) -> tuple[Response, float] | None:
+    """Scales a motion to the drift that it would cause if nothing yielded."""
+    motion = motions(rng)
+    base = motion.values
+    if true.period_s < 1.2 and rng.random() < 0.04:
+        base = through_isolators(motion, rng.uniform(2, 4), rng.uniform(0.1, 0.3))
+    spectral_m = peak(Motion(base, motion.rate_hz, padding_s=10).oscillator(true.period_s, 0.02))
+    scale_m_s2 = elastic_drift / true.drift_per_m / spectral_m
+    if scale_m_s2 > STRONGEST_GROUND_M_S2:
+        return None
+    response = shake(true.frame, base * scale_m_s2, motion.rate_hz)
+    return (response, motion.rate_hz) if response else None
+
+
+def _record(
+    rng: Generator,
+    structure: Structure,
+    true: TrueStructure,
+    response: Response,
+    rate_hz: float,
+    recipe: Recipe,
+) -> Case:
+    levels_m = np.cumsum([0, *storey_heights_m(structure)]).round(2)
+    storeys = len(levels_m) - 1
+    one_level = rng.random() < recipe.one_level_share
+    layouts = sensors.ONE_LEVEL_LAYOUTS if one_level else sensors.MEASURING_LAYOUTS
+    levels = sensors.draw_levels(rng, storeys, layouts)
+    true_drift = np.abs(response.drift).max(axis=0)
+    # Old recorders start on their trigger, with no quiet lead-in.
+    ground = np.abs(response.acceleration_m_s2[0])
+    first = int(np.argmax(ground > 0.05 * ground.max())) if rng.random() < 0.3 else 0
+    read = sensors.sense(
+        rng, response.acceleration_m_s2[levels, first:], rate_hz, true.period_s, true_drift.max()
+    )
+
+    known: dict[str, Any] = {
+        "channels": tuple(
+            Channel(name=f"level_{level}", height_m=levels_m[level], azimuth_deg=0)
+            for level in levels
+        )
+    }
+    if rng.random() < 0.2:
+        known["frequencies_hz"] = (round(rng.lognormal(0, 0.07) / true.period_s, 3),)
+    if len(levels) == 2 and levels[-1] == storeys and levels[0] == 0 and rng.random() < 0.5:
+        known["storey_heights_m"] = ()
+    layout = sensors.layout_name(levels, storeys)
+    return Case(
+        structure.model_copy(update=known),
+        [Trace(c.name, row, rate_hz) for c, row in zip(known["channels"], read, strict=True)],
+        true_drift[first:],
+        "bridge bent" if structure.kind == "bridge" and not one_level else layout,
+    )
