@@ -1,0 +1,227 @@
+"""The liquid path as one compiled scan, which serves. `LiquidPath` is its definition."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from torch import Tensor
+
+from inference.hybrid.liquid import LiquidPath
+from inference.hybrid.simd import (
+    LANES,
+    Floats,
+    dense,
+    fma,
+    inlined,
+    load,
+    padded,
+    sigmoid,
+    sin,
+    store,
+    tanh,
+    tiled,
+)
+
+GROUP_WINDOWS = 16  # advance together, so that weights fetched for one serve the rest
+
+# The 3/8 rule, which torchdiffeq calls rk4. Each row mixes the slopes so far into the next point.
+TABLEAU = np.array(
+    [[1 / 3, 0, 0, 0], [-1 / 3, 1, 0, 0], [1, -1, 1, 0], [1 / 8, 3 / 8, 3 / 8, 1 / 8]]
+)
+
+
+class ScanRun(NamedTuple):
+    states: Floats  # (windows, frames, state), at the end of each frame, after any reset
+    gates: Floats  # (windows, steps)
+    resets: NDArray[np.bool_]  # (windows, steps)
+
+
+class _Weights(NamedTuple):
+    """Matrices are `tiled`, and a bias has a row for each window of a group."""
+
+    inner_from_state: Floats
+    inner_from_input: Floats
+    inner_bias: Floats
+    outer: Floats
+    outer_bias: Floats
+    decoder: Floats
+    decoder_bias: Floats
+    trigger_from_error: Floats
+    trigger_from_state: Floats
+    trigger_from_drift: Floats
+    trigger_bias: np.float32
+    threshold: np.float32
+    initial_state: Floats
+    decay: Floats
+    gain: Floats
+    leaky: bool
+    leak_per_s: Floats
+    tableau_s: Floats
+    steps_per_frame: int
+
+
+class _Work(NamedTuple):
+    """A row for each window of a group."""
+
+    now: Floats
+    predicted: Floats
+    held: Floats  # the input's share of the inner layer, the same at every stage of a step
+    inner: Floats
+    slopes: Floats  # (stages, windows, state)
+    probe: Floats  # where the next slope is taken
+    state: Floats
+    drift: Floats
+
+
+class LiquidScan:
+    """A copy of the path's weights as they are now. Threads may share one."""
+
+    def __init__(self, path: LiquidPath) -> None:
+        self.preset = preset = path.preset
+        state, inputs = preset.liquid_state, preset.liquid_inputs
+        inner_from_state, inner_from_input = np.hsplit(_copy(path.inner.weight), [state])
+        trigger = np.split(_copy(path.trigger.weight)[0], [inputs, inputs + state])
+        leak_per_s = path.leak_per_s
+        self._weights = _Weights(
+            inner_from_state=tiled(inner_from_state),
+            inner_from_input=tiled(inner_from_input),
+            inner_bias=_for_group(path.inner.bias),
+            outer=tiled(_copy(path.outer.weight)),
+            outer_bias=_for_group(path.outer.bias),
+            decoder=tiled(_copy(path.decoder.weight)),
+            decoder_bias=_for_group(path.decoder.bias),
+            trigger_from_error=trigger[0],
+            trigger_from_state=trigger[1],
+            trigger_from_drift=trigger[2],
+            trigger_bias=np.float32(path.trigger.bias.item()),
+            threshold=np.float32(path.threshold.item()),
+            initial_state=_copy(path.initial_state),
+            decay=_copy(path.decay),
+            gain=_copy(path.gain),
+            leaky=leak_per_s is not None,
+            leak_per_s=padded(np.zeros(state) if leak_per_s is None else _copy(leak_per_s)),
+            tableau_s=(TABLEAU * preset.step_s).astype(np.float32),
+            steps_per_frame=preset.liquid_steps_per_frame,
+        )
+
+    def __call__(self, inputs: Floats) -> ScanRun:
+        """`inputs` is (windows, steps, channels); each is held for its step."""
+        preset = self.preset
+        if inputs.ndim != 3 or inputs.shape[2] != preset.liquid_inputs:
+            raise ValueError(
+                f"The liquid path takes (windows, steps, {preset.liquid_inputs}), "
+                f"not {inputs.shape}"
+            )
+        # Any other layout or type would be compiled afresh.
+        inputs = np.require(inputs, np.float32, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])
+        windows, steps, _ = inputs.shape
+        frames = steps // preset.liquid_steps_per_frame
+        run = ScanRun(
+            np.empty((windows, frames, preset.liquid_state), np.float32),
+            np.empty((windows, steps), np.float32),
+            np.empty((windows, steps), np.bool_),
+        )
+        work = _Work(
+            now=_rows(preset.liquid_inputs),
+            predicted=_rows(preset.liquid_inputs),
+            held=_rows(preset.liquid_inner),
+            inner=_rows(preset.liquid_inner),
+            slopes=padded(np.zeros((len(TABLEAU), GROUP_WINDOWS, preset.liquid_state))),
+            probe=_rows(preset.liquid_state),
+            state=_rows(preset.liquid_state),
+            drift=_rows(preset.drift_components),
+        )
+        for first in range(0, windows, GROUP_WINDOWS):
+            group = slice(first, first + GROUP_WINDOWS)
+            _scan(self._weights, work, inputs[group], ScanRun(*(part[group] for part in run)))
+        return run
+
+
+def _copy(tensor: Tensor) -> Floats:
+    return tensor.numpy(force=True).astype(np.float32)
+
+
+def _for_group(bias: Tensor) -> Floats:
+    return padded(np.tile(_copy(bias), (GROUP_WINDOWS, 1)))
+
+
+def _rows(width: int) -> Floats:
+    return padded(np.zeros((GROUP_WINDOWS, width)))
+
+
+@inlined
+def _reset(weights: _Weights, work: _Work, window: int) -> None:
+    for unit in range(len(weights.initial_state)):
+        work.state[window, unit] = weights.initial_state[unit]
+    for component in range(len(weights.decay)):
+        work.drift[window, component] = 0
+
+
+@inlined
+def _integrate(weights: _Weights, work: _Work, windows: int) -> None:
+    """Take the state one step on."""
+    dense(weights.inner_from_input, work.now, weights.inner_bias, work.held, windows)
+    for stage in range(len(TABLEAU)):
+        point = work.state if stage == 0 else work.probe
+        next_point = work.state if stage == len(TABLEAU) - 1 else work.probe
+        dense(weights.inner_from_state, point, work.held, work.inner, windows)
+        for window in range(windows):
+            for at in range(0, work.inner.shape[1], LANES):
+                store(work.inner, (window, at), sin(load(work.inner, (window, at))))
+        dense(weights.outer, work.inner, weights.outer_bias, work.slopes[stage], windows)
+        for window in range(windows):
+            for at in range(0, work.state.shape[1], LANES):
+                drive = load(work.slopes, (stage, window, at))
+                if weights.leaky:
+                    gap = tanh(drive) - load(point, (window, at))
+                    slope = gap * load(weights.leak_per_s, (at,))
+                else:
+                    slope = sigmoid(drive)
+                store(work.slopes, (stage, window, at), slope)
+                change = slope * weights.tableau_s[stage, stage]
+                for earlier in range(stage):
+                    slope = load(work.slopes, (earlier, window, at))
+                    change = fma(slope, weights.tableau_s[stage, earlier], change)
+                store(next_point, (window, at), load(work.state, (window, at)) + change)
+
+
+@inlined
+def _gate(weights: _Weights, work: _Work, window: int) -> np.float32:
+    """Add this step's error to the drift, and give the trigger's gate."""
+    logit, surprise = weights.trigger_bias, np.float32(0)
+    for channel in range(len(weights.trigger_from_error)):
+        error = work.now[window, channel] - work.predicted[window, channel]
+        surprise += error * error
+        logit += weights.trigger_from_error[channel] * error
+    for unit in range(len(weights.trigger_from_state)):
+        logit += weights.trigger_from_state[unit] * work.state[window, unit]
+    for component in range(len(weights.trigger_from_drift)):
+        drift = weights.decay[component] * work.drift[window, component]
+        drift += weights.gain[component] * surprise
+        work.drift[window, component] = drift
+        logit += weights.trigger_from_drift[component] * drift
+    return np.float32(1 / (1 + np.exp(-logit)))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _scan(weights: _Weights, work: _Work, inputs: Floats, run: ScanRun) -> None:
+    """Fill `run` for one group of windows."""
+    windows, steps, channels = inputs.shape
+    for window in range(windows):
+        _reset(weights, work, window)
+    for step in range(steps):
+        for window in range(windows):
+            for channel in range(channels):
+                work.now[window, channel] = inputs[window, step, channel]
+        dense(weights.decoder, work.state, weights.decoder_bias, work.predicted, windows)
+        _integrate(weights, work, windows)
+        frame, step_in_frame = divmod(step, weights.steps_per_frame)
+        for window in range(windows):
+            run.gates[window, step] = _gate(weights, work, window)
+            run.resets[window, step] = run.gates[window, step] > weights.threshold
+            if run.resets[window, step]:
+                _reset(weights, work, window)
+            if step_in_frame == weights.steps_per_frame - 1:
+                for unit in range(run.states.shape[2]):
+                    run.states[window, frame, unit] = work.state[window, unit]
