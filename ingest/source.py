@@ -20,5 +20,5 @@ class Hints:
     timezone: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     channel_units: Mapping[str, str] = field(default_factory=dict)  # by name_key; beats `unit`
-    # When set, a column with no unit whose name_key is not among these is left out, not asked about.
+    # When set, a unitless column whose name_key is not among these is left out, not asked about.
     wanted: frozenset[str] | None = None

@@ -1,0 +1,91 @@
+"""What one cell's text is: a number, a date or time, a mark for "missing", or words."""
+
+import csv
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+Kind = Literal["number", "stamp", "missing", "words"]
+
+SPACES = " "
+COMMENT_MARKS = ("#", "%", "//", "!")
+MISSING = frozenset(
+    {"", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "-nan"}
+    | {"null", "none", "nil", "missing", "inf", "+inf", "-inf", "infinity", "-infinity", "\\n"}
+    | {"#value!", "#div/0!", "#num!", "#ref!"}
+)
+
+_EXPONENT = r"(?:[eEdD][+-]?\d+)?"
+_PLAIN = {
+    mark: re.compile(rf"[+-]?(?:\d+\{mark}?\d*|\{mark}\d+){_EXPONENT}", re.A) for mark in ".,"
+}
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} '’\xa0\u202f]\d{{3}})+(?:\{mark}\d*)?", re.A)
+    for mark, group in (".,", ",.")
+}
+_STAMP = re.compile(
+    r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d|\d{8}[T _]\d{4}"
+    r"|(?:[a-z]{3,9},? )?(?:\d\d?\.?[ -][a-z]{3,9}\.?,?[ -]\d\d|[a-z]{3,9}\.? +\d\d?,? \d{4})",
+    re.I,
+)
+_LONGEST_NUMBER = 64
+_TYPESET = str.maketrans({"−": "-", "–": "-"})
+
+
+def split(line: str, separator: str) -> list[str]:
+    """A line's cells, without their quotes and padding."""
+    if separator == SPACES:
+        line = " ".join(line.split())
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    try:
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return [cell.strip() for cell in row]
+
+
+def number(cell: str, decimal_mark: str) -> float | None:
+    if len(cell) > _LONGEST_NUMBER:
+        return None
+    if not cell.isascii():
+        cell = cell.translate(_TYPESET)
+    if _PLAIN[decimal_mark].fullmatch(cell):
+        return float(cell.replace(",", ".").replace("D", "e").replace("d", "e"))
+    if _GROUPED[decimal_mark].fullmatch(cell):
+        return float(re.sub(rf"[^\d+\-{decimal_mark}]", "", cell).replace(",", "."))
+    return None
+
+
+def kind(cell: str) -> Kind:
+    if number(cell, ".") is not None or number(cell, ",") is not None:
+        return "number"
+    if cell.casefold() in MISSING:
+        return "missing"
+    return "stamp" if _STAMP.match(cell) else "words"
+
+
+def decimal_mark(numbers: Iterable[str], separator: str) -> str | None:
+    """None when nothing tells whether 1,234 is a thousand or one."""
+    only_point = only_comma = 0
+    has_comma = False
+    for cell in numbers:
+        as_point, as_comma = number(cell, "."), number(cell, ",")
+        only_point += as_comma is None
+        only_comma += as_point is None
+        has_comma |= "," in cell
+    if only_point or only_comma:
+        return "." if only_point >= only_comma else ","
+    if has_comma:
+        return "," if separator == ";" else None
+    return "."
+
+
+def is_comment(line: str) -> bool:
+    line = line.lstrip(' \t"')
+    return line.startswith(COMMENT_MARKS) and not line.upper().startswith(("#N/A", "#NV", "#VALUE"))
+
+
+def shown(cell: str) -> str:
+    """Short and printable, for a message."""
+    return repr(cell if len(cell) <= 40 else cell[:40] + "…")

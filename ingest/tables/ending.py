@@ -1,0 +1,58 @@
+"""Whether a table's last line, when no line end follows it, is whole or was cut short."""
+
+import re
+
+from ingest.tables import cells
+from ingest.tables.layout import Layout
+
+_TAIL_BYTES = 1 << 16
+_ROWS_COMPARED = 100
+_MANTISSA = re.compile(r"[+-]?(\d*)[.,]?(\d*)(?:[eE][+-]?(\d*))?")
+
+
+def last_whole_row(
+    content: bytes, start: int, layout: Layout, decimal_mark: str
+) -> tuple[int, bool]:
+    """Where the rows to be read end, and whether the file was surely cut short."""
+    last_start = max(content.rfind(b"\n", start) + 1, start)
+    last_line = content[last_start:].decode()
+    row = cells.split(last_line, layout.separator)
+    is_words = last_line.lstrip(' "')[:1].isalpha() and not layout.is_data(row)
+    if not any(row) or last_line.endswith("\r") or cells.is_comment(last_line) or is_words:
+        return len(content), False
+    last = max(n for n, kind in enumerate(layout.kinds) if kind != "missing")
+    if len(row) <= last or last_line.count('"') % 2:
+        return last_start, True
+    if len(row) > last + 1 or layout.kinds[last] == "words":
+        return len(content), False
+
+    tail = content[max(start - 1, last_start - _TAIL_BYTES, 0) : last_start]
+    lines = tail.decode(errors="replace").split("\n")[1:][-_ROWS_COMPARED:]
+    rows = (cells.split(line, layout.separator) for line in lines)
+    above = [other[last] for other in rows if len(other) == len(row)]
+    cell = row[last]
+    if cells.kind(cell) == "missing" and (cell in above or cell.isalpha()):
+        return len(content), False
+    above = [other for other in above if cells.kind(other) == layout.kinds[last]]
+    if cells.kind(cell) != layout.kinds[last] or _lost_exponent(cell, above, decimal_mark):
+        return last_start, True
+    lengths = sorted(map(_length, above)) or [0]
+    if _length(cell) >= lengths[len(lengths) // 4]:
+        return len(content), False
+    # Short, as a few others are: left out in case it was cut, but no proof that it was.
+    return last_start, _length(cell) < lengths[0] == lengths[-1] or _length(cell) < lengths[0] - 2
+
+
+def _length(cell: str) -> int:
+    """The characters that a cut would shorten: the decimals and exponent of a number."""
+    match = _MANTISSA.fullmatch(cell)
+    if not match:
+        return len(cell)
+    has_fraction = "." in cell or "," in cell
+    return len(match[2]) + len(match[3] or "") + 10 * has_fraction or len(match[1])
+
+
+def _lost_exponent(cell: str, above: list[str], decimal_mark: str) -> bool:
+    """2.5e-05 cut to 2.5 or 2.5e-0 is as long as its neighbours, and far larger."""
+    sizes = [abs(cells.number(text, decimal_mark) or 0) for text in above]
+    return len(sizes) >= 10 and abs(cells.number(cell, decimal_mark) or 0) > 10 * max(sizes)

@@ -1,0 +1,114 @@
+"""Finds a text table's separator, its columns' kinds and its first row of samples."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from ingest.tables import cells
+from ingest.tables.cells import SPACES, Kind
+
+HEAD_BYTES = 1 << 18
+_HEAD_LINES = 1000
+_SAMPLE_LINES = 24
+_VALUE_KINDS = ("number", "stamp")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    kinds: tuple[Kind, ...]
+    sample: tuple[tuple[str, ...], ...]  # rows from all through the body
+
+    @cached_property
+    def value_share(self) -> float:
+        filled = [kind for kind in self.kinds if kind != "missing"]
+        return sum(kind in _VALUE_KINDS for kind in filled) / max(len(filled), 1)
+
+    def is_data(self, row: list[str]) -> bool:
+        """The first column of values decides, so that a header may name its channels 1, 2, 3."""
+        for cell, expected in zip(row, self.kinds, strict=False):
+            if expected in _VALUE_KINDS and (found := cells.kind(cell)) != "missing":
+                return found == expected
+        return any(row) and all(cells.kind(cell) == "missing" for cell in row)
+
+    def first_data_line(self, lines: list[str]) -> int | None:
+        rows = (
+            [] if cells.is_comment(line) else cells.split(line, self.separator) for line in lines
+        )
+        filled = min(2, sum(kind != "missing" for kind in self.kinds))
+        run_start = None
+        for place, row in enumerate(rows):
+            if self.is_data(row):
+                run_start = place if run_start is None else run_start
+                # A title may be a lone number or date, so a run counts once it has a full row.
+                is_wide = len(row) >= len(self.kinds) - self.kinds.count("missing")
+                if is_wide and sum(map(bool, row)) >= filled and not _is_title(lines, place, self):
+                    return run_start
+            elif any(row):
+                run_start = None
+        return None
+
+
+def _is_title(lines: list[str], place: int, layout: Layout) -> bool:
+    """Whether a first line of numbers is followed by the header."""
+    if any(layout.is_data(cells.split(line, layout.separator)) for line in lines[:place]):
+        return False
+    following = next((line for line in lines[place + 1 :] if line.strip()), "")
+    row = cells.split(following, layout.separator)
+    is_header = len(row) > 1 and all(cells.kind(cell) == "words" for cell in row)
+    return is_header and not cells.is_comment(following)
+
+
+def head_lines(text: str) -> list[str]:
+    return text[:HEAD_BYTES].split("\n")[:_HEAD_LINES]
+
+
+def looks_like_table(content: bytes) -> bool:
+    head = content[:HEAD_BYTES]
+    if b"\0" in head.rstrip(b"\0"):
+        return False
+    return bool(candidates(head.decode("ascii", "replace").replace("\r", "\n")))
+
+
+def candidates(text: str) -> list[Layout]:
+    """The layouts that fit, the likeliest first."""
+    lines = _sample_lines(text)
+    for separator in "\t;|":
+        layout = _fit(lines, separator)
+        if layout and len(layout.kinds) > 1:
+            return [layout]
+    comma, spaces = _fit(lines, ","), _fit(lines, SPACES)
+    fits = [comma] if comma and len(comma.kinds) > 1 else []
+    fits += [spaces] if spaces and spaces.value_share >= 0.5 else []
+    best_share = max((layout.value_share for layout in fits), default=0)
+    return [layout for layout in fits if layout.value_share == best_share]
+
+
+def _sample_lines(text: str) -> list[str]:
+    """Lines with a digit, at even distances through the text, and the last few."""
+    text_end = len(text)
+    starts = {text.rfind("\n", 0, text_end * n // _SAMPLE_LINES) + 1 for n in range(_SAMPLE_LINES)}
+    for _ in range(_SAMPLE_LINES // 4):
+        text_end = max(text.rfind("\n", 0, text_end), 0)
+        starts.add(text_end + 1 if text_end else 0)
+    lines = (text[start : start + HEAD_BYTES // 8].partition("\n")[0] for start in sorted(starts))
+    return [line for line in lines if any(map(str.isdigit, line)) and not cells.is_comment(line)]
+
+
+def _fit(lines: list[str], separator: str) -> Layout | None:
+    rows = [cells.split(line, separator) for line in lines]
+    typed = [(row, [cells.kind(cell) for cell in row]) for row in rows]
+    typed = [(row, kinds) for row, kinds in typed if any(k in _VALUE_KINDS for k in kinds)]
+    # Later rows win a tie, since titles come first.
+    widths = Counter(len(row) for row, _ in reversed(typed))
+    if not widths or 3 * len(typed) < len(rows):
+        return None
+    width = widths.most_common(1)[0][0]
+    typed = [(row, kinds) for row, kinds in typed if len(row) == width]
+    kinds: list[Kind] = []
+    for column in zip(*(kinds for _, kinds in reversed(typed)), strict=True):
+        filled = Counter(kind for kind in column if kind != "missing")
+        kinds.append(filled.most_common(1)[0][0] if filled else "missing")
+    layout = Layout(separator, tuple(kinds), ())
+    sample = tuple(tuple(row) for row, _ in typed if layout.is_data(row))
+    return Layout(separator, tuple(kinds), sample) if sample and layout.value_share else None

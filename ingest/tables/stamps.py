@@ -1,0 +1,186 @@
+"""Dates and times written as text, to nanoseconds. Each ValueError names the line at fault."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from ingest.tables import cells
+from ingest.tables.table import Indexes
+from ingest.zones import fixed_zone
+
+_NS = 10**9
+_DAY_NS = 86_400 * _NS
+_MAX_SPELLINGS = 8
+_CLOCK = (
+    r"(?P<hour>\d\d?):\d\d(?P<second>:\d\d(?P<fraction>[.,:]\d+)?)?(?P<half> ?[ap]m)?"
+    r"|(?P<packed>\d{6})(?P<packed_fraction>\.\d+)?"
+)
+_SPELLING = re.compile(
+    rf"(?P<date>.{{6,32}}?)(?:(?P<joint>,? +|[T_])(?:{_CLOCK})(?P<zone> ?[a-z+-].{{0,12}})?)?", re.I
+)
+_DATES = {
+    r"\d{4}([-/.])\d\d?\1\d\d?": "%Y{0}%m{0}%d",
+    r"\d{8}": "%Y%m%d",
+    r"\d\d?([-/.])\d\d?\1\d{4}": "{first}{0}{second}{0}%Y",
+    r"\d\d?([/.])\d\d?\1\d\d": "{first}{0}{second}{0}%y",
+    r"\d\d?(\.?[ -])[a-z]{3,9}(\.?,?[ -])\d{4}": "%d{0}%B{1}%Y",
+    r"\d\d?(\.?[ -])[a-z]{3,9}(\.?,?[ -])\d\d": "%d{0}%B{1}%y",
+    r"[a-z]{3,9}(\.? +)\d\d?(,? )\d{4}": "%B{0}%d{1}%Y",
+}
+_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(,? )", re.I)
+_TIME_OF_DAY = r"(?i)^(?:(\d+):)?(\d\d?):(\d\d)(?:[.,:](\d{1,9})\d*)? ?([ap]m)?$"
+
+
+@dataclass(frozen=True)
+class Stamps:
+    ns: Indexes  # since 1970: in UTC when `has_zone`, else on the wall clock
+    has_zone: bool
+    is_order_unknown: bool = False
+
+
+def is_time_of_day(texts: pl.Series) -> bool:
+    return re.match(r"\d+:\d\d", texts[0]) is not None
+
+
+def times_of_day(texts: pl.Series, lines: Indexes) -> Indexes:
+    """Times with no date, counted on past midnight."""
+    parts = texts.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    _check_all_read(parts["2"], texts, lines)
+    first, middle, last = (parts[n].cast(pl.Int64).fill_null(0).to_numpy() for n in "123")
+    fractions_ns = parts["4"].fill_null("").str.pad_end(9, "0").cast(pl.Int64).to_numpy()
+    period_ns = _DAY_NS
+    if parts["1"].is_null().all():
+        if parts["4"].is_null().all():
+            first, middle, last = middle, last, first  # 12:30 is hours and minutes
+        else:
+            period_ns = 3600 * _NS  # 12:30.5 is minutes and seconds
+    if parts["5"].is_not_null().any():
+        first = (
+            first % 12 + 12 * (parts["5"].str.to_lowercase() == "pm").fill_null(False).to_numpy()
+        )
+    ns = ((first * 60 + middle) * 60 + last) * _NS + fractions_ns
+    wraps = np.rint(np.diff(ns, prepend=ns[0]) / period_ns * 0.51).astype(np.int64)
+    return ns - np.cumsum(wraps) * period_ns
+
+
+def dates_and_times(texts: pl.Series, lines: Indexes, date_order: str | None) -> Stamps:
+    if not re.match(r"\d\d?([-/.])\d\d?\1\d", _WEEKDAY.sub("", texts[0])):
+        return _parse(texts, lines, "day-first")
+    readings, faults = {}, {}
+    for order in ("day-first", "month-first"):
+        try:
+            readings[order] = _parse(texts, lines, order)
+        except ValueError as error:
+            faults[order] = error
+    if not readings:
+        raise faults[date_order or "day-first"]
+    first, *others = readings.values()
+    if not others or np.array_equal(first.ns, others[0].ns):
+        return first
+    if date_order in readings:
+        return readings[date_order]
+    # Past midnight, the wrong order jumps by a month where the right one takes one more step.
+    closest = min(readings.values(), key=lambda stamps: np.ptp(stamps.ns))
+    is_settled = np.ptp(first.ns) != np.ptp(others[0].ns) and np.ptp(closest.ns) < _DAY_NS
+    return Stamps(closest.ns, closest.has_zone, is_order_unknown=not is_settled)
+
+
+def _parse(texts: pl.Series, lines: Indexes, order: str) -> Stamps:
+    """Reads all rows in the first one's spelling, then the rest in theirs, and so on."""
+    ns = np.zeros(len(texts), np.int64)
+    waiting, rest = np.arange(len(texts)), texts
+    zoned = set()
+    for _ in range(_MAX_SPELLINGS):
+        spelling = _spelling(rest[0], order)
+        if spelling is None:
+            break
+        pattern, offset = spelling
+        if re.search(r":\d\d[,:]\d+\D*$", rest[0]) and "%.f" in pattern:
+            rest = rest.str.replace(r"(:\d\d:\d\d)[,:]", "${1}.")
+        moments = rest.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        micros = moments.dt.epoch("us")
+        is_read = micros.is_between(-(2**62) // 1000, 2**63 // 1000 - 10**11).fill_null(False)
+        if not is_read[0]:
+            break
+        zoned.add(offset is not None)
+        if len(zoned) > 1:
+            raise ValueError(f"only some of its times name a zone (see line {lines[waiting[0]]})")
+        shift_ns = (offset or timedelta()) // timedelta(seconds=1) * _NS
+        mask = is_read.to_numpy()
+        ns[waiting[mask]] = micros.filter(is_read).to_numpy() * 1000 - shift_ns
+        waiting, rest = waiting[~mask], rest.filter(~is_read)
+        if not len(waiting):
+            return Stamps(ns, has_zone=offset is not None)
+    raise _unreadable(rest[0], lines[waiting[0]])
+
+
+def _spelling(text: str, order: str) -> tuple[str, timedelta | None] | None:
+    """The strftime pattern of one stamp, with its zone as literal text, and the zone's offset."""
+    weekday = _WEEKDAY.match(text)
+    parts = _SPELLING.fullmatch(text, weekday.end() if weekday else 0)
+    if not parts:
+        return None
+    first, second = ("%d", "%m") if order == "day-first" else ("%m", "%d")
+    for shape, template in _DATES.items():
+        if date := re.fullmatch(shape, parts["date"], re.I):
+            pattern = template.format(*date.groups(), first=first, second=second)
+            break
+    else:
+        return None
+    pattern = (f"%A{weekday[1]}" if weekday else "") + pattern + (parts["joint"] or "")
+    if parts["packed"]:
+        pattern += "%H%M%S%.f"
+    elif parts["hour"]:
+        pattern += ("%I:%M" if parts["half"] else "%H:%M") + (":%S%.f" if parts["second"] else "")
+        pattern += parts["half"][:-2] + "%p" if parts["half"] else ""
+    if not parts["zone"]:
+        return pattern, None
+    zone = fixed_zone(parts["zone"])
+    return (pattern + parts["zone"], zone.utcoffset(None)) if zone else None
+
+
+def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
+    """None when all that tells the two 01:30s at the end of summer time apart is missing."""
+    if not isinstance(zone, ZoneInfo):
+        return wall_ns - (zone.utcoffset(None) or timedelta()) // timedelta(seconds=1) * _NS
+    wall = pl.Series(wall_ns).cast(pl.Datetime("ns")).dt
+    try:
+        early = wall.replace_time_zone(zone.key, ambiguous="earliest", non_existent="null")
+        late = wall.replace_time_zone(zone.key, ambiguous="latest", non_existent="null")
+    except pl.exceptions.PolarsError:
+        raise ValueError(f"the time zone {zone.key} cannot be used; give an offset") from None
+    if early.null_count():
+        line = lines[early.is_null().to_numpy().argmax()]
+        raise ValueError(f"the time on line {line} does not exist in {zone.key}; check the zone")
+    early_ns, late_ns = early.dt.epoch("ns").to_numpy(), late.dt.epoch("ns").to_numpy()
+    is_twice = early_ns != late_ns
+    if not is_twice.any():
+        return early_ns
+    is_late = np.zeros(len(wall_ns), bool)
+    doubtful = np.flatnonzero(is_twice)
+    for run in np.split(doubtful, np.flatnonzero(np.diff(doubtful) > 1) + 1):
+        turns = np.flatnonzero(np.diff(wall_ns[run]) < -60 * _NS)
+        if len(turns):
+            is_late[run[turns[0] + 1 :]] = True
+        elif len(run) == len(wall_ns):
+            return None
+        else:
+            is_late[run] = run[0] == 0
+    return np.where(is_late, late_ns, early_ns)
+
+
+def _check_all_read(found: pl.Series, texts: pl.Series, lines: Indexes) -> None:
+    if found.null_count():
+        row = int(found.is_null().to_numpy().argmax())
+        raise _unreadable(texts[row], lines[row])
+
+
+def _unreadable(text: str, line: int) -> ValueError:
+    return ValueError(
+        f"line {line} has {cells.shown(text)}, which cannot be read as a time; "
+        "write it like 2024-03-01T12:00:00.25Z"
+    )

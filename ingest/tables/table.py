@@ -1,0 +1,47 @@
+"""A table once its cells are read, whatever kind of file held it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Indexes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str  # as written, such as "roof (g)"
+    name: str
+    unit: str  # empty when there is none; not always a known unit
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the title rows say."""
+
+    unit: str | None = None
+    rate_hz: float | None = None
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: Heading
+    values: "pl.Series"  # Float64, or String for dates and times; null where a cell is missing
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.is_float()
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: tuple[Column, ...]
+    lines: Indexes  # each row's line in the file, for messages
+    stated: Stated
+    is_truncated: bool

@@ -1,0 +1,106 @@
+"""Units as engineers spell them, and their conversion to SI."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from domain.trace import STANDARD_GRAVITY_M_S2, Quantity, Samples
+
+
+@dataclass(frozen=True)
+class Unit:
+    quantity: Quantity
+    scale: float
+    offset: float = 0.0
+
+    def to_si(self, values: Samples) -> Samples:
+        converted = values * self.scale
+        if self.offset:
+            converted += self.offset
+        return converted
+
+
+_METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
+_SPELLINGS: list[tuple[str, Unit]] = [
+    *((f"{n}/s2 {n}/s/s {n}/ss {n}s-2", Unit("acceleration", m)) for n, m in _METRES.items()),
+    *((f"{n}/s {n}s-1", Unit("velocity", m)) for n, m in _METRES.items()),
+    *((n, Unit("displacement", m)) for n, m in _METRES.items()),
+    ("g gs g's gn", Unit("acceleration", STANDARD_GRAVITY_M_S2)),
+    ("%g", Unit("acceleration", STANDARD_GRAVITY_M_S2 / 100)),
+    ("mg", Unit("acceleration", STANDARD_GRAVITY_M_S2 / 1e3)),
+    ("ug", Unit("acceleration", STANDARD_GRAVITY_M_S2 / 1e6)),
+    ("gal gals", Unit("acceleration", 1e-2)),
+    ("mgal", Unit("acceleration", 1e-5)),
+    ("micron microns", Unit("displacement", 1e-6)),
+    ("strain ε m/m mm/mm in/in", Unit("strain", 1.0)),
+    ("%strain", Unit("strain", 1e-2)),
+    ("mstrain mε mm/m", Unit("strain", 1e-3)),
+    ("ustrain ustrains ustr uε ue um/m uin/in", Unit("strain", 1e-6)),
+    ("rad radian radians", Unit("tilt", 1.0)),
+    ("mrad", Unit("tilt", 1e-3)),
+    ("urad", Unit("tilt", 1e-6)),
+    ("deg", Unit("tilt", math.pi / 180)),
+    ("arcmin", Unit("tilt", math.pi / 180 / 60)),
+    ("arcs", Unit("tilt", math.pi / 180 / 3600)),
+    ("degc c celsius degcelsius", Unit("temperature", 1.0)),
+    ("degf f fahrenheit degfahrenheit", Unit("temperature", 5 / 9, -32 * 5 / 9)),
+    ("k kelvin", Unit("temperature", 1.0, -273.15)),
+    ("% %rh rh% percent", Unit("humidity", 1.0)),
+]
+_UNITS = {spelling: unit for spellings, unit in _SPELLINGS for spelling in spellings.split()}
+_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
+_FOREIGN = re.compile(r"[mu]?v|volts?|mv/v|m?a|counts?|cts|lsb|raw|k?hz|[km]?n|[hkm]?pa|[pk]si|kg")
+_SHORT_FORMS = [
+    (re.compile(long), short)
+    for long, short in [
+        (r"[\s^*·⋅._{}]", ""),
+        ("−", "-"),
+        ("micro-?|μ", "u"),
+        ("milli-?", "m"),
+        ("centi", "c"),
+        ("nano", "n"),
+        ("met(er|re)s?", "m"),
+        ("inch(es)?", "in"),
+        ("feet|foot", "ft"),
+        ("sec(ond)?s?", "s"),
+        ("min(ute)?s?", "min"),
+        ("hours?|hrs?", "h"),
+        ("days?", "d"),
+        ("°|degrees?", "deg"),
+        ("per(?=s)", "/"),
+        ("squared", "2"),
+    ]
+]
+
+
+def _normalised(spelling: str) -> str:
+    # The ordinal sign is often typed for the degree sign, and NFKC would make it an "o".
+    text = unicodedata.normalize("NFKC", spelling.replace("º", "°")).casefold()
+    for long, short in _SHORT_FORMS:
+        text = long.sub(short, text)
+    return text
+
+
+def find_unit(spelling: str) -> Unit | None:
+    return _UNITS.get(_normalised(spelling))
+
+
+def parse_unit(spelling: str) -> Unit:
+    """Validates a unit that a user typed. The ValueError's message can be shown to them."""
+    unit = find_unit(spelling)
+    if unit is None:
+        raise ValueError(
+            f"'{spelling}' is not a known unit; use one such as g, m/s2, cm/s2, mm or microstrain"
+        )
+    return unit
+
+
+def seconds_in(spelling: str) -> float | None:
+    """The length of a unit of time, or None for any other text."""
+    return _SECONDS.get(_normalised(spelling))
+
+
+def is_foreign(spelling: str) -> bool:
+    """Whether this is a real unit that no trace can hold, such as volts or counts."""
+    return _FOREIGN.fullmatch(_normalised(spelling)) is not None
