@@ -77,10 +77,10 @@ def _check_limits(uploads: Sequence[File]) -> None:
     for upload in uploads:
         if upload.size > MAX_FILE_BYTES:
             raise InputError(
-                str(upload.name), f"is over {MAX_FILE_BYTES >> 20} MiB, a file's limit"
+                str(upload.name), f"is over {MAX_FILE_BYTES / 1e6:g} MB, a file's limit"
             )
     if sum(upload.size for upload in uploads) > MAX_RECORD_BYTES:
-        raise InputError("files", f"are over {MAX_RECORD_BYTES >> 20} MiB, a record's limit")
+        raise InputError("files", f"are over {MAX_RECORD_BYTES / 1e6:g} MB, a record's limit")
 
 
 def _sha256(parts: Iterable[bytes]) -> str:

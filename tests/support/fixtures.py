@@ -2,9 +2,10 @@
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from rest_framework.test import APIClient
 
 from ingest.source import Hints
-from shm_portal.agencies.accounts import agency_named
+from shm_portal.agencies.accounts import agency_named, issue_token
 from shm_portal.agencies.models import Role, User
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.runner import run_next
@@ -77,3 +78,13 @@ def portal(tmp_path_factory):
     """A running server with `.url`, `.username`, `.password` and `.token`."""
     with running_portal(tmp_path_factory.mktemp("portal")) as running:
         yield running
+
+
+@pytest.fixture
+def api(owner):
+    """A client with an engineer's token for the owner's agency."""
+    return api_client(owner.agency)
+
+
+def api_client(agency, role=Role.ENGINEER):
+    return APIClient(headers={"Authorization": f"Bearer {issue_token(agency, role)}"})

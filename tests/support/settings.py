@@ -9,9 +9,10 @@ os.environ["SHM_DATA_DIR"] = tempfile.mkdtemp(prefix="shm-tests-")
 atexit.register(shutil.rmtree, os.environ["SHM_DATA_DIR"], ignore_errors=True)
 
 from shm_portal.settings import *  # noqa: E402, F403
-from shm_portal.settings import DATA_DIR, DATABASES  # noqa: E402
+from shm_portal.settings import DATA_DIR, DATABASES, REST_FRAMEWORK  # noqa: E402
 
 CELERY_BROKER_URL = "memory://"
+REST_FRAMEWORK["TEST_REQUEST_DEFAULT_FORMAT"] = "json"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, because threads must meet the same locks as in service.
