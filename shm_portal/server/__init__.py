@@ -1,0 +1,1 @@
+"""The processes of a running portal, and the supervisor that `serve` runs them under."""

@@ -1,0 +1,37 @@
+"""One process of the portal: `python -m shm_portal.server ROLE`."""
+
+import argparse
+import os
+import threading
+
+from shm_portal.server.setup import configure
+
+
+def exit_with_supervisor(pipe: int) -> None:
+    """Its end of the pipe closes when it dies, even by kill -9."""
+    os.read(pipe, 1)
+    os._exit(1)
+
+
+parser = argparse.ArgumentParser(prog="python -m shm_portal.server")
+parser.add_argument("role", choices=("web", "scheduler", "verdict", "bulk", "train", "demo"))
+parser.add_argument("--port", type=int, default=8000)
+parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
+arguments = parser.parse_args()
+if arguments.supervised:
+    threading.Thread(target=exit_with_supervisor, args=[os.dup(0)], daemon=True).start()
+    # On Windows, a pending read of standard input itself can block the loading of libraries.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+configure()
+from shm_portal.server import roles  # noqa: E402  (needs Django configured)
+
+match arguments.role:
+    case "web":
+        roles.web(arguments.port)
+    case "scheduler":
+        roles.scheduler()
+    case "demo":
+        roles.demo()
+    case queue:
+        roles.worker(queue)

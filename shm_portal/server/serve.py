@@ -1,0 +1,43 @@
+"""The `serve` command, once Django is set up."""
+
+from django.conf import settings
+from django.db import connection
+
+from shm_portal.agencies.accounts import agency_named, set_login
+from shm_portal.agencies.models import User
+from shm_portal.datadir import kept_secret
+from shm_portal.jobs import doorbell
+from shm_portal.jobs.models import Queue
+from shm_portal.server.setup import DEMO_AGENCY, HOST
+from shm_portal.server.supervisor import supervise
+
+FIRST_AGENCY = "Default"
+
+
+def serve(port: int, demo: bool) -> None:
+    doorbell.prepare()
+    user, password = _first_login(*((DEMO_AGENCY, "demo") if demo else (FIRST_AGENCY, "admin")))
+    connection.close()
+    address = settings.PUBLIC_URL.geturl() or f"http://{HOST}:{port}/"
+    lines = [
+        f"SHM Portal is running at {address}",
+        login_lines(user, password or "(as you set it; `shm-portal login` makes a new one)"),
+        f"Its data is in {settings.DATA_DIR}. Stop it with Ctrl-C.",
+    ]
+    roles = ["web", Queue.VERDICT.value, Queue.BULK.value, "scheduler"]
+    if demo:
+        roles.append("demo")
+        lines.append("The simulated structures appear within a minute of the first start.")
+    supervise(roles, port, lambda: print(*lines, sep="\n", flush=True))
+
+
+def login_lines(user: User, password: str) -> str:
+    return f"  Agency:   {user.agency}\n  Username: {user.username}\n  Password: {password}"
+
+
+def _first_login(agency_name: str, username: str) -> tuple[User, str | None]:
+    """The generated password is shown at each start, until its user changes it."""
+    password = kept_secret(f"first-password-{username}", 10)
+    user = User.objects.filter(username=username).first()
+    user = user or set_login(agency_named(agency_name), username, password)
+    return user, password if user.check_password(password) else None
