@@ -1,0 +1,127 @@
+"""Forms gather values; `domain` alone decides whether they are valid."""
+
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from django import forms
+from pydantic import ValidationError
+
+from domain.errors import field_messages
+from domain.structure import Structure
+
+
+class Section(NamedTuple):
+    title: str
+    note: str
+    fields: list[forms.BoundField]
+
+
+class PercentField(forms.FloatField):
+    """Typed in per cent and kept as a ratio, so that an unchanged figure stays exactly the same."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{Decimal(str(value)).scaleb(2):f}" if isinstance(value, float | int) else value
+
+    def to_python(self, value: Any) -> Any:
+        number = super().to_python(value)
+        return None if number is None else float(Decimal(str(number)).scaleb(-2))
+
+
+class NumbersField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+    def to_python(self, value: Any) -> Any:
+        text = super().to_python(value) or ""
+        if re.search(r"\d,\d", text) and "." not in text:
+            raise forms.ValidationError(
+                "Write decimals with a point, and put a space after each comma: 3.5, 3, 3."
+            )
+        try:
+            return [float(word) for word in re.findall(r"[^\s,;]+", text)]
+        except ValueError:
+            raise forms.ValidationError("Enter numbers separated by commas: 3.5, 3, 3.") from None
+
+
+def optional_text(label: str, help_text: str = "", **options: Any) -> forms.CharField:
+    return forms.CharField(
+        label=label, help_text=help_text, required=False, empty_value=None, **options
+    )
+
+
+def optional_number(label: str, help_text: str = "") -> forms.FloatField:
+    return forms.FloatField(label=label, help_text=help_text, required=False)
+
+
+def optional_choice(
+    label: str, choices: list[Any], blank: str, help_text: str = ""
+) -> forms.TypedChoiceField:
+    return forms.TypedChoiceField(
+        label=label,
+        choices=[("", blank), *choices],
+        help_text=help_text,
+        required=False,
+        empty_value=None,
+    )
+
+
+def named(values: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(value, value.replace("-", " ").capitalize()) for value in values]
+
+
+def zone_field(help_text: str) -> forms.CharField:
+    return optional_text("Time zone", help_text, widget=forms.TextInput({"list": "zones"}))
+
+
+def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A table's keys become fields: `isolation.height_m` is `isolation__height_m`."""
+    flat = dict(values)
+    for name, table in values.items():
+        if isinstance(table, dict):
+            flat |= {f"{name}__{key}": value for key, value in table.items()}
+    return flat
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse of `flattened`. Blank fields are left out, and so is a wholly blank table."""
+    tables: dict[str, Any] = {}
+    for name, value in values.items():
+        table, _, key = name.rpartition("__")
+        if value is not None:
+            (tables.setdefault(table, {}) if table else tables)[key] = value
+    return tables
+
+
+class DescriptionForm(forms.Form):
+    """Changes part of a structure's description. Once valid, `description` is the whole of it."""
+
+    SECTIONS: tuple[tuple[str, str, str], ...] = ()  # title, note and field names
+    description: Structure
+
+    def sections(self) -> Iterator[Section]:
+        for title, note, names in self.SECTIONS:
+            yield Section(title, note, [self[name] for name in names.split()])
+
+    def validate(self, values: dict[str, Any]) -> None:
+        try:
+            self.description = Structure.model_validate(values)
+        except ValidationError as error:
+            for path, message in field_messages(error):
+                self.place_error(path.split("."), message)
+
+    def place_error(self, path: list[str], message: str) -> None:
+        place_error(self, path, message)
+
+
+def place_error(form: forms.BaseForm, path: list[str], message: str) -> None:
+    """Beside the field that it concerns, or else at the top of the form."""
+    candidates = ("__".join(path[:2]), path[0] if path else "")
+    name = next((name for name in candidates if name in form.fields), None)
+    if name and isinstance(form.fields[name], PercentField):
+        # The domain states its bounds as ratios.
+        message = re.sub(r"\d[\d.]*$", lambda bound: f"{float(bound[0]) * 100:g}", message)
+    if not re.match(r"\w+_", message):
+        message = message[:1].upper() + message[1:]
+    form.add_error(name, f"{message}.")

@@ -1,0 +1,66 @@
+"""What a sender says about a record, and which part of it a plot shows."""
+
+from typing import Any
+
+from django import forms
+from pydantic import ValidationError
+
+from domain.errors import field_messages
+from ingest.source import Hints
+from shm_portal.pages.forms.base import (
+    named,
+    optional_choice,
+    optional_number,
+    optional_text,
+    place_error,
+    zone_field,
+)
+from shm_portal.records.hints import RecordHints
+
+FIELD_OF_LACK = {
+    "unit": "unit",
+    "rate": "rate_hz",
+    "timezone": "timezone",
+    "date_order": "date_order",
+}
+
+
+class HintsForm(forms.Form):
+    unit = optional_text("Unit", "Such as g, m/s2 or cm/s2.")
+    rate_hz = optional_number("Sample rate (Hz)", "For a table with no time column.")
+    timezone = zone_field("Such as UTC or America/Los_Angeles.")
+    date_order = optional_choice(
+        "Date order",
+        named(("day-first", "month-first")),
+        "Not stated",
+        "Whether 03/04 is 3 April or March 4.",
+    )
+    hints: Hints
+
+    def __init__(self, *args: Any, lacks: list[str] | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        lacking = [FIELD_OF_LACK[lack] for lack in lacks or () if lack in FIELD_OF_LACK]
+        for name in lacking:
+            self.fields[name].required = True
+            self.fields[name].label = f"{self.fields[name].label} (needed)"
+        self.order_fields(lacking)
+
+    def clean(self) -> None:
+        try:
+            self.hints = Hints(**RecordHints(**self.cleaned_data).model_dump())
+        except ValidationError as error:
+            for path, message in field_messages(error):
+                place_error(self, [path], message)
+
+
+class ViewForm(forms.Form):
+    from_s = forms.FloatField(min_value=0, max_value=1e9)
+    to_s = forms.FloatField(min_value=0, max_value=1e9)
+    show = forms.RegexField(r"^[0-9]{1,6}(,[0-9]{1,6})*$", required=False)
+
+    def clean_show(self) -> set[int]:
+        return {int(index) for index in self.cleaned_data["show"].split(",") if index}
+
+    def clean(self) -> None:
+        if not self.errors and self.cleaned_data["from_s"] >= self.cleaned_data["to_s"]:
+            raise forms.ValidationError("from_s must come before to_s.")

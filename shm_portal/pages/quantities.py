@@ -1,0 +1,65 @@
+"""Figures as engineers read them. A missing value is a dash, never a zero."""
+
+import math
+from datetime import datetime
+
+from django.utils import timezone
+
+from domain.trace import STANDARD_GRAVITY_M_S2
+
+DASH = "–"
+COMPASS: dict[float, str] = {0: "N", 90: "E", 180: "S", 270: "W"}
+
+
+def figure(value: float | None, unit: str = "") -> str:
+    """Two decimals, or as many more as it takes to show two significant digits."""
+    if value is None:
+        return DASH
+    decimals = min(max(2, 1 - math.floor(math.log10(abs(value)))), 6) if value else 0
+    return f"{value:.{decimals}f}\N{NO-BREAK SPACE}{unit}".strip()
+
+
+def percent(ratio: float | None) -> str:
+    return figure(None if ratio is None else ratio * 100, "%")
+
+
+def in_g(acceleration_m_s2: float | None) -> str:
+    if acceleration_m_s2 is None:
+        return DASH
+    return figure(acceleration_m_s2 / STANDARD_GRAVITY_M_S2, "g")
+
+
+def millimetres(length_m: float | None) -> str:
+    return DASH if length_m is None else f"{length_m * 1000:.1f}\N{NO-BREAK SPACE}mm"
+
+
+def weight(value: float | None) -> str:
+    return DASH if value is None else f"{value:.3f}"
+
+
+def chance(probability: float) -> str:
+    """Rounding never turns a small chance into none, or a large one into certainty."""
+    if 0 < probability < 0.01:
+        return "<\N{NO-BREAK SPACE}1\N{NO-BREAK SPACE}%"
+    if 0.99 < probability < 1:
+        return ">\N{NO-BREAK SPACE}99\N{NO-BREAK SPACE}%"
+    return f"{probability * 100:.0f}\N{NO-BREAK SPACE}%"
+
+
+def bearing(azimuth_deg: float) -> str:
+    turned_deg = azimuth_deg % 360
+    return f"{turned_deg:g}° {COMPASS.get(turned_deg, '')}".strip()
+
+
+def span(seconds: float) -> str:
+    for unit, size_s, until in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("d", 86400, 730)):
+        if seconds < size_s * until:
+            return f"{seconds / size_s:.0f}\N{NO-BREAK SPACE}{unit}"
+    return f"{seconds / (365.25 * 86400):.0f}\N{NO-BREAK SPACE}years"
+
+
+def age(moment: datetime) -> str:
+    seconds = (timezone.now() - moment).total_seconds()
+    if seconds < -60:
+        return "in the future"
+    return "just now" if seconds < 60 else f"{span(seconds)} ago"

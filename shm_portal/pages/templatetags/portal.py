@@ -1,0 +1,87 @@
+"""What templates use to show classes, times and figures."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache
+from zoneinfo import available_timezones
+
+from django import template
+from django.utils.html import format_html, format_html_join
+
+from domain.flags import FLAGS
+from inference.verdict.wording import axis_name
+from shm_portal.pages import quantities
+from shm_portal.pages.looks import LOOKS
+
+register = template.Library()
+
+for formatter in (
+    quantities.age,
+    axis_name,
+    quantities.bearing,
+    quantities.chance,
+    quantities.figure,
+    quantities.in_g,
+    quantities.millimetres,
+    quantities.percent,
+    quantities.span,
+    quantities.weight,
+):
+    register.filter(formatter)
+
+
+@register.filter
+def badge(damage_class: str) -> str:
+    """A class as its shape, word and colour together."""
+    look = LOOKS[damage_class]
+    return format_html(
+        '<span class="badge is-{}"><svg viewBox="0 0 16 16" aria-hidden="true">'
+        '<path d="{}"/></svg>{}</span>',
+        look.name,
+        look.shape,
+        look.word,
+    )
+
+
+@register.filter
+def utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S}\N{NO-BREAK SPACE}UTC"
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        moment.isoformat(),
+        utc(moment),
+        quantities.age(moment),
+    )
+
+
+@register.filter
+def plain(number: float | None) -> str:
+    """A setting as it was typed: 24.89 and 3, not 3.0."""
+    return quantities.DASH if number is None else f"{number:.10g}"
+
+
+@register.filter
+def listed(numbers: Sequence[float]) -> str:
+    return ", ".join(map(plain, numbers))
+
+
+@register.filter
+def kind_name(kind: str) -> str:
+    return kind.replace("-", " ").capitalize()
+
+
+@register.filter
+def flag_words(flag: str) -> str:
+    return FLAGS.get(flag, flag)
+
+
+@register.simple_tag
+@cache
+def zone_list() -> str:
+    """What a time-zone field suggests."""
+    options = format_html_join("", '<option value="{}">', zip(sorted(available_timezones())))
+    return format_html('<datalist id="zones">{}</datalist>', options)

@@ -1,0 +1,273 @@
+"""A record's signals, drift, resets and attention on one time axis, as a Plotly figure.
+
+The figure is plain data, since plotly.py's objects take longer to check than the page may take.
+Colours are style-sheet variables, which the page's script resolves.
+"""
+
+import base64
+import html
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from domain.assessment import Assessment, Attention, DirectionResult
+from domain.damage import GRADES, Thresholds
+from domain.trace import STANDARD_GRAVITY_M_S2
+from inference.evidence.timeline import Series
+from inference.verdict.wording import axis_name
+from shm_portal.pages.looks import LOOKS
+from shm_portal.pages.quantities import percent
+from shm_portal.pages.thinning import kept_indices
+
+Json = dict[str, Any]
+Window = tuple[float, float]
+
+BUCKETS = 1200  # about one for each pixel of the widest plot
+SIGNAL_PX, ATTENTION_PX = 132, 26
+HEADING_PX, ATTENTION_HEADING_PX, TICKS_PX = 58, 30, 46
+UNITS = {"acceleration": (1 / STANDARD_GRAVITY_M_S2, "g"), "drift": (100.0, "%")}
+LINE_STYLES = [(f"var(--series-{n})", dash) for dash in ("solid", "dot") for n in range(4)]
+AXIS_STYLE = {"gridcolor": "var(--line)", "zeroline": False, "linecolor": "var(--edge)"}
+
+
+@dataclass
+class Panel:
+    title: str
+    heading_px: int
+    height_px: int
+    y_axis: Json
+    traces: list[Json] = field(default_factory=list)
+    shapes: list[Json] = field(default_factory=list)
+    keys: list[Json] = field(default_factory=list)
+
+
+def timeline_figure(
+    assessment: Assessment,
+    series: Sequence[Series],
+    window: Window | None = None,
+    shown: Collection[int] | None = None,
+) -> Json:
+    """`shown` holds indices into `series`; left out, the most telling few are drawn."""
+    window = window or (0.0, assessment.duration_s)
+    if shown is None:
+        shown = _most_telling(series)
+    groups = [
+        list(_panels(assessment, direction, series, window, shown))
+        for direction in deciding_first(assessment)
+    ]
+    return _stacked([group for group in groups if group], window) | {
+        "duration_s": assessment.duration_s
+    }
+
+
+def deciding_first(assessment: Assessment) -> list[DirectionResult]:
+    return sorted(
+        assessment.directions, key=lambda d: d.azimuth_deg != assessment.deciding_azimuth_deg
+    )
+
+
+def _peak(values: np.ndarray) -> float:
+    return float(np.fmax.reduce(np.abs(values), initial=0.0))
+
+
+def _ranked(series: Sequence[Series], kind: str, azimuth_deg: float) -> list[int]:
+    """Drifts from the largest down; accelerations as the top, the base, then the rest."""
+    indices = [i for i, s in enumerate(series) if (s.kind, s.azimuth_deg) == (kind, azimuth_deg)]
+    indices.sort(key=lambda i: -_peak(series[i].values))
+    if kind == "acceleration" and indices:
+        top = max(indices, key=lambda i: series[i].height_m)
+        base = min(indices, key=lambda i: series[i].height_m)
+        return list(dict.fromkeys([top, base, *sorted(indices, key=lambda i: -series[i].height_m)]))
+    return indices
+
+
+def _most_telling(series: Sequence[Series]) -> set[int]:
+    panels = {(s.kind, s.azimuth_deg) for s in series}
+    return {index for panel in panels for index in _ranked(series, *panel)[:2]}
+
+
+def _panels(
+    assessment: Assessment,
+    direction: DirectionResult,
+    series: Sequence[Series],
+    window: Window,
+    shown: Collection[int],
+) -> Iterator[Panel]:
+    azimuth_deg = direction.azimuth_deg
+    way = axis_name(azimuth_deg)
+    resets_s = [reset.time_s for reset in assessment.resets if reset.azimuth_deg == azimuth_deg]
+    for kind, (_, unit) in UNITS.items():
+        if not (indices := _ranked(series, kind, azimuth_deg)):
+            continue
+        panel = Panel(f"{kind.capitalize()} {way} ({unit})", HEADING_PX, SIGNAL_PX, {})
+        reach = _draw_series(panel, {i: series[i] for i in indices}, window, shown)
+        if kind == "drift":
+            reach = _draw_thresholds(panel, direction.thresholds, reach)
+        limit = 1.15 * reach or 1.0
+        panel.y_axis = {"range": [-limit, limit], "nticks": 5, "exponentformat": "none"}
+        if resets_s:
+            panel.traces.append(_reset_trace(resets_s, limit))
+        yield panel
+    for attention in assessment.attention:
+        if attention.azimuth_deg == azimuth_deg and attention.weights:
+            title = f"Attention {way}"
+            traces = [_heatmap(attention, window)]
+            yield Panel(title, ATTENTION_HEADING_PX, ATTENTION_PX, {"visible": False}, traces)
+
+
+def _within(window: Window, start_s: float, rate_hz: float) -> slice:
+    """With a sample beyond each end, so that a line reaches the plot's edges."""
+    first, last = ((edge_s - start_s) * rate_hz for edge_s in window)
+    return slice(max(math.floor(first), 0), max(math.ceil(last) + 1, 0))
+
+
+def _packed(values: ArrayLike, dtype: str) -> Json:
+    """Plotly's typed arrays are small and quick, and carry NaN, which JSON cannot."""
+    content = np.asarray(values, dtype=f"<{dtype}").tobytes()
+    return {"dtype": dtype, "bdata": base64.b64encode(content).decode()}
+
+
+def _draw_series(
+    panel: Panel, series: dict[int, Series], window: Window, shown: Collection[int]
+) -> float:
+    """Returns the largest size drawn."""
+    reach = 0.0
+    for (index, one), (colour, dash) in zip(series.items(), cycle(LINE_STYLES)):
+        label = f"{one.label}, {one.height_m:g} m" if one.kind == "acceleration" else one.label
+        panel.keys.append(
+            {"id": index, "label": label, "shown": index in shown, "colour": colour, "dash": dash}
+        )
+        if index not in shown:
+            continue
+        factor, unit = UNITS[one.kind]
+        part = _within(window, one.start_s, one.rate_hz)
+        kept = part.start + kept_indices(one.values[part], BUCKETS)
+        values = one.values[kept] * factor
+        reach = max(reach, _peak(values))
+        panel.traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "name": html.escape(label, quote=False),  # Plotly reads labels as HTML
+                "x": _packed(one.start_s + kept / one.rate_hz, "f8"),
+                "y": _packed(values, "f4"),
+                "line": {"color": colour, "dash": dash, "width": 1.2, "simplify": False},
+                "hovertemplate": f"%{{fullData.name}}: %{{y:.3r}} {unit}<extra></extra>",
+            }
+        )
+    return reach
+
+
+def _draw_thresholds(panel: Panel, thresholds: Thresholds, reach: float) -> float:
+    """Draws those within twice the drift, lest they flatten it. Returns the new reach."""
+    near = [
+        (grade, 100 * limit)
+        for grade, limit in zip(GRADES[1:], thresholds.limits, strict=True)
+        if 100 * limit <= 2 * reach
+    ]
+    if not near:
+        panel.title += f"; minor is at {percent(thresholds.minor)}"
+    for number, (grade, limit) in enumerate(near):
+        colour = f"var(--{grade})"
+        line = {"type": "line", "layer": "below", "x0": 0, "x1": 1, "xref": "paper"}
+        line["line"] = {"color": colour, "width": 1, "dash": "dash"}
+        label = {
+            "text": LOOKS[grade].word,
+            "font": {"color": colour, "size": 11},
+            "textposition": "end",
+            "yanchor": "top" if number % 2 else "bottom",
+            "padding": 1,
+        }
+        side = -1 if number % 2 else 1  # neighbours' labels would overlap on one side
+        panel.shapes += [
+            line | {"y0": side * limit, "y1": side * limit, "label": label},
+            line | {"y0": -side * limit, "y1": -side * limit},
+        ]
+    return max([reach, *(1.15 * limit for _, limit in near)])
+
+
+def _reset_trace(times_s: Sequence[float], limit: float) -> Json:
+    return {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "name": "Reset",
+        "x": [x for time_s in times_s for x in (time_s, time_s, None)],
+        "y": [0.92 * limit, -limit, None] * len(times_s),
+        "line": {"color": "var(--reset)", "width": 1, "dash": "dot"},
+        "marker": {
+            "color": "var(--reset)",
+            "symbol": "triangle-down",
+            "size": [10, 0, 0] * len(times_s),
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "hovertemplate": "Reset at %{x:.2f} s<extra></extra>",
+    }
+
+
+def _heatmap(attention: Attention, window: Window) -> Json:
+    weights = np.array(attention.weights)
+    part = _within(window, attention.start_s, 1 / attention.step_s)
+    steps = np.arange(len(weights))[part]
+    firsts = steps[:: math.ceil(len(steps) / BUCKETS) or 1]
+    edges = np.append(firsts, steps[-1:] + 1)
+    return {
+        "type": "heatmap",
+        "name": "Attention",
+        "x": (attention.start_s + edges * attention.step_s).tolist(),
+        "z": [(np.maximum.reduceat(weights[part], firsts - part.start) * len(weights)).tolist()],
+        "zmin": 0,
+        "zmax": float(weights.max() * len(weights)),
+        "colorscale": [[0, "var(--sunken)"], [1, "var(--reset)"]],
+        "showscale": False,
+        "hovertemplate": "Attention: %{z:.1f} × the average<extra></extra>",
+    }
+
+
+def _stacked(groups: Sequence[Sequence[Panel]], window: Window) -> Json:
+    """One group under another. Each repeats the time axis, and all of them zoom together."""
+    total_px = sum(TICKS_PX + sum(p.heading_px + p.height_px for p in group) for group in groups)
+    data: list[Json] = []
+    shapes: list[Json] = []
+    headings: list[Json] = []
+    layout: Json = {
+        "height": total_px,
+        "margin": {"l": 52, "r": 6, "t": 0, "b": 0, "autoexpand": False},
+        "paper_bgcolor": "var(--surface)",
+        "plot_bgcolor": "var(--surface)",
+        "font": {"color": "var(--muted)", "size": 12, "family": "system-ui, sans-serif"},
+        "showlegend": False,
+        "hovermode": "x",
+    }
+    top_px = 0
+    for number, group in enumerate(groups, start=1):
+        for panel in group:
+            y = _axis_id("y", len(headings) + 1)
+            top_px += panel.heading_px
+            headings.append({"title": panel.title, "bottom_px": top_px, "keys": panel.keys})
+            domain = [1 - (top_px + panel.height_px) / total_px, 1 - top_px / total_px]
+            top_px += panel.height_px
+            placed = {"domain": domain, "anchor": _axis_id("x", number), "fixedrange": True}
+            layout[f"yaxis{y[1:]}"] = AXIS_STYLE | panel.y_axis | placed
+            data += [trace | {"xaxis": placed["anchor"], "yaxis": y} for trace in panel.traces]
+            shapes += [shape | {"yref": y} for shape in panel.shapes]
+        top_px += TICKS_PX
+        layout[_axis_id("xaxis", number)] = AXIS_STYLE | {
+            "anchor": y,
+            "range": list(window),
+            "matches": "x" if number > 1 else None,
+            "ticksuffix": " s",
+            "ticks": "outside",
+            "tickcolor": "var(--edge)",
+            "hoverformat": ".2f",
+        }
+    return {"data": data, "layout": layout | {"shapes": shapes}, "headings": headings}
+
+
+def _axis_id(prefix: str, number: int) -> str:
+    return prefix if number == 1 else f"{prefix}{number}"

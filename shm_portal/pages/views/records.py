@@ -1,0 +1,96 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from domain.errors import InputError
+from ingest import limits
+from shm_portal.assessments import history
+from shm_portal.pages.forms.record import HintsForm
+from shm_portal.pages.marks import PENDING
+from shm_portal.pages.views.access import editor, posted, record_of, structure_of
+from shm_portal.records import originals
+from shm_portal.records.models import Record
+from shm_portal.triage import actions
+
+
+def upload(request: HttpRequest, slug: str) -> HttpResponse:
+    """The page's script asks for JSON, so that it can show progress and keep the chosen files."""
+    structure = structure_of(request, slug)
+    user = editor(request)
+    form = HintsForm(posted(request))
+    scripted = request.headers.get("Accept") == "application/json"
+    if form.is_valid():
+        began = timezone.now()
+        try:
+            record = actions.upload(structure, request.FILES.getlist("files"), form.hints, user)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            if record.uploaded_at < began:
+                messages.info(request, "These files were uploaded before. This is the same record.")
+            onward = redirect("record", record.pk)
+            return JsonResponse({"location": onward.url}) if scripted else onward
+    if scripted:
+        errors = [
+            f"{form[name].label}: {error}" if name in form.fields else error
+            for name, faults in form.errors.items()
+            for error in faults
+        ]
+        return JsonResponse({"errors": errors})
+    context = {"structure": structure, "form": form, "limits": limits}
+    return render(request, "records/upload.html", context)
+
+
+@require_safe
+def detail(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    record = record_of(request, record_id)
+    if record.status == Record.Status.DONE and (assessment := history.worst_current(record)):
+        return redirect("assessment", assessment.pk)
+    return _page(request, record, HintsForm(initial=record.hints, lacks=record.lacks))
+
+
+def supply(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    record = record_of(request, record_id)
+    editor(request)
+    form = HintsForm(posted(request), initial=record.hints, lacks=record.lacks)
+    if form.is_valid():
+        actions.supply(record, form.hints)
+        return redirect("record", record.pk)
+    return _page(request, record, form)
+
+
+def _page(request: HttpRequest, record: Record, form: HintsForm) -> HttpResponse:
+    return render(
+        request,
+        "records/detail.html",
+        {
+            "structure": record.structure,
+            "record": record,
+            "form": form,
+            "pending": record.status in PENDING,
+            "earlier": history.worst_current(record),
+            "found": record.traces.values_list("name", flat=True),
+        },
+    )
+
+
+@require_POST
+def withdraw(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    actions.withdraw(record_of(request, record_id), editor(request))
+    return redirect("record", record_id)
+
+
+@require_POST
+def restore(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    actions.restore(record_of(request, record_id), editor(request))
+    messages.success(request, "The record counts towards the structure's state again.")
+    return redirect("record", record_id)
+
+
+@require_safe
+def download(request: HttpRequest, record_id: UUID, file_id: int) -> FileResponse:
+    return originals.download(get_object_or_404(record_of(request, record_id).files, pk=file_id))

@@ -1,0 +1,129 @@
+from collections.abc import Iterator
+from typing import Any
+
+import tomli_w
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+import domain.structure
+from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS, default_thresholds
+from inference.verdict.wording import axis_name
+from shm_portal.assessments import history
+from shm_portal.pages.forms.structure import StructureForm, TomlForm
+from shm_portal.pages.marks import PENDING, marks_of
+from shm_portal.pages.sketch import sketch
+from shm_portal.pages.views.access import editing, editor, posted, structure_of
+from shm_portal.structures.models import Structure
+from shm_portal.structures.store import SlugTaken
+from shm_portal.triage import actions
+
+RECORDS_PER_PAGE = 25
+
+
+@require_safe
+def detail(request: HttpRequest, slug: str) -> HttpResponse:
+    structure = structure_of(request, slug)
+    description = structure.describe()
+    channel_ids = dict(structure.channels.values_list("name", "pk"))
+    records = history.with_current(structure.records.all())
+    page = Paginator(records, RECORDS_PER_PAGE).get_page(request.GET.get("page"))
+    return render(
+        request,
+        "structures/detail.html",
+        {
+            "structure": structure,
+            "described": description,
+            "system_name": (BUILDING_SYSTEMS | BRIDGE_SYSTEMS).get(description.system or ""),
+            "marks": marks_of([structure])[0],
+            "sketch": sketch(description),
+            "channels": [(channel_ids.get(c.name, 0), c) for c in description.channels],
+            "thresholds": list(_threshold_rows(description)),
+            "page": page,
+            "records": [(r, history.record_class(r), history.worst_current(r)) for r in page],
+            "pending": structure.records.filter(status__in=PENDING).exists(),
+        },
+    )
+
+
+def _threshold_rows(description: domain.structure.Structure) -> Iterator[dict[str, Any]]:
+    for direction in description.directions:
+        system = description.system_along(direction.azimuth_deg)
+        own = direction.thresholds or description.thresholds
+        yield {
+            "where": axis_name(direction.azimuth_deg).capitalize(),
+            "source": _source(description.kind, *system, is_own=bool(own)),
+            "limits": description.thresholds_along(direction.azimuth_deg),
+        }
+    kind, system = description.kind, (description.system, description.code_level)
+    yield {
+        "where": "Other directions" if description.directions else "All directions",
+        "source": _source(kind, *system, is_own=bool(description.thresholds)),
+        "limits": description.thresholds or default_thresholds(kind, *system),
+    }
+
+
+def _source(kind: str, system: str | None, code_level: str | None, is_own: bool) -> str:
+    if is_own:
+        return "Set for this structure"
+    if kind == "building":
+        return f"Hazus {system}, {code_level}-code"
+    return "The portal's default"
+
+
+@require_safe
+def as_toml(request: HttpRequest, slug: str) -> HttpResponse:
+    return toml_download(structure_of(request, slug).describe())
+
+
+def toml_download(description: domain.structure.Structure) -> HttpResponse:
+    return HttpResponse(
+        tomli_w.dumps(description.model_dump(exclude_defaults=True)),
+        content_type="application/toml; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{description.slug}.toml"'},
+    )
+
+
+def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    if slug is None:
+        editor(request)
+        return _answer(request, StructureForm(posted(request)), "structures/form.html")
+    with editing(request, slug) as structure:
+        form = StructureForm(posted(request), structure.describe())
+        return _answer(request, form, "structures/form.html", structure)
+
+
+def from_toml(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    structure = structure_of(request, slug) if slug else None
+    editor(request)
+    form = TomlForm(posted(request), request.FILES or None, slug=slug)
+    return _answer(request, form, "structures/import.html", structure)
+
+
+def _answer(
+    request: HttpRequest,
+    form: StructureForm | TomlForm,
+    template: str,
+    structure: Structure | None = None,
+) -> HttpResponse:
+    if form.is_valid():
+        try:
+            return save(request, form.description, structure, "The description is saved.")
+        except SlugTaken:
+            taken = f"Another structure has the short name {form.description.slug}."
+            form.add_error("slug" if "slug" in form.fields else None, taken)
+    return render(request, template, {"structure": structure, "form": form})
+
+
+def save(
+    request: HttpRequest,
+    description: domain.structure.Structure,
+    existing: Structure | None,
+    message: str,
+) -> HttpResponse:
+    user = editor(request)
+    structure = actions.save_structure(user.agency, description, existing, user)
+    messages.success(request, message)
+    return redirect("structure", structure.slug)

@@ -1,0 +1,101 @@
+import pytest
+
+from domain.assessment import DriftEstimate
+from domain.structure import Structure
+from shm_portal.assessments import history
+from shm_portal.assessments.models import Assessment
+from shm_portal.pages.drift_scale import drift_scale
+from shm_portal.triage import actions
+from tests.support.shaking import QUIET, SEVERE, building, record_csv
+
+CHANCES = {"none": 0.004, "minor": 0.196, "moderate": 0.7, "severe": 0.1}
+
+
+@pytest.fixture
+def page_with(read, assessed):
+    """The page of a quiet record's assessment, with some of its fields changed."""
+    row = history.worst_current(assessed(record_csv(QUIET)))
+
+    def page_with(**changes):
+        result = row.outcome()
+        changed = type(result).model_validate(result.model_dump() | changes)
+        Assessment.objects.filter(pk=row.pk).update(result=changed.model_dump_json())
+        return read(f"/assessments/{row.pk}/")
+
+    return page_with
+
+
+def test_the_verdict_stands_with_its_evidence(read, assessed):
+    record = assessed(record_csv(SEVERE))
+    result = history.worst_current(record).outcome()
+    page = read(f"/records/{record.pk}/")
+    for words in (
+        result.reason,
+        *result.not_assessed,
+        f"Measured {result.measured.peak_drift * 100:.2f} %",
+        f"floor {result.measured.floor_drift * 100:.2f} %",
+        "Minor begins at 0.50 %, moderate at 0.80 % and severe at 2.00 %",
+        "Spectral acceleration, 1 s",
+        "supports an inspection and does not replace one",
+        record.files.get().sha256,
+    ):
+        assert words in page
+    assert "The structure's state is" not in page
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"borderline": True}, "Borderline"),
+        ({"possible_collapse": True}, "Possible collapse"),
+        ({"estimate_only": True}, "Estimate only"),
+        ({"signal_lost": True}, "Signal lost"),
+        ({"doubts": ["channel <b> is clipped"]}, "Channel <b> is clipped"),
+        ({"channels": [{"name": "x", "used": False, "flags": ["dead"]}]}, "x shows no motion"),
+        ({"probabilities": CHANCES}, "Severe 10 % Moderate 70 % Minor 20 % None < 1 %"),
+    ],
+)
+def test_qualifiers_are_shown_only_when_they_hold(page_with, change, words):
+    assert words not in page_with()
+    assert words in page_with(**change)
+
+
+def test_probabilities_do_not_reassure_about_an_unknown(page_with):
+    page = page_with(damage_class="unknown", probabilities={"none": 0.97, "minor": 0.03})
+    assert "97" not in page.partition("Class probabilities")[2].partition("Not assessed")[0]
+    assert "cannot rule out damage" in page
+
+
+def test_a_quiet_aftershock_points_to_the_standing_damage(read, assessed):
+    assessed(record_csv(SEVERE))
+    page = read(f"/records/{assessed(record_csv(QUIET)).pk}/")
+    assert "The structure's state is Severe, which this record does not lower" in page
+
+
+def test_a_replaced_result_says_so_and_keeps_its_settings(
+    engineer, read, agency, structure, assessed, run_jobs
+):
+    record = assessed(record_csv(QUIET))
+    first = f"/assessments/{history.worst_current(record).pk}/"
+    actions.save_structure(agency, building(system="C2"), structure)
+    assert "This result is out of date" in read(first)
+    run_jobs()
+    assert "Superseded. This record has been assessed again" in read(first)
+    assert first in engineer.get(f"/records/{record.pk}/", follow=True).text
+    assert Structure.from_toml("", engineer.get(f"{first}description.toml").content) == building()
+    assert engineer.get(f"{first}timeline.json").status_code == 404
+
+
+def test_a_record_with_no_usable_channel_has_a_page(read, assessed):
+    flat = b"time (s),base (g),roof (g)\n" + b"".join(b"%.2f,0,0\n" % (n / 100) for n in range(999))
+    assert "Damage cannot be ruled out" in read(f"/records/{assessed(flat).pk}/")
+
+
+def test_drifts_fall_in_the_band_of_their_class(assessed):
+    direction = history.worst_current(assessed(record_csv(QUIET))).outcome().directions[0]
+    estimate = DriftEstimate(low=0.008, median=0.014, high=0.2)
+    changes = {"floor_drift": 0.0025, "peak_drift": 0.0065, "estimated_peak_drift": estimate}
+    scale = drift_scale(direction.model_copy(update=changes))
+    assert scale.ticks == [(25, 0.005), (50, 0.008), (75, 0.02)]
+    assert (scale.floor, scale.peak, *scale.estimate[:2]) == (12.5, 37.5, 50, 62.5)
+    assert 75 < scale.estimate[2] < 100
