@@ -1,4 +1,9 @@
-"""The liquid path as one compiled scan, which serves. `LiquidPath` is its definition."""
+"""The liquid path as one compiled scan, which serves. `LiquidPath` is its definition.
+
+The two round differently. A leak-free state nears 20 after 6,000 steps and they then differ by
+about 5e-6, less than float32 differs from float64. A gate within about 1e-6 of the threshold can
+fall on either side.
+"""
 
 from typing import NamedTuple
 
@@ -134,7 +139,8 @@ class LiquidScan:
         )
         for first in range(0, windows, GROUP_WINDOWS):
             group = slice(first, first + GROUP_WINDOWS)
-            _scan(self._weights, work, inputs[group], ScanRun(*(part[group] for part in run)))
+            share = ScanRun(run.states[group], run.gates[group], run.resets[group])
+            _scan(self._weights, work, inputs[group], share)
         return run
 
 
@@ -204,7 +210,7 @@ def _gate(weights: _Weights, work: _Work, window: int) -> np.float32:
     return np.float32(1 / (1 + np.exp(-logit)))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def _scan(weights: _Weights, work: _Work, inputs: Floats, run: ScanRun) -> None:
     """Fill `run` for one group of windows."""
     windows, steps, channels = inputs.shape

@@ -27,7 +27,8 @@ Vector = Any  # exists only inside compiled code
 LANES = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
 CACHE_LINE_BYTES = 64
 
-inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)
+# `_nrt=False` stops numba counting references to arrays, which is half the time of a small layer.
+inlined = njit(forceinline=True, _nrt=False, error_model="numpy", no_cpython_wrapper=True)
 
 
 def padded(values: NDArray[Any]) -> Floats:
@@ -174,7 +175,7 @@ def _power_of_two(_: Any, rounded: Any) -> Any:
 
 @inlined
 def sin(angle: Vector) -> Vector:
-    """Within 2e-7 up to 1e4 radians, and bounded beyond."""
+    """Within 3e-7 up to 1e4 radians, and bounded beyond."""
     rounded = fma(angle, 1 / math.pi, _ROUNDER)
     half_turns = rounded - _ROUNDER
     # Pi in parts so short that their products are exact.
@@ -205,7 +206,7 @@ def tanh(value: Vector) -> Vector:
     return fma(sigmoid(value + value), 2.0, -1.0)
 
 
-@njit(no_cpython_wrapper=True)
+@njit(no_cpython_wrapper=True, _nrt=False)
 def dense(tiles: Floats, sources: Floats, offsets: Floats, targets: Floats, rows: int) -> None:
     """targets = sources @ weight.T + offsets, for the first `rows` rows. See `tiled`."""
     in_fours = rows - rows % 4
