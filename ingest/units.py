@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from domain.trace import STANDARD_GRAVITY_M_S2, Quantity, Samples
 
@@ -56,8 +57,9 @@ _SHORT_FORMS = [
     for long, short in [
         (r"[\s^*·⋅._{}]", ""),
         ("−", "-"),
+        ("squared", "2"),
         ("micro-?|μ", "u"),
-        ("milli-?", "m"),
+        ("milli-?", "m"),  # which also makes "millis" ms
         ("centi", "c"),
         ("nano", "n"),
         ("met(er|re)s?", "m"),
@@ -69,11 +71,11 @@ _SHORT_FORMS = [
         ("days?", "d"),
         ("°|degrees?", "deg"),
         ("per(?=s)", "/"),
-        ("squared", "2"),
     ]
 ]
 
 
+@lru_cache(maxsize=1024)
 def _normalised(spelling: str) -> str:
     # The ordinal sign is often typed for the degree sign, and NFKC would make it an "o".
     text = unicodedata.normalize("NFKC", spelling.replace("º", "°")).casefold()

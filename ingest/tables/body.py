@@ -16,7 +16,6 @@ from ingest.tables.cells import SPACES
 from ingest.tables.header import Header, read_header
 from ingest.tables.layout import HEAD_BYTES, Layout, candidates, head_lines
 from ingest.tables.table import Column, Heading, Table
-from ingest.units import find_unit
 
 _STRETCH_BYTES = 1 << 22
 _LINE = "line"
@@ -78,9 +77,7 @@ class _RowReader:
         for place, (kind, heading) in enumerate(zip(kinds, self.headings, strict=True)):
             if kind == "stamp":
                 self.schema[str(place)] = pl.String
-            elif (
-                kind == "number" or find_unit(heading.unit) or (kind == "missing" and heading.text)
-            ):
+            elif kind == "number" or heading.has_unit or (kind == "missing" and heading.text):
                 self.schema[str(place)] = pl.Float64
         self.places = [int(place) for place in self.schema]
         # A column that is empty in the sample and has no unit may be one of rare remarks.
@@ -125,8 +122,9 @@ class _RowReader:
         except pl.exceptions.PolarsError:
             return None
         for stamps in frame.select(pl.col(pl.String)):
-            # A repeated header or a comment would have failed in a numeric column.
-            frame = frame.with_columns(stamps.str.strip_chars().replace("", None))
+            if not stamps.str.contains(r"^[^#%]*\d").all():
+                return None
+            frame = frame.with_columns(stamps.str.strip_chars())
         if len(frame) != line_count or (self.decimal_mark == "," and self._has_point(stretch)):
             return None
         return frame.with_columns(pl.Series(_LINE, np.arange(line, line + line_count)))

@@ -9,10 +9,11 @@ Kind = Literal["number", "stamp", "missing", "words"]
 
 SPACES = " "
 COMMENT_MARKS = ("#", "%", "//", "!")
+_SHEET_ERRORS = ("#n/a", "#nv", "#value!", "#div/0!", "#num!", "#ref!")
 MISSING = frozenset(
-    {"", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "-nan"}
+    {"", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "-nan"}
     | {"null", "none", "nil", "missing", "inf", "+inf", "-inf", "infinity", "-infinity", "\\n"}
-    | {"#value!", "#div/0!", "#num!", "#ref!"}
+    | set(_SHEET_ERRORS)
 )
 
 _EXPONENT = r"(?:[eEdD][+-]?\d+)?"
@@ -28,7 +29,9 @@ _STAMP = re.compile(
     r"|(?:[a-z]{3,9},? )?(?:\d\d?\.?[ -][a-z]{3,9}\.?,?[ -]\d\d|[a-z]{3,9}\.? +\d\d?,? \d{4})",
     re.I,
 )
-_LONGEST_NUMBER = 64
+# A stamp's commas follow a day or start a fraction; any others part it from further cells.
+_ONE_CELL = re.compile(r"[^,]*(?:(?<!\d:\d\d)(?<!\.\d{3}), [^,]*){0,3}(?:(?<=:\d\d),\d+[^,.]*)?")
+_LONGEST_CELL = 64
 _TYPESET = str.maketrans({"−": "-", "–": "-"})
 
 
@@ -46,7 +49,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def number(cell: str, decimal_mark: str) -> float | None:
-    if len(cell) > _LONGEST_NUMBER:
+    if len(cell) > _LONGEST_CELL:
         return None
     if not cell.isascii():
         cell = cell.translate(_TYPESET)
@@ -58,11 +61,14 @@ def number(cell: str, decimal_mark: str) -> float | None:
 
 
 def kind(cell: str) -> Kind:
+    if len(cell) <= _LONGEST_CELL and _PLAIN["."].fullmatch(cell):
+        return "number"
     if number(cell, ".") is not None or number(cell, ",") is not None:
         return "number"
     if cell.casefold() in MISSING:
         return "missing"
-    return "stamp" if _STAMP.match(cell) else "words"
+    is_stamp = len(cell) <= _LONGEST_CELL and _STAMP.match(cell) and _ONE_CELL.fullmatch(cell)
+    return "stamp" if is_stamp else "words"
 
 
 def decimal_mark(numbers: Iterable[str], separator: str) -> str | None:
@@ -83,7 +89,7 @@ def decimal_mark(numbers: Iterable[str], separator: str) -> str | None:
 
 def is_comment(line: str) -> bool:
     line = line.lstrip(' \t"')
-    return line.startswith(COMMENT_MARKS) and not line.upper().startswith(("#N/A", "#NV", "#VALUE"))
+    return line.startswith(COMMENT_MARKS) and not line.casefold().startswith(_SHEET_ERRORS)
 
 
 def shown(cell: str) -> str:

@@ -41,6 +41,8 @@ def time_columns(table: Table) -> list[Column]:
     numeric = [column for column in table.columns if column.is_numeric]
     unitless = [column for column in numeric if not _measures(column.heading)]
     timed = [c for c in unitless if _TIME_NAME.match(c.heading.name.casefold())]
+    # Beside a time column, a "T" that wanders is a temperature.
+    timed = [c for c in timed if (c is timed[0] and not dated) or _never_turns(c)]
     if not timed:
         timed = [c for c in unitless if seconds_in(c.heading.unit) and _rises(c)][:1]
     counters = [c for c in unitless if _COUNTER_NAME.fullmatch(c.heading.name.casefold())]
@@ -80,6 +82,11 @@ def _measures(heading: Heading) -> bool:
     return bool(find_unit(heading.unit)) or is_foreign(heading.unit)
 
 
+def _never_turns(column: Column) -> bool:
+    steps = np.diff(column.values.drop_nulls().head(1000).to_numpy())
+    return bool((steps >= 0).mean() > 0.9 or (steps <= 0).mean() > 0.9) if len(steps) else False
+
+
 def _rises(column: Column) -> bool:
     steps = np.diff(column.values.drop_nulls().head(1000).to_numpy())
     if len(steps) < 2 or not np.isfinite(steps).all():
@@ -93,13 +100,17 @@ def _numeric(column: Column) -> Clock:
     values = column.values.to_numpy()
     first = float(values[0])
     words = re.findall(r"[^\W_]+", f"{column.heading.unit} {column.heading.name}")
-    words = [word.replace("millis", "ms") if word == "millis" else word for word in words]
     scale_s = next(filter(None, map(seconds_in, words)), None)
     noise = 4 * float(np.spacing(np.abs(values).max()))
     for epoch_scale_s in (scale_s,) if scale_s else _EPOCH_SCALES_S:
         if _EPOCH_RANGE_S[0] < first * epoch_scale_s < _EPOCH_RANGE_S[1]:
             origin = _EPOCH + timedelta(seconds=first * epoch_scale_s)
             return Clock((values - first) * epoch_scale_s, True, origin, noise * epoch_scale_s)
+    if not scale_s and re.search("date|stamp", column.heading.name, re.I) and 3e4 < first < 7e4:
+        raise ValueError(
+            f"column {column.heading.name} seems to hold a spreadsheet's day numbers, such as "
+            f"{first:g}; format it as dates and times, or add its unit, as in 'time (s)'"
+        )
     if scale_s:
         return Clock(values * scale_s, noise=noise * scale_s)
     # With no unit, fractions are seconds; whole steps may be milliseconds or a row count.

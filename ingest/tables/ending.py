@@ -34,13 +34,15 @@ def last_whole_row(
     if cells.kind(cell) == "missing" and (cell in above or cell.isalpha()):
         return len(content), False
     above = [other for other in above if cells.kind(other) == layout.kinds[last]]
-    if cells.kind(cell) != layout.kinds[last] or _lost_exponent(cell, above, decimal_mark):
+    if cells.kind(cell) != layout.kinds[last]:
         return last_start, True
     lengths = sorted(map(_length, above)) or [0]
-    if _length(cell) >= lengths[len(lengths) // 4]:
-        return len(content), False
-    # Short, as a few others are: left out in case it was cut, but no proof that it was.
-    return last_start, _length(cell) < lengths[0] == lengths[-1] or _length(cell) < lengths[0] - 2
+    if lengths[0] == lengths[-1] and len(lengths) > 1:
+        return (last_start, True) if _length(cell) < lengths[0] else (len(content), False)
+    # Where lengths vary, a doubtful number is left out, but is seldom proof of a cut.
+    if _length(cell) < lengths[len(lengths) // 4] or _lost_exponent(cell, above, decimal_mark):
+        return last_start, _length(cell) < lengths[0] - 2
+    return len(content), False
 
 
 def _length(cell: str) -> int:
@@ -53,6 +55,6 @@ def _length(cell: str) -> int:
 
 
 def _lost_exponent(cell: str, above: list[str], decimal_mark: str) -> bool:
-    """2.5e-05 cut to 2.5 or 2.5e-0 is as long as its neighbours, and far larger."""
-    sizes = [abs(cells.number(text, decimal_mark) or 0) for text in above]
-    return len(sizes) >= 10 and abs(cells.number(cell, decimal_mark) or 0) > 10 * max(sizes)
+    """2.5001e-05 cut to 2.5001 or 2.5001e-0 is as long as its neighbours, and larger."""
+    size, *sizes = (abs(cells.number(text, decimal_mark) or 0) for text in (cell, *above))
+    return len(sizes) >= 10 and max(*sizes, 1) <= size < 10

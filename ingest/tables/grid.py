@@ -10,6 +10,7 @@ from ingest.tables.table import Indexes
 
 # Under this share of odd steps, they are missing or repeated rows and not rounding.
 _ROUNDING_SHARE = 0.02
+_STEADY_ROWS = 50  # enough to tell a rate from rounding and jitter
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ def fit(
         line = lines[np.argmin(steps) + 1]
         raise ValueError(f"line {line} repeats the time of the row before, with other values")
 
+    if len(steps) > _STEADY_ROWS and steps.max() < 1.7 * steps.mean():
+        # Jitter: no step is long enough to hide a row, and no time strays far from its place.
+        rate, errors = _best_rate(times, counted, noise)
+        if np.ptp(errors) * rate < 0.75:
+            return Grid(rate, rows, None, len(times), first_row)
+
     near = (steps > 0.45 * usual) & (steps < 1.55 * usual)
     counts = np.rint(steps / steps[near].mean())
     if counts.min() < 1:
@@ -61,7 +68,7 @@ def fit(
     edges = np.concatenate([[0], np.flatnonzero(counts > 1) + 1, [len(times)]])
     longest = int(np.argmax(np.diff(edges)))
     run = times[edges[longest] : edges[longest + 1]]
-    if len(run) > 50:
+    if len(run) > _STEADY_ROWS:
         counts = np.maximum(np.rint(steps * _best_rate(run, counted[: len(run)], noise)[0]), 1)
     places = np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
     rate = _even_rate(times, places, lines, noise)
@@ -97,13 +104,17 @@ def _rounded_rate(times: Samples, steps: Samples, noise: float) -> float | None:
     is_two_sized = (np.minimum(steps - smallest, largest - steps) <= 0.01 * tick).all()
     if not is_two_sized or abs(np.log10(tick) - np.rint(np.log10(tick))) > 0.005:
         return None
+    # Steps of one and two ticks are also what a few lost rows look like.
+    long_steps = np.count_nonzero(steps > smallest + tick / 2)
+    if abs(smallest - tick) < tick / 2 and long_steps < max(8, 0.2 * len(steps)):
+        return None
     counted = np.arange(len(times))
     ticks = np.flatnonzero(steps) + 1
     # Where several rows share a stamp, the rows at which it changes lie closest to the truth.
     exact = ticks if smallest == 0 and len(ticks) > 1 else counted
     rate, _ = _best_rate(times[exact], counted[exact], noise)
     # One lost row would spread the errors over a whole tick or more.
-    return rate if np.ptp(times - counted / rate) < tick - 0.02 / rate else None
+    return rate if np.ptp(times - counted / rate) < tick - 0.002 / rate else None
 
 
 def _even_rate(times: Samples, places: Indexes, lines: Indexes, noise: float) -> float:

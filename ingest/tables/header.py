@@ -12,6 +12,7 @@ from ingest.zones import find_zone
 
 _BRACKETED = re.compile(r"(.*?)[\s_,]*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}|<([^<>]*)>)")
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|[(\[][^)\]]*[)\]]|[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?')
+_WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _LONGEST_HEADING = 200
 _IS = r'[\s"]*[:=,;\t|][\s",;|]*'
 _STATED_UNIT = re.compile(rf'(?:^|[#%,;]) *"?(?:accel\w* |data )?units?{_IS}([^\s,;"|]+)', re.I)
@@ -94,7 +95,7 @@ def _fault(line: str, layout: Layout, is_alone: bool) -> str | None:
 
 
 def _bare(cell: str) -> str:
-    return cell.strip("()[]{}<> ")
+    return cell.translate(_WIDE_BRACKETS).strip("()[]{}<> ")
 
 
 def _is_unit(cell: str) -> bool:
@@ -115,7 +116,7 @@ def _is_units_row(row: list[str]) -> bool:
 
 
 def _heading(text: str, unit: str) -> Heading:
-    text = " ".join(text[:_LONGEST_HEADING].split())
+    text = " ".join(text[:_LONGEST_HEADING].translate(_WIDE_BRACKETS).split())
     if re.match(r"'[=+\-@']", text):
         text = text[1:]  # the quote that keeps a spreadsheet from running a name as a formula
     unit = "" if cells.kind(unit) == "missing" else unit
@@ -142,9 +143,7 @@ def _stated_any(line: str) -> bool:
 def _stated(titles: list[str]) -> Stated:
     units, rates_hz, zones = set(), set(), set()
     for line in titles:
-        for match in (*_STATED_UNIT.finditer(line), *_STATED_IN.finditer(line)):
-            if find_unit(match[1]):
-                units.add(match[1])
+        units.update(filter(find_unit, _STATED_UNIT.findall(line) + _STATED_IN.findall(line)))
         if (match := _STATED_RATE.search(line)) and (match[1] or match[3]):
             rates_hz.add(float(match[2]))
         if (match := _STATED_ZONE.search(line)) and find_zone(match[1]):

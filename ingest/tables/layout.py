@@ -29,34 +29,31 @@ class Layout:
         for cell, expected in zip(row, self.kinds, strict=False):
             if expected in _VALUE_KINDS and (found := cells.kind(cell)) != "missing":
                 return found == expected
-        return any(row) and all(cells.kind(cell) == "missing" for cell in row)
+        # A row of dashes is a rule, or a units row with no units.
+        has_mark = any(cell.strip("-–—") for cell in row)
+        return has_mark and all(cells.kind(cell) == "missing" for cell in row)
 
     def first_data_line(self, lines: list[str]) -> int | None:
-        rows = (
-            [] if cells.is_comment(line) else cells.split(line, self.separator) for line in lines
-        )
         filled = min(2, sum(kind != "missing" for kind in self.kinds))
         run_start = None
-        for place, row in enumerate(rows):
-            if self.is_data(row):
+        for place, line in enumerate(lines):
+            row = self._row(line)
+            if not self.is_data(row):
+                run_start = None if any(row) else run_start
+            elif run_start is not None or not self._is_above_header(lines[place + 1 :]):
                 run_start = place if run_start is None else run_start
                 # A title may be a lone number or date, so a run counts once it has a full row.
                 is_wide = len(row) >= len(self.kinds) - self.kinds.count("missing")
-                if is_wide and sum(map(bool, row)) >= filled and not _is_title(lines, place, self):
+                if is_wide and sum(map(bool, row)) >= filled:
                     return run_start
-            elif any(row):
-                run_start = None
         return None
 
+    def _row(self, line: str) -> list[str]:
+        return [] if cells.is_comment(line) else cells.split(line, self.separator)
 
-def _is_title(lines: list[str], place: int, layout: Layout) -> bool:
-    """Whether a first line of numbers is followed by the header."""
-    if any(layout.is_data(cells.split(line, layout.separator)) for line in lines[:place]):
-        return False
-    following = next((line for line in lines[place + 1 :] if line.strip()), "")
-    row = cells.split(following, layout.separator)
-    is_header = len(row) > 1 and all(cells.kind(cell) == "words" for cell in row)
-    return is_header and not cells.is_comment(following)
+    def _is_above_header(self, lines_below: list[str]) -> bool:
+        row = self._row(next(filter(str.strip, lines_below), ""))
+        return len(row) > 1 and all(cells.kind(cell) == "words" for cell in row)
 
 
 def head_lines(text: str) -> list[str]:
@@ -74,7 +71,7 @@ def candidates(text: str) -> list[Layout]:
     """The layouts that fit, the likeliest first."""
     lines = _sample_lines(text)
     for separator in "\t;|":
-        layout = _fit(lines, separator)
+        layout = _fit(lines, separator) if any(separator in line for line in lines) else None
         if layout and len(layout.kinds) > 1:
             return [layout]
     comma, spaces = _fit(lines, ","), _fit(lines, SPACES)

@@ -32,7 +32,7 @@ _DATES = {
     r"[a-z]{3,9}(\.? +)\d\d?(,? )\d{4}": "%B{0}%d{1}%Y",
 }
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(,? )", re.I)
-_TIME_OF_DAY = r"(?i)^(?:(\d+):)?(\d\d?):(\d\d)(?:[.,:](\d{1,9})\d*)? ?([ap]m)?$"
+_TIME_OF_DAY = r"(?i-u)^(?:(\d{1,4}):)?(\d\d?):(\d\d)(?:[.,:](\d{1,9})\d*)? ?([ap]m)?$"
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _parse(texts: pl.Series, lines: Indexes, order: str) -> Stamps:
         if spelling is None:
             break
         pattern, offset = spelling
-        if re.search(r":\d\d[,:]\d+\D*$", rest[0]) and "%.f" in pattern:
+        if re.search(r":\d\d:\d\d[,:]\d", rest[0]):
             rest = rest.str.replace(r"(:\d\d:\d\d)[,:]", "${1}.")
         moments = rest.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
         micros = moments.dt.epoch("us")

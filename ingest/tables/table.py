@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from ingest.units import find_unit, seconds_in
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -17,6 +19,10 @@ class Heading:
     text: str  # as written, such as "roof (g)"
     name: str
     unit: str  # empty when there is none; not always a known unit
+
+    @property
+    def has_unit(self) -> bool:
+        return bool(find_unit(self.unit) or seconds_in(self.unit))
 
 
 @dataclass(frozen=True)

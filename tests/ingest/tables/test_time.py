@@ -1,0 +1,162 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from domain.errors import InputError, NeedsInput
+
+START = datetime(2024, 3, 21, 14, 59, 59, tzinfo=UTC)
+MOMENTS = [START + timedelta(seconds=n / 50) for n in range(120)]
+
+
+def table(heading, times, numbers=None):
+    rows = zip(times, range(len(times)) if numbers is None else numbers, strict=True)
+    return f"{heading};a (m/s2)\n" + "".join(f"{time};{number}\n" for time, number in rows)
+
+
+@pytest.mark.parametrize(
+    ("heading", "pattern", "hours_ahead", "zone"),
+    [
+        ("time", "%Y-%m-%dT%H:%M:%S.%fZ", 0, "Asia/Tokyo"),
+        ("time", "%Y-%m-%d %H:%M:%S.%f+09:00", 9, None),
+        ("time", "%Y-%m-%d %H:%M:%S,%f -0700", -7, None),
+        ("time", "%Y/%m/%d %H:%M:%S.%f PDT", -7, None),
+        ("time", "%Y%m%dT%H%M%S.%fZ", 0, None),
+        ("Time (UTC)", "%d.%m.%Y %H:%M:%S.%f", 0, "Asia/Tokyo"),
+        ("timestamp_utc", "%m/%d/%y %I:%M:%S.%f %p", 0, None),
+        ("time", "%d-%b-%Y %H:%M:%S.%f", 1, "Europe/Rome"),
+        ("time", "%a, %d %B %Y %H:%M:%S.%f GMT", 0, None),
+        ("when", "%b %d, %Y %H:%M:%S.%f", -7, "america/los_angeles"),
+        ("Date;Time", "%d/%m/%Y;%H:%M:%S.%f", 9, "Asia/Tokyo"),
+        ("Time;Date", "%H:%M:%S.%f;%Y-%m-%d", 5.5, "+05:30"),
+        ("date;time", "%Y%m%d;%H:%M:%S.%f", 0, "UTC"),
+    ],
+)
+def test_date_spellings(read, heading, pattern, hours_ahead, zone):
+    times = [(moment + timedelta(hours=hours_ahead)).strftime(pattern) for moment in MOMENTS]
+    (trace,) = read(table(heading, times), timezone=zone)
+    assert (trace.start, trace.rate_hz, trace.values.tolist()) == (START, 50, list(range(120)))
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_stamps_that_drop_an_empty_fraction_beside_remarks(read, separator):
+    rows = [f"{str(moment)[:-6]},{n}.5,ok\n" for n, moment in enumerate(MOMENTS)]
+    (trace,) = read("".join(["time,a(g),note\n", *rows]).replace(",", separator), timezone="UTC")
+    assert (trace.start, trace.rate_hz, len(trace.values)) == (START, 50, 120)
+
+
+@pytest.mark.parametrize(("heading", "scale"), [("time", 1), ("epoch (ms)", 1e3), ("time", 1e9)])
+def test_epoch(read, heading, scale):
+    (trace,) = read(table(heading, [f"{m.timestamp() * scale:.2f}" for m in MOMENTS]))
+    assert (trace.start, trace.rate_hz) == (START, 50)
+
+
+@pytest.mark.parametrize("heading", ["time (ms)", "Time_ms", "t [msec]", "millis"])
+def test_elapsed_milliseconds(read, heading):
+    (trace,) = read(table(heading, range(-500, 500, 5)))
+    assert (trace.rate_hz, trace.start, trace.elapsed_start_s) == (200, None, -0.5)
+
+
+def test_whole_steps_with_no_unit_need_a_rate_and_still_show_gaps(read):
+    text = table("time", [0, 10, 20, 40, 50])
+    with pytest.raises(NeedsInput) as asked:
+        read(text)
+    assert asked.value.lacks == ("rate",)
+    np.testing.assert_array_equal(read(text, rate_hz=100)[0].values, [0, 1, 2, np.nan, 3, 4])
+
+
+def test_time_of_day_is_undated_and_runs_past_midnight(read):
+    times = [(moment + timedelta(hours=9)).strftime("%H:%M:%S.%f") for moment in MOMENTS]
+    (trace,) = read(table("time", times))
+    assert (trace.start, trace.rate_hz, len(trace.values)) == (None, 50, 120)
+
+
+def test_day_and_month_order(read):
+    text = table("time", ["01/02/2024 10:00:00Z", "01/02/2024 10:00:01Z"])
+    with pytest.raises(NeedsInput) as asked:
+        read(text)
+    assert asked.value.lacks == ("date_order",)
+    assert read(text, date_order="day-first")[0].start.month == 2
+    assert read(text, date_order="month-first")[0].start.month == 1
+    assert read(text.replace("01/", "13/"), date_order="month-first")[0].start.day == 13
+    past_midnight = table("time", ["01/02/2024 23:59:59Z", "02/02/2024 00:00:00Z"])
+    assert read(past_midnight)[0].start.month == 2
+
+
+def test_the_hour_that_comes_twice(read):
+    clock = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+    (trace,) = read(table("time", [f"2024-10-27 {t}" for t in clock]), timezone="Europe/Rome")
+    assert trace.start == datetime(2024, 10, 26, 23, 30, tzinfo=UTC)
+    assert trace.values.tolist() == list(range(6))
+    with pytest.raises(NeedsInput, match="came twice"):
+        read(table("time", [f"2024-10-27 {t}" for t in clock[1:3]]), timezone="Europe/Rome")
+
+
+@pytest.mark.parametrize(
+    ("times", "zone", "words"),
+    [
+        (["2024-03-31 02:10", "2024-03-31 02:20"], "Europe/Rome", "does not exist"),
+        (["2024-03-01 02:10", "2024-03-01 02:20"], "Mars/Olympus", "not a time zone"),
+        (["2024-03-01 02:10", "2024-13-01 02:20"], "UTC", "line 3"),
+        (["2024-03-01 02:10Z", "2024-03-01 02:20"], "UTC", "only some"),
+        (["45352.25", "45352.5"], "UTC", "day numbers"),
+    ],
+)
+def test_times_that_cannot_be_right(read, times, zone, words):
+    with pytest.raises(InputError, match=words):
+        read(table("date", times), timezone=zone)
+
+
+@pytest.mark.parametrize("length", [400, 6000])
+@pytest.mark.parametrize(
+    ("rate_hz", "decimals"),
+    [
+        *[(rate_hz, 3) for rate_hz in (60, 128, 256, 300, 400, 512, 800, 1024, 2000)],
+        *[(rate_hz, 2) for rate_hz in (30, 40, 60, 80, 125, 200, 250)],
+        (51.2, 4),
+        (100, 0),
+    ],
+)
+def test_rounded_times_give_the_true_rate(read, rate_hz, decimals, length):
+    (trace,) = read(
+        table("time (s)", [f"{n / rate_hz + 1e-9:.{decimals}f}" for n in range(length)])
+    )
+    assert (trace.rate_hz, trace.values.tolist()) == (rate_hz, list(range(length)))
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "decimals"), [(100, 2), (200, 3), (256, 3), (128, 4), (400, 3)]
+)
+@pytest.mark.parametrize("seed", range(8))
+def test_missing_rows_are_gaps_in_their_place(read, rate_hz, decimals, seed):
+    rng = np.random.default_rng(seed)
+    expected = np.arange(3000.0)
+    for first in rng.integers(1, 2000, 1 + seed):
+        expected[first : first + rng.choice([1, 1, 2, 900 // (1 + seed)])] = np.nan
+    kept = expected[~np.isnan(expected)]
+    (trace,) = read(table("time (s)", [f"{n / rate_hz:.{decimals}f}" for n in kept], kept))
+    assert trace.rate_hz == rate_hz
+    np.testing.assert_array_equal(trace.values, expected)
+
+
+def test_rows_lost_under_coarse_stamps_are_refused(read):
+    times = [n // 100 for n in range(2000) if n != 950]
+    with pytest.raises(InputError, match="repeats the time"):
+        read(table("time (s)", times))
+
+
+def test_clock_jitter_is_no_gap(read):
+    times = np.arange(2000) / 100 + np.random.default_rng(0).uniform(-0.003, 0.003, 2000)
+    (trace,) = read(table("time (s)", times.round(6)))
+    assert (trace.rate_hz, trace.values.tolist()) == (100, list(range(2000)))
+
+
+def test_a_change_of_rate_is_refused(read):
+    times = np.cumsum([0.01] * 500 + [0.0125] * 500).round(5)
+    with pytest.raises(InputError, match="not evenly sampled"):
+        read(table("time (s)", times))
+
+
+def test_channels_with_different_time_columns_are_refused(read):
+    with pytest.raises(InputError, match="time columns disagree"):
+        read("t (s),a (g),t (s),b (g)\n" + "".join(f"{n / 100},1,{n / 50},2\n" for n in range(9)))
