@@ -1,4 +1,4 @@
-"""One record's verdict with its evidence. Drifts are ratios; times count from the record's start."""
+"""One record's verdict with its evidence. Drifts are ratios; times count from its start."""
 
 from datetime import datetime
 

@@ -59,7 +59,7 @@ def oscillator_response(
 ) -> Complex:
     """A linear oscillator's relative displacement for each unit of base acceleration."""
     omega, natural = 2 * np.pi * frequencies_hz, 2 * np.pi * natural_hz
-    return -1 / (natural**2 - omega**2 + 2j * damping_ratio * natural * omega)
+    return np.asarray(-1 / (natural**2 - omega**2 + 2j * damping_ratio * natural * omega))
 
 
 @lru_cache(maxsize=8)

@@ -1,7 +1,7 @@
 """Faults that show only when channels are compared with each other."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from inference.evidence.layout import (
     is_under_isolators,
     levels_of,
 )
-from inference.signals import Motion, envelope, peak
+from inference.signals import Mask, Motion, envelope, peak
 
 COMPARED_S = 120.0  # around the strongest shaking
 
@@ -28,7 +28,10 @@ def disagreements(
     everyone = [sensor for sensors in axes.values() for sensor in sensors]
     if len(everyone) < 2:
         return {}
-    faults = dict.fromkeys(_lifeless(everyone, rate_hz), "dead")
+    levels = np.array([envelope(sensor.values, round(rate_hz)) for sensor in everyone])
+    dead = _lifeless(levels)
+    faults = dict.fromkeys(compress(everyone, dead), "dead")
+    faults |= dict.fromkeys(compress(compress(everyone, ~dead), _slept(levels[~dead])), "dropout")
     span = _strongest_span(everyone, rate_hz)
     faults |= dict.fromkeys(_identical([s for s in everyone if s not in faults], span), "copy")
     for axis, sensors in axes.items():
@@ -47,16 +50,22 @@ def _strongest_span(sensors: Sequence[Sensor], rate_hz: float) -> slice:
     return slice(start, start + round(COMPARED_S * rate_hz))
 
 
-def _lifeless(sensors: Sequence[Sensor], rate_hz: float) -> list[Sensor]:
+def _lifeless(levels: Samples) -> Mask:
     """Steady noise, or next to nothing, while the others shake."""
-    levels = [envelope(sensor.values, round(rate_hz)) for sensor in sensors]
     strongest = np.array([peak(level) for level in levels])
     usual = np.array([np.median(level[level > 0]) if peak(level) else np.inf for level in levels])
     rise = strongest / usual
     shaken = rise > 2.5
     typical = np.median(strongest[shaken]) if shaken.any() else 0.0
-    dead = ((rise < 1.4) & shaken.any()) | (strongest <= 0.005 * typical)
-    return [sensor for sensor, is_dead in zip(sensors, dead, strict=True) if is_dead]
+    return ((rise < 1.4) & shaken.any()) | (strongest <= 0.005 * typical)
+
+
+def _slept(levels: Samples) -> Mask:
+    """Steady noise for seconds after another channel rose to strong shaking, and awake later."""
+    strong = levels > 0.25 * np.fmax.reduce(levels, axis=1, keepdims=True)
+    early = levels[:, : strong.argmax(axis=1).min(initial=levels.shape[1]) + 4]
+    highest, lowest = np.fmax.reduce(early, axis=1), np.fmin.reduce(early, axis=1)
+    return (highest < 1.6 * lowest) & (highest > 8 * lowest).any()
 
 
 def _unexplained(signals: Sequence[Samples]) -> Samples:

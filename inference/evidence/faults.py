@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
-from inference.signals import Mask, blocks, envelope, peak, runs
+from inference.signals import Mask, blocks, peak, runs
 
 LOWEST_RATE_HZ = 20.0
 LARGEST_PLAUSIBLE_M_S2 = 5 * STANDARD_GRAVITY_M_S2
@@ -13,6 +14,7 @@ FEWEST_DISTINCT_VALUES = 12
 SHORTEST_FREEZE_S = 0.2
 SPIKE_FACTOR = 8.0
 DROPOUT_FACTOR = 20.0
+SLOW_HZ = 3.0
 
 # A channel with one of these is left out altogether.
 UNUSABLE = frozenset(
@@ -76,20 +78,21 @@ def _spikes(values: Samples, rate_hz: float, resolution: float) -> Mask:
 
 
 def _clipped(values: Samples, resolution: float) -> Mask:
-    """Samples piled up at the upper limit. Real peaks thin out toward the top."""
+    """Samples piled up at an upper limit. Real peaks thin out toward the top."""
     top = np.nanmax(values)
-    if top > 0.2 * peak(values):
-        # (depth of the pile, depth of the band beneath it, fewest samples): a hard limit, one
-        # blurred by noise, and one rounded off by a filter.
-        for pile, beneath, fewest in (
-            (1e-9 * top, max(0.01 * top, 4 * resolution), 3),
-            (0.01 * top, max(0.1 * top, 8 * resolution), 12),
-            (0.15 * top, 0.45 * top, 60),
-        ):
-            piled = values >= top - pile
-            count = np.count_nonzero(piled)
-            under = np.count_nonzero(values >= top - beneath) - count
-            if count >= fewest and count > 1.5 * under and (fewest == 3 or len(runs(piled)) > 3):
+    upper = values[values > 0.25 * top] if top > 0.2 * peak(values) else values[:0]
+    # (limit, depth of the pile, depth of the band beneath it, fewest samples): a hard limit, one
+    # blurred by noise, and ones that a later filter has rounded off and overshot.
+    for limit, pile, beneath, fewest in (
+        (top, 1e-9 * top, max(0.01 * top, 4 * resolution), 3),
+        (top, 0.01 * top, max(0.1 * top, 8 * resolution), 12),
+        *((share * top, 0.15 * top, 0.45 * top, 60) for share in (1, 0.92, 0.84, 0.76)),
+    ):
+        count = np.count_nonzero((upper >= limit - pile) & (upper <= limit))
+        under = np.count_nonzero((upper >= limit - beneath) & (upper < limit - pile))
+        if count >= max(fewest, 1.4 * under):
+            piled = values >= limit - pile
+            if fewest == 3 or len(runs(piled)) > 3:  # one slow, rounded peak also piles up
                 return piled
     return np.zeros(len(values), dtype=bool)
 
@@ -107,12 +110,25 @@ def _frozen(values: Samples, rate_hz: float, resolution: float) -> Mask:
 
 
 def _drops_out(values: Samples, rate_hz: float) -> bool:
-    """Strong motion that stops, or is in full swing, faster than ground or structure can."""
-    levels = envelope(values, round(rate_hz / 2))
-    strongest = peak(levels)
-    earlier, later = levels[:-2], levels[2:]
-    stops = (earlier > 0.15 * strongest) & (earlier > DROPOUT_FACTOR * later)
-    # A nearby earthquake also sets in at once, but its first wave is not its strongest.
-    sustained = np.count_nonzero(levels > 0.4 * strongest) > 8
-    starts = sustained & (later > 0.5 * strongest) & (later > DROPOUT_FACTOR * earlier)
-    return bool(stops.any() or starts.any())
+    """Strong motion that stops, or is in full swing, sooner than ground or structure can."""
+    tenths = blocks(values, round(rate_hz / 10))
+    highs, lows = tenths.max(axis=1), tenths.min(axis=1)
+    loud, quiet = 4, 15  # tenths of a second, either side of one in which the change falls
+    if len(tenths) <= 2 * loud + quiet:
+        return False
+
+    def stops(highs: Samples, lows: Samples, least_share: float) -> bool:
+        before, after = (
+            sliding_window_view(highs, size).max(axis=1)
+            - sliding_window_view(lows, size).min(axis=1)
+            for size in (loud, quiet)
+        )
+        after = after[2 * loud + 1 :]
+        before = np.minimum(before[:-loud], before[loud:])[: len(after)]  # lasting, not a glitch
+        return bool(np.any(before > np.maximum(least_share * peak(values), DROPOUT_FACTOR * after)))
+
+    # A small earthquake nearby also sets in at once, but slow swaying takes time to build.
+    mean_hz = np.nanstd(np.diff(values)) / np.nanstd(values) * rate_hz / (2 * np.pi)
+    return stops(highs, lows, least_share=0.15) or bool(
+        mean_hz < SLOW_HZ and stops(highs[::-1], lows[::-1], least_share=0.6)
+    )

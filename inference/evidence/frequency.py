@@ -10,7 +10,8 @@ from inference.signals import Motion, oscillator_response
 
 SEARCH_FACTORS = np.geomspace(1 / 5, 5, 48)  # of the expected frequency
 MOST_LINES = 1500
-WEAK = 0.3  # share of the peak response below which shaking has not begun, or is over
+# Shares of the peak response below which shaking has not begun, or is over.
+WEAK_SHARES = (0.12, 0.3)
 FEWEST_CYCLES = 3
 LEAST_EXPLAINED = 0.7
 
@@ -51,26 +52,29 @@ def mode_between(lower: Motion, relative: Motion, period_s: float, participation
     fits = (driven @ measured.conj()).real / sizes
     centre_hz = float(candidates_hz[fits.argmax()])
 
-    band_hz = (centre_hz / 3, centre_hz * 2)
+    band_hz = (centre_hz / 3, centre_hz * 2.4)
     displacement_m, velocity = relative.displacement(*band_hz), relative.velocity(*band_hz)
     force = -relative.acceleration(*band_hz) - participation * lower.acceleration(*band_hz)
+    # Fitted one derivative up: the filter leaks slow, later motion into the quiet before it.
+    rates = np.gradient(np.column_stack([displacement_m, velocity, force]), axis=0)
 
     def fitted_hz(span: slice, least_explained: float) -> float | None:
         if span.stop - span.start < FEWEST_CYCLES * lower.rate_hz / centre_hz * least_explained:
             return None
-        motion = np.column_stack([displacement_m[span], velocity[span]])
-        (stiffness, _), left, *_ = np.linalg.lstsq(motion, force[span])
+        (stiffness, _), left, *_ = np.linalg.lstsq(rates[span, :2], rates[span, 2])
         if stiffness <= 0 or not len(left):
             return None
-        explained = 1 - left[0] / (force[span] @ force[span])
+        explained = 1 - left[0] / (rates[span, 2] @ rates[span, 2])
         return float(np.sqrt(stiffness) / (2 * np.pi)) if explained >= least_explained else None
 
-    before, during, after = _spans(displacement_m, round(lower.rate_hz / centre_hz))
-    spans = Frequencies(
-        before_hz=fitted_hz(before, LEAST_EXPLAINED),
-        during_hz=fitted_hz(during, LEAST_EXPLAINED / 2),
-        after_hz=fitted_hz(after, LEAST_EXPLAINED),
-    )
+    # The weaker the motion compared, the less of it is already softened.
+    for weak in WEAK_SHARES:
+        before, during, after = _spans(displacement_m, round(lower.rate_hz / centre_hz), weak)
+        before_hz, after_hz = (fitted_hz(span, LEAST_EXPLAINED) for span in (before, after))
+        if before_hz and after_hz:
+            break
+    during_hz = fitted_hz(during, LEAST_EXPLAINED / 2)
+    spans = Frequencies(before_hz=before_hz, during_hz=during_hz, after_hz=after_hz)
     return Mode(centre_hz, max(float(fits.max()), 0.0), spans, force, displacement_m)
 
 
@@ -91,15 +95,15 @@ def mode_of_top(top: Motion, period_s: float) -> Mode:
     cycle = round(top.rate_hz / centre_hz)
     before, during, after = (
         strongest_hz(span) if span.stop - span.start >= FEWEST_CYCLES * cycle else None
-        for span in _spans(response, cycle)
+        for span in _spans(response, cycle, WEAK_SHARES[-1])
     )
     return Mode(centre_hz, 0.0, Frequencies(before_hz=before, during_hz=during, after_hz=after))
 
 
-def _spans(response: Samples, cycle: int) -> tuple[slice, slice, slice]:
+def _spans(response: Samples, cycle: int, weak: float) -> tuple[slice, slice, slice]:
     """Before and after end at the same amplitude, since sound structures soften as they sway."""
     size = np.abs(response)
-    strong = np.flatnonzero(size >= WEAK * size.max())
+    strong = np.flatnonzero(size >= weak * size.max())
     at = int(size.argmax())
     return (
         slice(0, int(strong[0])),

@@ -45,9 +45,13 @@ def _bridge(system: str, height_m: float, daily_traffic: int, **more: Any) -> di
 SITES = (
     Site("County Offices", _building("C1", "low", 6, 420), 0.55, (0, 1, 3, 6)),
     Site("Old Market Hall", _building("URM", "pre", 3, 150), 0.38, (0, 3)),
-    Site("General Hospital", _building("S2", "high", 8, 1800, importance="essential"), 0.2, (0, 4, 8)),
+    Site(
+        "General Hospital", _building("S2", "high", 8, 1800, importance="essential"), 0.2, (0, 4, 8)
+    ),
     Site("Harbour Tower", _building("S1", "moderate", 24, 2100), 0.1, (0, 1, 12, 24)),
-    Site("North High School", _building("RM2", "moderate", 3, 900, importance="high"), 0.15, (0, 3)),
+    Site(
+        "North High School", _building("RM2", "moderate", 3, 900, importance="high"), 0.15, (0, 3)
+    ),
     Site("Riverside Apartments", _building("C2", "low", 12, 380), 0.4, (0, 6, 12)),
     Site("Central Library", _building("C1", "moderate", 4, 260), 0.08, (0, 4), ("level4_ew",)),
     Site("Fire Station 3", _building("RM1", "high", 2, 25, importance="essential"), 0.1, (2,)),
@@ -55,7 +59,7 @@ SITES = (
     Site("River Road Overpass", _bridge("conventional", 8, 42000, spans_m=[28, 32]), 0.42, (0, 1)),
     Site("Airport Viaduct", _bridge("seismic", 14, 65000, importance="essential"), 0.18, (0, 1)),
     Site("Canal Bridge", _bridge("conventional", 6, 5200, spans_m=[22, 22]), 0.27, (0, 1)),
-)  # fmt: skip
+)
 
 
 def demo_records(seed: int = 1) -> list[tuple[Structure, list[Trace]]]:

@@ -100,5 +100,5 @@ def recorded_motions(traces: Sequence[Trace]) -> MotionSource:
 
 
 def _draw_recorded(traces: Sequence[Trace], rng: Generator) -> GroundMotion:
-    trace = traces[rng.integers(len(traces))]
+    trace = traces[int(rng.integers(len(traces)))]
     return GroundMotion(np.nan_to_num(trace.values) / peak(trace.values), trace.rate_hz)

@@ -1,0 +1,118 @@
+"""One axis's evidence as 30 s windows of physical, dimensionless inputs, for any sensor layout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domain.structure import Structure
+from domain.trace import STANDARD_GRAVITY_M_S2, Samples
+from inference.evidence.axis import AxisEvidence
+from inference.hybrid.context import describe_record, describe_window, drift_proxy
+from inference.signals import Mask, peak
+
+Floats = NDArray[np.float32]
+
+SIGNAL_RATE_HZ = 25
+SAMPLES_PER_FRAME = 10
+FRAME_S = SAMPLES_PER_FRAME / SIGNAL_RATE_HZ
+WINDOW_FRAMES = 75
+HOP_FRAMES = 37
+
+# These change sign with the axis; the signals after them do not.
+SIGNED = ("base", "top", "overall_drift", "worst_drift", "lowest_drift", "restoring_force")
+SIGNALS = (*SIGNED, "drift_so_far", "softening")
+LIQUID_INPUTS = (*SIGNALS, "has_base", "has_top", "has_drift")
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Each array has one row for each window."""
+
+    first_frames: NDArray[np.int64]
+    signals: Floats
+    liquid: Floats
+    context: Floats
+    recorded: Mask
+    anchor_drift: Samples  # the model predicts the worst storey as a multiple of this
+
+
+def windows_of(structure: Structure, axis: AxisEvidence, rate_hz: float) -> Windows:
+    drifts = [span.history for span in axis.spans] or [drift_proxy(structure, axis)]
+    count = len(drifts[0])
+    frames = int(np.ceil(count / rate_hz / FRAME_S))
+    signals = _signals(axis, drifts, rate_hz, max(frames, WINDOW_FRAMES))
+    levels = np.abs(signals).reshape(-1, SAMPLES_PER_FRAME, len(SIGNALS)).max(axis=1)
+    levels[:, -1] = signals[SAMPLES_PER_FRAME - 1 :: SAMPLES_PER_FRAME, -1]
+    presence = [axis.base is not None, axis.top is not None, bool(axis.spans)]
+    liquid = np.hstack([levels, np.tile(presence, (len(levels), 1))]).astype(np.float32)
+
+    last = max(frames - WINDOW_FRAMES, 0)
+    firsts = np.array([*range(0, last, HOP_FRAMES), last])
+    frame_rows = firsts[:, None] + np.arange(WINDOW_FRAMES)
+    sample_rows = firsts[:, None] * SAMPLES_PER_FRAME + np.arange(WINDOW_FRAMES * SAMPLES_PER_FRAME)
+    record_peak = max(max(map(peak, drifts)), 1e-9)
+    common = describe_record(structure, axis, record_peak)
+    anchors, context = [], []
+    for first in firsts:
+        span = samples_of(first, rate_hz)
+        peaks = np.array([max(peak(drift[span]), 1e-9) for drift in drifts])
+        anchors.append(peaks.max())
+        context.append([*common, *describe_window(structure, axis, span, peaks, record_peak)])
+    return Windows(
+        first_frames=firsts,
+        signals=signals[sample_rows],
+        liquid=liquid[frame_rows],
+        context=np.array(context, dtype=np.float32),
+        recorded=frame_rows < frames,
+        anchor_drift=np.array(anchors),
+    )
+
+
+def samples_of(first_frame: int, rate_hz: float) -> slice:
+    """The record's own samples that a window covers."""
+    start, stop = np.array([first_frame, first_frame + WINDOW_FRAMES]) * FRAME_S * rate_hz
+    return slice(round(start), round(stop))
+
+
+def _signals(axis: AxisEvidence, drifts: list[Samples], rate_hz: float, frames: int) -> Floats:
+    drift_unit, acceleration_unit = axis.thresholds.minor / 2, STANDARD_GRAVITY_M_S2 / 10
+    edges = np.arange(frames * SAMPLES_PER_FRAME + 1) * rate_hz / SIGNAL_RATE_HZ
+
+    def thinned(values: Samples | None, unit: float) -> Samples:
+        if values is None:
+            return np.zeros(len(edges) - 1)
+        running = np.concatenate([[0], np.cumsum(np.nan_to_num(values))])
+        sums = np.diff(np.interp(edges, np.arange(len(running)), running))
+        return np.arcsinh(sums * SIGNAL_RATE_HZ / rate_hz / unit)
+
+    largest = np.abs(np.nan_to_num(drifts[0]))
+    for drift in drifts[1:]:
+        largest = np.fmax(largest, np.abs(drift))
+    base, top = (m.acceleration(axis.high_pass_hz) if m else None for m in (axis.base, axis.top))
+    columns = [
+        thinned(base, acceleration_unit),
+        thinned(top, acceleration_unit),
+        thinned(axis.overall_drift, drift_unit),
+        thinned(max(drifts, key=peak), drift_unit),
+        thinned(drifts[0], drift_unit),
+        thinned(axis.mode.force if axis.mode else None, acceleration_unit),
+        np.maximum.accumulate(thinned(largest, drift_unit)),
+        thinned(_softening(axis, rate_hz), 1.0),
+    ]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _softening(axis: AxisEvidence, rate_hz: float) -> Samples | None:
+    """The log of the first mode's stiffness at the outset over its stiffness in the last cycle."""
+    mode = axis.mode
+    if mode is None or mode.force is None or mode.displacement_m is None:
+        return None
+    cycle = max(round(rate_hz / mode.frequency_hz), 1)
+    outset = (2 * np.pi * mode.outset_hz) ** 2
+    work, square = (np.cumsum(x * mode.displacement_m) for x in (mode.force, mode.displacement_m))
+    for running in (work, square):
+        running[cycle:] -= running[:-cycle].copy()
+    quiet = 0.003 * square.max() + 1e-30  # pulls toward no change where little moves
+    ratio = (work / outset + quiet) / (square + quiet)
+    return -np.log(ratio.clip(0.02, 3))

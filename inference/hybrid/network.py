@@ -1,0 +1,99 @@
+"""The LSTM path, the fusion gate, attention and the head, around the liquid path."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from inference.hybrid.liquid import LiquidPath, LiquidRun
+from inference.hybrid.presets import Preset
+
+NARROWEST = 0.005  # of a mixture component: no sensor is known more closely
+
+
+class Inputs(NamedTuple):
+    liquid: Tensor  # (windows, steps, channels)
+    signals: Tensor  # (windows, samples, channels)
+    context: Tensor  # (windows, values)
+    recorded: Tensor  # (windows, frames); False where a short record was padded
+
+
+class Readout(NamedTuple):
+    outputs: Tensor  # (windows, outputs)
+    attention: Tensor  # (windows, frames)
+    fusion: Tensor  # (windows, frames, width); 1 takes the liquid path alone
+
+
+class HybridNetwork(nn.Module):
+    context_mean: Tensor
+    context_scale: Tensor
+
+    def __init__(self, preset: Preset) -> None:
+        super().__init__()
+        self.preset = preset
+        self.liquid = LiquidPath(preset)
+        self.register_buffer("context_mean", torch.zeros(preset.context_inputs))
+        self.register_buffer("context_scale", torch.ones(preset.context_inputs))
+        described, width = preset.context_width, preset.lstm_width
+        if described:
+            self.describe = nn.Sequential(
+                nn.Linear(preset.context_inputs, described),
+                nn.SiLU(),
+                nn.Linear(described, described),
+                nn.SiLU(),
+            )
+
+        self.convolutions = nn.Sequential()
+        channels = preset.signals
+        for features, stride in preset.convolutions:
+            margin = (stride + 1) // 2
+            self.convolutions.append(
+                nn.Conv1d(channels, features, stride + 2 * margin, stride, margin)
+            )
+            self.convolutions.append(nn.SiLU())
+            channels = features
+        if described:
+            self.modulate = nn.Linear(described, 2 * channels)
+        self.lstm = nn.LSTM(
+            channels, width, preset.lstm_layers, batch_first=True, dropout=preset.dropout
+        )
+
+        self.project = nn.Linear(preset.liquid_state, width)
+        self.fusion = nn.Linear(2 * width, width)
+        self.score = nn.Sequential(
+            nn.Linear(width, width // 2), nn.Tanh(), nn.Linear(width // 2, 1, bias=False)
+        )
+        self.head = nn.Sequential(
+            nn.Linear(width + described, preset.head_width),
+            nn.SiLU(),
+            nn.Linear(preset.head_width, preset.outputs),
+        )
+
+    def forward(self, inputs: Inputs) -> tuple[Readout, LiquidRun]:
+        run = self.liquid(inputs.liquid)
+        every = self.preset.liquid_steps_per_frame
+        return self.read_out(run.states[:, every - 1 :: every], inputs), run
+
+    def read_out(self, liquid_states: Tensor, inputs: Inputs) -> Readout:
+        """All that follows the liquid path, given its state at the end of each frame."""
+        context = ((inputs.context - self.context_mean) / self.context_scale).clamp(-6, 6)
+        frames = self.convolutions(inputs.signals.transpose(1, 2)).transpose(1, 2)
+        if self.preset.context_width:
+            context = self.describe(context)
+            scale, shift = self.modulate(context)[:, None].chunk(2, dim=-1)
+            frames = frames * (1 + scale) + shift
+        remembered, _ = self.lstm(frames)
+
+        liquid = self.project(liquid_states)
+        fusion = torch.sigmoid(self.fusion(torch.cat([liquid, remembered], dim=-1)))
+        fused = torch.lerp(remembered, liquid, fusion)
+        scores = self.score(fused)[..., 0].masked_fill(~inputs.recorded, -torch.inf)
+        attention = torch.softmax(scores, dim=1)
+        pooled = (attention[:, None] @ fused)[:, 0]
+        return Readout(self.head(torch.cat([pooled, context], dim=-1)), attention, fusion)
+
+
+def mixture(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The compact head's log weights, centres and widths, over log(drift / anchor drift)."""
+    logits, centres, widths = outputs.chunk(3, dim=-1)
+    return logits.log_softmax(dim=-1), centres, NARROWEST + nn.functional.softplus(widths - 2)

@@ -1,0 +1,72 @@
+"""Makes the hybrid model's weights from a seed."""
+
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from inference import weights
+from inference.batches import Progress, Split
+from inference.hybrid.dataset import Dataset, dataset
+from inference.hybrid.loss import hybrid_loss
+from inference.hybrid.network import HybridNetwork
+from inference.hybrid.presets import COMPACT
+from inference.simulation.population import MOST_STOREYS
+from inference.training import Schedule, fit
+
+DESCRIPTION = (
+    "Estimates the worst storey's peak drift along one axis, from accelerometers on any levels "
+    "of a building or on a bridge's column."
+)
+LIMITS = (
+    f"Trained on simulation alone: buildings of 1 to {MOST_STOREYS} storeys and single bridge "
+    "bents, in one plane, under stochastic ground motions. Labels are the simulator's own storey "
+    "drifts. It knows nothing of torsion, vertical motion, brittle failure at small drift, "
+    "unseating or settlement. It supports an inspection and does not replace one."
+)
+
+
+def train(folder: Path, seed: int, cases: int, epochs: int, progress: Progress) -> None:
+    training = dataset(Split.TRAINING, seed, cases, progress)
+    validation = dataset(Split.VALIDATION, seed, max(cases // 25, 12), progress)
+    train_on(training, validation, folder, seed, epochs, progress)
+
+
+def train_on(
+    training: Dataset, validation: Dataset, folder: Path, seed: int, epochs: int, progress: Progress
+) -> None:
+    torch.manual_seed(seed)
+    network = HybridNetwork(COMPACT)
+    network.liquid.threshold.requires_grad_(False)  # it stays at 0.5 until fine-tuning
+    context = torch.from_numpy(training["context"])
+    network.context_mean.copy_(context.mean(dim=0))
+    network.context_scale.copy_(context.std(dim=0).clamp(min=0.25))
+
+    def checkpoint(validation_losses: list[float]) -> None:
+        card = weights.Card(
+            name="hybrid",
+            description=DESCRIPTION,
+            limits=LIMITS,
+            kinds=("building", "bridge"),
+            most_storeys=MOST_STOREYS,
+            architecture=COMPACT.model_dump(),
+            training={
+                "data": "simulated",
+                "seed": seed,
+                "training_cases": len(context),
+                "validation_cases": len(validation["context"]),
+                "epochs": epochs,
+                "validation_losses": [round(loss, 4) for loss in validation_losses],
+            },
+        )
+        weights.save(folder, card, network.state_dict())
+
+    fit(
+        network,
+        partial(hybrid_loss, network),
+        {key: torch.from_numpy(values) for key, values in training.items()},
+        {key: torch.from_numpy(values) for key, values in validation.items()},
+        Schedule(epochs),
+        progress,
+        checkpoint,
+    )

@@ -1,0 +1,4 @@
+from shm_portal.cli import main
+
+if __name__ == "__main__":
+    main()

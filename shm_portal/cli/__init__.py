@@ -1,0 +1,44 @@
+"""The `shm-portal` command. Each command imports what it needs itself, so that help is quick."""
+
+import sys
+
+import typer
+
+from domain.errors import InputError, NeedsInput
+from shm_portal.cli import models, portal, records
+
+OPTIONS = {
+    "unit": "--unit",
+    "rate": "--rate",
+    "timezone": "--timezone",
+    "date_order": "--date-order",
+}
+
+app = typer.Typer(
+    help="Which structures to inspect first after an earthquake, from their sensor records.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    portal.serve,
+    portal.token,
+    portal.login,
+    records.inspect,
+    records.assess,
+    models.simulate,
+    models.train,
+    models.evaluate,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="shm-portal")
+    except InputError as error:
+        lacks = error.lacks if isinstance(error, NeedsInput) else ()
+        options = " and ".join(OPTIONS[lack] for lack in lacks if lack in OPTIONS)
+        print(f"{error} (use {options})" if options else error, file=sys.stderr)
+        sys.exit(2)

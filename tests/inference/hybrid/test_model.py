@@ -1,0 +1,106 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from domain.errors import InputError
+from inference import weights
+from inference.batches import Split, quietly
+from inference.evidence.measure import measure
+from inference.hybrid.dataset import dataset
+from inference.hybrid.features import windows_of
+from inference.hybrid.network import HybridNetwork, Inputs, mixture
+from inference.hybrid.presets import COMPACT
+from inference.hybrid.serving import HybridModel
+from inference.hybrid.train import train_on
+from inference.simulation.population import Recipe, cases
+from inference.verdict import assess
+from tests.inference.sites import RATE_HZ, bridge, building, record
+
+
+@pytest.fixture(scope="module")
+def model():
+    return HybridModel.load(weights.SHIPPED)
+
+
+@pytest.fixture(scope="module")
+def population():
+    return list(cases(np.random.default_rng(11), 120, Recipe()))
+
+
+def test_the_shipped_weights_are_small_and_have_a_card(model):
+    assert (weights.SHIPPED / "hybrid.safetensors").stat().st_size < 5e6
+    assert model.card.architecture == COMPACT.model_dump(mode="json")
+    assert model.card.training["data"] == "simulated"
+
+
+def test_weights_that_do_not_match_their_card_are_refused(tmp_path):
+    card, tensors = weights.load(weights.SHIPPED, "hybrid")
+    weights.save(tmp_path, card, tensors)
+    with (tmp_path / "hybrid.safetensors").open("ab") as file:
+        file.write(b" ")
+    with pytest.raises(InputError, match="does not match the hash"):
+        HybridModel.load(tmp_path)
+
+
+def test_serving_gives_what_the_definition_gives(model, population):
+    network = HybridNetwork(COMPACT).eval()
+    network.load_state_dict(weights.load(weights.SHIPPED, "hybrid")[1])
+    fired = 0
+    for case in population[::6]:
+        evidence = measure(case.structure, case.traces)
+        w = windows_of(case.structure, evidence.axes[0], evidence.rate_hz)
+        with torch.no_grad():
+            inputs = map(torch.from_numpy, (w.liquid, w.signals, w.context, w.recorded))
+            readout, run = network(Inputs(*inputs))
+        served = model.answer(w)
+        centres = (
+            np.array([d.centres for d in served.distributions]) - np.log(w.anchor_drift)[:, None]
+        )
+        np.testing.assert_allclose(centres, mixture(readout.outputs)[1], atol=1e-4)
+        np.testing.assert_array_equal(served.resets, run.resets > 0.5)
+        fired += served.resets.sum()
+    assert fired > 0
+
+
+def test_class_probabilities_interval_and_thresholds_agree(model, population):
+    right = 0
+    for case in population:
+        result = assess(case.structure, case.traces, model)
+        estimate, thresholds = result.estimated_peak_drift, case.structure.thresholds_along(0)
+        assert sum(result.probabilities.values()) == pytest.approx(1)
+        assert estimate.low <= estimate.median <= estimate.high
+        assert result.damage_class in ("unknown", thresholds.classify(estimate.median))
+        assert sum(result.attention[0].weights) == pytest.approx(1, abs=1e-4)
+        right += result.damage_class == case.damage_class
+    assert right > 0.82 * len(population)
+
+
+def test_the_worst_window_of_a_long_record_decides_and_holds_the_resets(model):
+    small, large = record(0.001), record(0.03, seed=4)
+    quiet = np.random.default_rng(0).normal(0, 1e-4, (2, 30_000))
+    traces = [
+        replace(trace, values=np.r_[trace.values, lull, large[name].values, lull])
+        for (name, trace), lull in zip(small.items(), quiet, strict=True)
+    ]
+    result = assess(bridge(), traces, model)
+    begins_s = small["top"].duration_s + 30_000 / RATE_HZ
+    assert result.damage_class == "severe"
+    assert result.resets and all(begins_s < reset.time_s < begins_s + 40 for reset in result.resets)
+
+
+def test_it_does_not_claim_halls_or_towers(model):
+    assert model.knows(building(storeys=40)) and model.knows(bridge())
+    assert not model.knows(building(storeys=41))
+    assert not model.knows(bridge(kind="timber-hall", system=None))
+
+
+def test_training_learns_and_repeats_from_its_seed(tmp_path):
+    data = [dataset(split, 0, 60, quietly) for split in (Split.TRAINING, Split.VALIDATION)]
+    for name in "ab":
+        train_on(*data, tmp_path / name, seed=5, epochs=8, progress=quietly)
+    first, second = (HybridModel.load(tmp_path / name).card for name in "ab")
+    losses = first.training["validation_losses"]
+    assert losses[-1] < 0.8 * losses[0]
+    assert first.sha256 == second.sha256

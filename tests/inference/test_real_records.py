@@ -1,0 +1,102 @@
+"""Verdicts on public records, none of which the model was trained on."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from domain.structure import Structure
+from ingest.source import Hints, SourceFile
+from shm_portal import pipeline
+from tests.inference.spoilers import SPOILERS, noise
+
+IMPERIAL = "imperial-county-services-1979"
+
+
+@cache
+def load(folder, pattern, description="structure.toml"):
+    structure = Structure.from_toml(description, (folder / description).read_bytes())
+    files = [SourceFile(path.name, path.read_bytes()) for path in sorted(folder.glob(pattern))]
+    return structure, pipeline.read(structure, files, Hints())
+
+
+def verdict(structure, traces):
+    return pipeline.assess(structure, traces, pipeline.shipped_weights())
+
+
+@pytest.fixture
+def two_sensors(real_data):
+    structure, traces = load(real_data / IMPERIAL, "record.csv", "structure-base-and-roof.toml")
+    return structure, {trace.name: trace for trace in traces if trace.name in ("ch4", "ch13")}
+
+
+def test_imperial_county_is_severe_though_the_floor_alone_falls_short(real_data):
+    result = verdict(*load(real_data / IMPERIAL, "record.csv"))
+    assert (result.damage_class, result.measured.damage_class) == ("severe", "moderate")
+    assert result.measured.peak_drift == pytest.approx(0.0201, abs=0.001)
+    assert result.doubts == ()
+    assert 5 < result.resets[0].time_s < 9, "damage is known to have begun near 7 s"
+
+
+def test_imperial_county_is_the_same_with_a_sensor_turned_round(real_data):
+    structure, traces = load(real_data / IMPERIAL, "record.csv")
+    channels = [
+        c.model_copy(update={"azimuth_deg": 270}) if c.name == "ch13" else c
+        for c in structure.channels
+    ]
+    negated = [replace(t, values=-t.values) if t.name == "ch13" else t for t in traces]
+    turned = verdict(structure.model_copy(update={"channels": channels}), negated)
+    assert turned == verdict(structure, traces)
+
+
+def test_imperial_county_from_base_and_roof_alone(two_sensors):
+    structure, traces = two_sensors
+    result = verdict(structure, list(traces.values()))
+    assert result.damage_class == "severe"
+    assert result.estimated_peak_drift.low < 0.02 < result.estimated_peak_drift.high
+
+
+@pytest.mark.parametrize("names", [("ch4",), ("ch13",), ("ch4", "ch13")], ids=" and ".join)
+def test_imperial_county_with_failed_sensors_is_never_none(two_sensors, names):
+    structure, traces = two_sensors
+    faults = SPOILERS | {
+        "reversed": lambda v, hz: -v,
+        "a copy of the base": lambda v, hz: traces["ch13"].values,
+        "a noisy copy of the roof": lambda v, hz: traces["ch4"].values + noise(v, 0.02),
+        **{f"gain {gain}": lambda v, hz, gain=gain: gain * v for gain in (0.3, 0.1, 0.01, 0.001)},
+        **{f"the first {s} s": lambda v, hz, s=s: v[: s * 100] for s in range(1, 20)},
+        **{f"from {s} s on": lambda v, hz, s=s: v[s * 100 :] for s in range(6, 58)},
+    }
+    cleared = []
+    for fault, spoil in faults.items():
+        spoiled = [
+            replace(t, values=spoil(t.values, t.rate_hz)) if t.name in names else t
+            for t in traces.values()
+        ]
+        if verdict(structure, spoiled).damage_class == "none":
+            cleared.append(fault)
+    assert cleared == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "pattern"),
+    [
+        *(("san-bernardino-6-storey-hotel", f"event-{n:02}.csv") for n in range(1, 22)),
+        ("berkeley-great-western-savings-2018", "*.smc"),
+    ],
+)
+def test_small_earthquakes_leave_no_damage(real_data, folder, pattern):
+    result = verdict(*load(real_data / folder, pattern))
+    assert (result.damage_class, result.resets) == ("none", ())
+    assert 1 / 3 < result.estimated_peak_drift.median / result.measured.peak_drift < 3
+
+
+def test_painter_street_over_42_years(real_data):
+    folder = real_data / "painter-street-overpass"
+    classes = {
+        path.name.split("_")[0]: verdict(*load(folder, path.name)).damage_class
+        for path in folder.glob("*.zip")
+    }
+    assert len(classes) == 7
+    assert [name for name, found in classes.items() if found == "unknown"] == ["trinidad-offshore"]
+    assert {classes[name] for name in ("capemendocino", "nc73714181", "nc73821636")} == {"none"}

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from shm_portal.cli import main
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shm-portal", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def damaged(run, tmp_path):
+    """The files of the most damaged of six simulated structures."""
+    _, out, _ = run("simulate", tmp_path, "--seed", 2, "--json")
+    (case,) = [case for case in json.loads(out)["cases"] if case["true_class"] == "severe"]
+    return tmp_path / case["structure"], tmp_path / case["record"]
+
+
+def test_a_simulated_record_is_assessed(run, damaged):
+    code, out, _ = run("assess", *damaged, "--json")
+    result = json.loads(out)
+    assert code == 0
+    assert result["damage_class"] in ("moderate", "severe")
+    assert result["priority_weight"] > 0.05 and result["model"]["name"] == "hybrid"
+    assert result["reason"] in run("assess", *damaged)[1]
+
+
+def test_inspect_reports_si_values_and_takes_what_the_file_lacks(run, tmp_path):
+    path = tmp_path / "bare.csv"
+    path.write_text("roof\n" + "\n".join(["0.5", "-1"] * 50) + "\n")
+    code, out, err = run("inspect", path, "--json")
+    assert (code, out) == (2, "")
+    assert err.startswith("bare.csv: ") and "--unit and --rate" in err and err.count("\n") == 1
+
+    (channel,) = json.loads(run("inspect", path, "--unit", "g", "--rate", 50, "--json")[1])[
+        "channels"
+    ]
+    assert (channel["name"], channel["unit"], channel["rate_hz"]) == ("roof", "m/s2", 50)
+    assert (channel["samples"], channel["start"], channel["flags"]) == (100, None, ["dead"])
+    assert channel["peak"] == pytest.approx(9.80665)
+
+
+def test_bad_input_exits_2_with_one_line_that_names_the_file(run, damaged, tmp_path):
+    structure, record = damaged
+    (tmp_path / "other.csv").write_text("time (s),x (g)\n0,1\n0.01,2\n0.02,1\n")
+    for arguments, named in [
+        (("inspect", tmp_path / "absent.csv"), "absent.csv"),
+        (("assess", record, record), record.name),
+        (("assess", structure, tmp_path / "other.csv"), "other.csv"),
+        (("assess", structure, record, "--weights", tmp_path), tmp_path.name),
+    ]:
+        code, out, err = run(*arguments)
+        assert (code, out, err.count("\n")) == (2, "", 1)
+        assert named in err
+
+
+def test_trained_weights_are_scored_beside_the_baselines(run, damaged, tmp_path):
+    _, out, _ = run("train", "hybrid", "--out", tmp_path, "--cases", 60, "--epochs", 1, "--json")
+    sizes = ("--cases", 12, "--baseline-cases", 60)
+    code, scores, _ = run("evaluate", "hybrid", damaged[1], "--weights", tmp_path, *sizes, "--json")
+    report = json.loads(scores)
+    assert (code, report["weights_sha256"]) == (0, json.loads(out)["sha256"])
+    assert set(report["baselines"]) == {"measured_drift", "boosted_trees"}
+    for part in (report, report["recorded"]):
+        assert sum(layout["cases"] for layout in part["layouts"].values()) == 12
+        right = sum(row[grade] for grade, row in part["confusion"].items())
+        assert part["metrics"]["accuracy"] == pytest.approx(right / 12, abs=1e-4)
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, shm_portal.cli; print({'torch', 'django', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
