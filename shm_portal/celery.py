@@ -3,6 +3,7 @@
 import os
 
 from celery import Celery
+from celery.signals import setup_logging
 from kombu.transport.sqlalchemy import Transport
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shm_portal.settings")
@@ -13,3 +14,8 @@ Transport.polling_interval = 0.05
 
 app = Celery("shm_portal", include=["shm_portal.jobs.runner"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
+
+
+@setup_logging.connect
+def keep_django_logging(**arguments: object) -> None:
+    """Celery adds no handlers of its own when this signal has a receiver."""

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
-from ingest.limits import MAX_FILES
 
+from ingest.limits import MAX_FILES
 from shm_portal.datadir import data_dir, kept_secret, private_file
 
 env = environ.Env()
@@ -201,4 +201,4 @@ CELERY_TASK_DEFAULT_QUEUE = "verdict"
 CELERY_WORKER_POOL = "solo"  # CUDA cannot cross a fork
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # none is acknowledged late

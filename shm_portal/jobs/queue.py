@@ -18,18 +18,18 @@ class Overtaken(Exception):
     """The job was asked for again or went to another worker, so this attempt may not write."""
 
 
-def enqueue(kind: str, key: str, queue: Queue, priority: float = 0) -> None:
-    """Runs the job afresh after the caller's commit; an attempt now running is overtaken."""
-    fresh = {
-        "queue": queue,
-        "priority": priority,
-        "status": Job.Status.QUEUED,
-        "tries": 0,
-        "queued_at": Now(),
-        "lease_until": None,
-    }
-    Job.objects.update_or_create(
-        kind=kind, key=key, create_defaults=fresh, defaults=fresh | {"attempt": F("attempt") + 1}
+def enqueue(kind: str, keys: list[str], queue: Queue, priority: float = 0) -> None:
+    """Runs each job afresh after the caller's commit; an attempt now running is overtaken."""
+    new_jobs = (Job(kind=kind, key=key, queue=queue, queued_at=Now()) for key in keys)
+    Job.objects.bulk_create(new_jobs, ignore_conflicts=True)
+    Job.objects.filter(kind=kind, key__in=keys).update(
+        queue=queue,
+        priority=priority,
+        status=Job.Status.QUEUED,
+        attempt=F("attempt") + 1,
+        tries=0,
+        queued_at=Now(),
+        lease_until=None,
     )
     transaction.on_commit(partial(doorbell.ring, queue))
 

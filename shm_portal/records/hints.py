@@ -8,7 +8,9 @@ from domain.channel import Text
 from domain.damage import Value
 from domain.errors import InputError, field_messages
 from domain.structure import zone
+from ingest.limits import MAX_RATE_HZ
 from ingest.source import Hints
+from ingest.units import parse_unit
 
 
 class RecordHints(Value):
@@ -16,10 +18,17 @@ class RecordHints(Value):
 
     unit: Text | None = Field(default=None, description="Such as g, m/s2 or cm/s2.")
     rate_hz: float | None = Field(
-        default=None, gt=0, le=1e6, validation_alias=AliasChoices("rate", "rate_hz")
+        default=None, gt=0, le=MAX_RATE_HZ, validation_alias=AliasChoices("rate", "rate_hz")
     )
     timezone: Text | None = Field(default=None, description="Such as UTC or Asia/Tokyo.")
     date_order: Literal["day-first", "month-first"] | None = None
+
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, spelling: str | None) -> str | None:
+        if spelling is not None:
+            parse_unit(spelling)
+        return spelling
 
     @field_validator("timezone")
     @classmethod

@@ -8,9 +8,9 @@ from operator import attrgetter
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.http import FileResponse
-from ingest.limits import MAX_FILE_BYTES, MAX_FILES, MAX_RECORD_BYTES
 
 from domain.errors import InputError
+from ingest.limits import MAX_FILE_BYTES, MAX_FILES, MAX_RECORD_BYTES
 from ingest.source import SourceFile
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable

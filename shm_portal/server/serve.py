@@ -5,7 +5,7 @@ from django.db import connection
 
 from shm_portal.agencies.accounts import agency_named, set_login
 from shm_portal.agencies.models import User
-from shm_portal.datadir import kept_secret
+from shm_portal.datadir import data_dir, kept_secret
 from shm_portal.jobs import doorbell
 from shm_portal.jobs.models import Queue
 from shm_portal.server.setup import DEMO_AGENCY, HOST
@@ -22,7 +22,7 @@ def serve(port: int, demo: bool) -> None:
     lines = [
         f"SHM Portal is running at {address}",
         login_lines(user, password or "(as you set it; `shm-portal login` makes a new one)"),
-        f"Its data is in {settings.DATA_DIR}. Stop it with Ctrl-C.",
+        f"Its data is in {data_dir()}. Stop it with Ctrl-C.",
     ]
     roles = ["web", Queue.VERDICT.value, Queue.BULK.value, "scheduler"]
     if demo:

@@ -4,9 +4,9 @@ Each locks the structure, makes its change and commits the new state with it. Ba
 InputError. The caller has already checked that the user may edit.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import PurePath
 from typing import Any
 
 from django.core.files import File
@@ -15,6 +15,7 @@ from django.utils import timezone
 
 import domain.structure
 from domain.trace import name_key
+from ingest.names import file_names
 from ingest.source import Hints
 from shm_portal.agencies.models import Agency, User
 from shm_portal.assessments import history
@@ -43,8 +44,7 @@ def save_structure(
     outdated = existing and not history.assess_alike(structure.describe(), description)
     store.write(structure, description, user)
     if outdated:
-        for record in structure.records.filter(withdrawn_at=None):
-            _assess(record)
+        _assess(list(structure.records.filter(withdrawn_at=None)))
     states.refresh(structure)
     return structure
 
@@ -69,7 +69,7 @@ def upload(
             for file in files:
                 file.record = record
             RecordFile.objects.bulk_create(files)
-            _assess(record, NEW_RECORD_PRIORITY)
+            _assess([record], NEW_RECORD_PRIORITY)
         else:
             renamed = _has_corrected_names(record, files)
             if renamed:
@@ -102,12 +102,11 @@ def restore(record: Record, user: User | None) -> Record:
         if record.withdrawn_at:
             record.withdrawn_at = record.withdrawn_by = None
             record.save()
-            last = history.worst_current(record)
-            is_done = record.status == Record.Status.DONE
-            if not (
-                is_done and last and history.assess_alike(last.described(), structure.describe())
-            ):
-                _assess(record)
+            description = structure.describe()
+            used = [assessment.described() for assessment in history.current(record)]
+            outdated = not all(history.assess_alike(old, description) for old in used)
+            if outdated or record.status != Record.Status.DONE:
+                _assess([record])
     return record
 
 
@@ -120,18 +119,24 @@ def _changing(record: Record) -> Iterator[Structure]:
         states.refresh(structure)
 
 
-def _assess(record: Record, priority: float = 0) -> None:
-    record.status, record.message, record.lacks = Record.Status.QUEUED, "", []
-    record.save()
-    queue = Queue.BULK if record.size_bytes > BULK_BYTES else Queue.VERDICT
-    enqueue("assess", str(record.pk), queue, priority)
+def _assess(records: Sequence[Record], priority: float = 0) -> None:
+    keys: dict[Queue, list[str]] = defaultdict(list)
+    for record in records:
+        record.status, record.message, record.lacks = Record.Status.QUEUED, "", []
+        keys[Queue.BULK if record.size_bytes > BULK_BYTES else Queue.VERDICT].append(str(record.pk))
+    for queue, queued in keys.items():
+        Record.objects.filter(pk__in=queued).update(
+            status=Record.Status.QUEUED, message="", lacks=[]
+        )
+        enqueue("assess", queued, queue, priority)
 
 
 def _take_hints(record: Record, supplied: dict[str, Any], changed: bool = False) -> None:
     hints = record.hints | supplied
     if changed or hints != record.hints or _is_stuck(record):
         record.hints = hints
-        _assess(record, NEW_RECORD_PRIORITY)
+        record.save()
+        _assess([record], NEW_RECORD_PRIORITY)
 
 
 def _is_stuck(record: Record) -> bool:
@@ -146,7 +151,7 @@ def _has_corrected_names(record: Record, resent: Sequence[RecordFile]) -> bool:
     channels = {name_key(channel.name) for channel in record.structure.channels.all()}
 
     def named_channels(files: Sequence[RecordFile]) -> int:
-        names = {name_key(name) for file in files for name in (file.name, PurePath(file.name).stem)}
+        names = {name_key(name) for file in files for name in file_names(file.name)}
         return len(names & channels)
 
     needed = named_channels(kept) or (0 if _is_stuck(record) else 1)

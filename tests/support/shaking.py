@@ -9,7 +9,7 @@ from domain.structure import Structure
 
 RATE_HZ = 100
 STOREY_M = 3.5
-QUIET, MODERATE, SEVERE = 0.0003, 0.014, 0.035  # storey drifts, for the building below
+QUIET, MODERATE, SEVERE = 0.0003, 0.012, 0.028  # storey drifts, for the building below
 
 
 def building(slug="town-hall", storeys=3, channels=None, **changes):
@@ -31,9 +31,9 @@ def accelerations(structure, drift, seed=0, duration_s=40):
     """By channel, in m/s2, of a building that sways in one straight-line mode up to `drift`."""
     rng = np.random.default_rng(seed)
     time_s = np.arange(duration_s * RATE_HZ) / RATE_HZ
-    omega = 2 * np.pi * 6 / structure.storeys
+    omega = 2 * np.pi * 3 / structure.storeys
     oscillator = [1, 0.1 * omega, omega**2]
-    band = signal.butter(4, (0.6, 8), "bandpass", fs=RATE_HZ, output="sos")
+    band = signal.butter(4, (0.4, 4), "bandpass", fs=RATE_HZ, output="sos")
     motions = {}
     for azimuth_deg in sorted({channel.azimuth_deg for channel in structure.channels}):
         burst = rng.normal(size=len(time_s)) * np.exp(-(((time_s - 14) / 3.5) ** 2))

@@ -1,0 +1,69 @@
+"""`serve`, `token` and `login`, on the embedded default."""
+
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from signal import SIGINT, SIGTERM
+
+import pytest
+
+from tests.support.portal import Portal, running_portal, wait_for
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("restarted")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
+@pytest.mark.parametrize(("signal", "status"), [(SIGINT, 0), (SIGTERM, 0), (9, -9)])
+def test_serve_leaves_no_orphans(folder, signal, status):
+    with running_portal(folder, embedded=True) as server:
+        children = server.children()
+        assert children.keys() == {"web", "verdict", "bulk", "scheduler"}
+        server.process.send_signal(signal)
+        assert server.process.wait(30) == status
+        wait_for(lambda: not any(map(is_alive, children.values())), 20)
+        assert "Traceback" not in server.log.read_text()
+
+
+def test_tokens_made_at_once_in_a_fresh_folder_all_work(tmp_path):
+    fresh = Portal(tmp_path)
+    with ThreadPoolExecutor(2) as pool:
+        engineer, viewer = pool.map(
+            lambda options: fresh.run("token", "Harbour City", *options), [[], ["--role", "viewer"]]
+        )
+    for result in (engineer, viewer):
+        assert (result.returncode, result.stderr) == (0, "")
+        assert re.fullmatch(r"\S{40,}\n", result.stdout)
+
+    with running_portal(tmp_path, embedded=True) as portal:
+        for result, status in ((engineer, 400), (viewer, 403)):
+            portal.token = result.stdout.strip()
+            assert portal.call("structures/", {})[0] == status
+
+
+def test_the_generated_password_is_shown_until_it_is_changed(folder, portal):
+    with running_portal(folder, embedded=True) as first:
+        assert re.fullmatch(r"\w{20}", first.password)
+        assert first.password != portal.password
+        changed = first.run("login", first.agency, first.username)
+        assert re.search(r"Password: \w{20}\n", changed.stdout), changed.stderr
+        assert first.password not in changed.stdout
+    with running_portal(folder, embedded=True) as second:
+        assert "as you set it" in second.password
+
+
+def test_an_unusable_data_folder_is_named(tmp_path):
+    (tmp_path / "data").write_text("a file is in the way")
+    result = Portal(tmp_path).run("token", "Harbour City")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert re.fullmatch(r"the data folder: .*\n", result.stderr)

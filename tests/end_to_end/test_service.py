@@ -1,0 +1,62 @@
+"""The main job through real processes: on PostgreSQL and Redis where they are given."""
+
+import http.client
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+from domain.structure import Structure
+from ingest.limits import MAX_RECORD_BYTES
+from tests.support.shaking import MODERATE, building, record_csv
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
+
+
+def test_the_portal_and_the_command_line_give_the_same_verdict(portal, tmp_path):
+    structure, content = building("same-verdict"), record_csv(MODERATE)
+    portal.add(structure)
+    stored = portal.settled(portal.upload(structure.slug, {"record.csv": content}))["assessment"]
+
+    toml, csv = tmp_path / "structure.toml", tmp_path / "record.csv"
+    toml.write_text(tomli_w.dumps(structure.model_dump(mode="json", exclude_none=True)))
+    csv.write_bytes(content)
+    direct = json.loads(portal.run("assess", toml, csv, "--json").stdout)
+    assert direct["model"]
+    assert {name: stored[name] for name in direct} == direct
+
+
+def test_imperial_county_is_severe(portal, real_data):
+    folder = real_data / "imperial-county-services-1979"
+    structure = Structure.from_toml("structure", (folder / "structure.toml").read_bytes())
+    portal.add(structure.model_copy(update={"slug": "imperial-by-api"}))
+    files = {"record.csv": (folder / "record.csv").read_bytes()}
+    assessment = portal.settled(portal.upload("imperial-by-api", files))["assessment"]
+    assert assessment["damage_class"] == "severe"
+    assert assessment["measured"]["peak_drift"] == pytest.approx(0.0201, abs=0.001)
+
+
+@linux_only
+def test_only_the_worker_loads_torch(portal):
+    portal.add(building("no-torch"))
+    portal.settled(portal.upload("no-torch", {"record.csv": record_csv(MODERATE)}))
+    processes = portal.children() | {"supervisor": portal.process.pid}
+    maps = {role: Path(f"/proc/{pid}/maps").read_text() for role, pid in processes.items()}
+    assert {"web", "scheduler"} <= maps.keys()
+    assert {role for role in maps if "libtorch" in maps[role]} == {"verdict"}
+
+
+def test_an_oversized_upload_is_refused_before_it_is_sent(portal):
+    connection = http.client.HTTPConnection("127.0.0.1", portal.port, timeout=10)
+    headers = {"Content-Length": str(2 * MAX_RECORD_BYTES)}
+    connection.request("POST", "/api/v1/structures/any/records/", headers=headers)
+    assert connection.getresponse().status == 413
+    connection.close()
+
+
+def test_a_taken_port_is_named(portal):
+    result = portal.run("serve", "--port", str(portal.port))
+    assert result.returncode == 2
+    assert f"port {portal.port}: is in use" in result.stderr

@@ -1,0 +1,56 @@
+"""The built wheel, installed outside the checkout, runs the demo on the embedded default."""
+
+import http.client
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+from tests.support.portal import running_portal, wait_for
+
+ROOT = Path(__file__).parents[2]
+
+
+def install_wheel(folder):
+    """Borrows this environment's packages, but not its link to the checkout."""
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=ROOT, check=True)
+    home = folder / "environment"
+    venv.create(home)
+    paths = sysconfig.get_paths("venv", {"base": home, "platbase": home})
+    pip = [sys.executable, "-m", "pip", "--python", home, "install", "--no-index", "--no-deps"]
+    subprocess.run([*pip, *folder.glob("*.whl")], check=True)
+    Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return Path(paths["scripts"])
+
+
+def page(portal, path):
+    connection = http.client.HTTPConnection("127.0.0.1", portal.port, timeout=30)
+    connection.request("GET", path)
+    response = connection.getresponse()
+    assert response.status == 200, path
+    return response.read().decode(errors="replace")
+
+
+def test_the_installed_wheel_runs_the_demo(tmp_path):
+    scripts = install_wheel(tmp_path)
+    where = [scripts / "python", "-c", "import inference; print(inference.__file__)"]
+    assert str(tmp_path) in subprocess.check_output(where, cwd=tmp_path, text=True)
+
+    command = [scripts / "shm-portal"]
+    with running_portal(tmp_path, "--demo", embedded=True, command=command) as portal:
+        assets = re.findall(r'"(/static/[^"]+)"', page(portal, "/login/"))
+        assert assets
+        for path in [*assets, "/static/plotly/plotly.min.js"]:
+            assert page(portal, path)
+
+        def assessed():
+            return portal.call("records/?status=done")[1]["count"] >= 12
+
+        wait_for(assessed, 300, every_s=1)
+        first = portal.call("priorities/")[1]["results"][0]
+        record = portal.call(f"records/{first['deciding_record']}/")[1]
+        assert (first["simulated"], first["damage_class"]) == (True, "severe")
+        assert record["assessment"]["model"]["preset"] == "compact"

@@ -1,0 +1,140 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from ingest.source import Hints
+from shm_portal import pipeline
+from shm_portal.assessments import history
+from shm_portal.jobs import doorbell, queue
+from shm_portal.jobs.models import Job
+from shm_portal.triage import actions, assessing
+from tests.support.shaking import QUIET, record_csv
+
+pytestmark = pytest.mark.usefixtures("db", "measurements_only")
+
+
+def let_time_pass():
+    long_ago = timezone.now() - timedelta(minutes=5)
+    Job.objects.update(lease_until=long_ago, queued_at=long_ago)
+
+
+@pytest.fixture
+def rings(monkeypatch):
+    rung = []
+    monkeypatch.setattr(doorbell, "ring", rung.append)
+    return rung
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_doorbell_rings_only_after_the_commit(rings):
+    with transaction.atomic():
+        queue.enqueue("assess", ["a"], "verdict")
+        assert rings == []
+    assert rings == ["verdict"]
+
+
+def test_jobs_go_by_priority_then_age_and_stay_in_their_queue():
+    for key, name, priority in [
+        ("old", "verdict", 0),
+        ("huge", "bulk", 9),
+        ("new", "verdict", 0),
+        ("urgent", "verdict", 1),
+    ]:
+        queue.enqueue("assess", [key], name, priority)
+    assert [job.key for job in iter(lambda: queue.claim("verdict"), None)] == [
+        "urgent",
+        "old",
+        "new",
+    ]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_racing_workers_take_each_job_once():
+    queue.enqueue("assess", [str(key) for key in range(30)], "verdict")
+
+    def take_all(_):
+        keys = [int(job.key) for job in iter(lambda: queue.claim("verdict"), None)]
+        connection.close()
+        return keys
+
+    with ThreadPoolExecutor(4) as pool:
+        taken = [key for keys in pool.map(take_all, range(4)) for key in keys]
+    assert sorted(taken) == list(range(30))
+
+
+def test_the_sweep_rings_for_lost_messages_and_lapsed_leases_only(rings):
+    queue.enqueue("assess", ["a"], "verdict")
+    let_time_pass()
+    queue.sweep()
+    assert rings == ["verdict"]
+
+    job = queue.claim("verdict")
+    queue.sweep()
+    assert rings == ["verdict"]
+
+    let_time_pass()
+    queue.sweep()
+    assert rings == ["verdict"] * 2
+
+    queue.confirm(job, Job.Status.DONE)
+    queue.sweep()
+    assert rings == ["verdict"] * 2
+
+
+def test_a_worker_that_lost_its_job_cannot_write(send, run_jobs):
+    record = send(record_csv(QUIET))
+    stalled = queue.claim("verdict")
+    let_time_pass()
+    run_jobs()
+    with pytest.raises(queue.Overtaken):
+        assessing.run(stalled)
+    assert history.of_record(record).count() == 1
+
+
+def test_a_job_that_keeps_killing_its_worker_fails_alone(send, run_jobs):
+    poison = send(b"kills the worker")
+    for _ in range(queue.MAX_TRIES):
+        assert queue.claim("verdict")
+        let_time_pass()
+    sound = send(record_csv(QUIET))
+    run_jobs()
+    poison.refresh_from_db()
+    sound.refresh_from_db()
+    assert (poison.status, sound.status) == ("failed", "done")
+    assert "broke off" in poison.message
+
+
+def test_a_fault_is_tried_a_few_times_and_can_be_retried(send, run_jobs, state, monkeypatch):
+    record = send(record_csv(QUIET))
+    tries = []
+    with monkeypatch.context() as broken:
+        broken.setattr(pipeline, "assess", lambda *arguments: tries.append(1) / 0)
+        for _ in range(queue.MAX_TRIES + 2):
+            run_jobs()
+            let_time_pass()
+    record.refresh_from_db()
+    assert (len(tries), record.status, state().damage_class) == (3, "failed", "unknown")
+
+    actions.supply(record, Hints())
+    run_jobs()
+    assert state().damage_class == "none"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_long_job_keeps_its_lease(send, run_jobs, monkeypatch):
+    monkeypatch.setattr(queue, "LEASE_S", 1.5)
+    assess, stolen = pipeline.assess, []
+
+    def slowly(*arguments):
+        time.sleep(2 * queue.LEASE_S)
+        stolen.append(queue.claim("verdict"))
+        return assess(*arguments)
+
+    monkeypatch.setattr(pipeline, "assess", slowly)
+    send(record_csv(QUIET))
+    run_jobs()
+    assert (stolen, Job.objects.get().status) == ([None], "done")

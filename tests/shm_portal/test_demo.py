@@ -1,0 +1,20 @@
+from shm_portal import demo
+from shm_portal.records.models import Record
+from shm_portal.triage import actions, queries
+
+
+def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
+    demo.load(agency)
+    run_jobs()
+    ranked = list(queries.inspection_order(agency))
+    assert len(ranked) >= 12
+    assert all(structure.describe().simulated for structure in ranked)
+    assert (ranked[0].state.damage_class, ranked[-1].state.damage_class) == ("severe", "none")
+    assert queries.assessments(agency).exclude(weights_sha256="").exists()
+
+    renamed = ranked[0].describe().model_copy(update={"name": "Renamed"})
+    actions.save_structure(agency, renamed, ranked[0])
+    records = list(Record.objects.values_list("pk", "status"))
+    demo.load(agency)
+    assert list(Record.objects.values_list("pk", "status")) == records
+    assert queries.inspection_order(agency)[0].name == "Renamed"
