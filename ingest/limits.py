@@ -12,8 +12,11 @@ MAX_UNZIPPED_BYTES = 100_000_000
 MAX_FILES = 1_000
 MAX_CHANNELS = 500
 MAX_SAMPLES = 10_000_000
+MAX_TABLE_LINES = 1_000_000
 MIN_RATE_HZ = 1e-7
 MAX_RATE_HZ = 50_000.0
+
+_TRIM = "send only the part around the earthquake"
 
 
 def check_files(files: Sequence[SourceFile]) -> None:
@@ -45,9 +48,13 @@ def check_size(source: str, channels: int, samples: float) -> None:
     if samples > MAX_SAMPLES:
         raise InputError(
             source,
-            f"takes the record past the limit of {MAX_SAMPLES:,} samples over all channels; "
-            "send only the part around the earthquake",
+            f"takes the record past the limit of {MAX_SAMPLES:,} samples in all; {_TRIM}",
         )
+
+
+def check_table_lines(source: str, count: int) -> None:
+    if count > MAX_TABLE_LINES:
+        raise InputError(source, f"is longer than the limit of {MAX_TABLE_LINES:,} rows; {_TRIM}")
 
 
 def check_rate(source: str, rate_hz: float) -> None:

@@ -26,11 +26,11 @@ def read_table(file: SourceFile) -> Table:
     if b"\n" not in content[:HEAD_BYTES]:
         content = content.replace(b"\r", b"\n")
     try:
-        reader, body_start = _plan(content.decode("utf-8-sig"))
+        reader, first_line = _plan(content)
         limits.check_size(file.name, len(reader.schema) - 2, 0)
-        return reader.read(file.name, content, body_start)
+        return reader.read(file.name, content, first_line)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = content.count(b"\n", 0, content.find(error.object) + error.start) + 1
         raise InputError(
             file.name, f"is not UTF-8 text (see line {line}); save it as CSV UTF-8"
         ) from error
@@ -38,12 +38,12 @@ def read_table(file: SourceFile) -> Table:
         raise InputError(file.name, str(error)) from error
 
 
-def _plan(text: str) -> tuple["_RowReader", int]:
+def _plan(content: bytes) -> tuple["_RowReader", int]:
     """The reader for the first layout that has a header, else for the one that needs none."""
-    lines = head_lines(text)
+    lines = head_lines(content)
     fits: list[tuple[Layout, Header, int]] = []
     fault = ValueError("holds no rows of samples")
-    for layout in candidates(text):
+    for layout in candidates(content):
         if (first := layout.first_data_line(lines)) is not None:
             try:
                 fits.append((layout, read_header(lines[:first], layout), first))
@@ -92,8 +92,11 @@ class _RowReader:
         end, is_truncated = ending.last_whole_row(content, start, self.layout, self.decimal_mark)
         frames, line = [], first_line + 1
         for stretch in _stretches(content, start, end):
+            if len(stretch) > 2 * _STRETCH_BYTES:
+                raise ValueError(f"has a line far too long to be a row, after line {line}")
             line_count = int(np.count_nonzero(np.frombuffer(stretch, np.uint8) == ord("\n")))
-            limits.check_size(source, 0, (line + line_count) * max(len(self.schema) - 1, 1))
+            limits.check_table_lines(source, line + line_count - first_line - 1)
+            limits.check_size(source, 0, (line + line_count) * (len(self.schema) - 1))
             frame = self._clean(stretch, line, line_count)
             frames.append(self._untidy(stretch, line) if frame is None else frame)
             line += line_count

@@ -76,6 +76,9 @@ def decimal_mark(numbers: Iterable[str], separator: str) -> str | None:
     only_point = only_comma = 0
     has_comma = False
     for cell in numbers:
+        if "," not in cell and cell.startswith(("0.", "-0.")):
+            only_point += 1  # the usual case, told without parsing
+            continue
         as_point, as_comma = number(cell, "."), number(cell, ",")
         only_point += as_comma is None
         only_comma += as_point is None

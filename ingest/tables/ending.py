@@ -15,6 +15,8 @@ def last_whole_row(
 ) -> tuple[int, bool]:
     """Where the rows to be read end, and whether the file was surely cut short."""
     last_start = max(content.rfind(b"\n", start) + 1, start)
+    if len(content) - last_start > _TAIL_BYTES:
+        raise ValueError("ends in a line far too long to be a row")
     last_line = content[last_start:].decode()
     row = cells.split(last_line, layout.separator)
     is_words = last_line.lstrip(' "')[:1].isalpha() and not layout.is_data(row)

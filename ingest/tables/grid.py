@@ -1,6 +1,6 @@
 """A time column to a sample rate, and to each row's place among evenly spaced samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,10 +111,12 @@ def _rounded_rate(times: Samples, steps: Samples, noise: float) -> float | None:
     counted = np.arange(len(times))
     ticks = np.flatnonzero(steps) + 1
     # Where several rows share a stamp, the rows at which it changes lie closest to the truth.
-    exact = ticks if smallest == 0 and len(ticks) > 1 else counted
-    rate, _ = _best_rate(times[exact], counted[exact], noise)
-    # One lost row would spread the errors over a whole tick or more.
-    return rate if np.ptp(times - counted / rate) < tick - 0.002 / rate else None
+    for rows in (ticks, counted) if smallest == 0 and len(ticks) > 1 else (counted,):
+        rate, _ = _best_rate(times[rows], counted[rows], noise)
+        # One lost row would spread the errors over a whole tick or more.
+        if np.ptp(times - counted / rate) < tick - 0.002 / rate:
+            return rate
+    return None
 
 
 def _even_rate(times: Samples, places: Indexes, lines: Indexes, noise: float) -> float:
@@ -131,13 +133,20 @@ def _best_rate(times: Samples, places: Indexes, noise: float) -> tuple[float, Sa
     errors = times - places * step
     allowed = 1.25 * np.ptp(errors) + 1e-6 * step + noise
     span = places[-1] - places[0]
-    for digits in range(7):
-        for rate in (float(f"{1 / step:.{digits}e}"), 1 / float(f"{step:.{digits}e}")):
-            if abs(1 / rate - step) * span <= 2 * allowed:
-                candidate_errors = times - places / rate
-                if np.ptp(candidate_errors) <= allowed:
-                    return rate, candidate_errors
+    for rate in _round_rates(step):
+        if abs(1 / rate - step) * span <= 2 * allowed:
+            candidate_errors = times - places / rate
+            if np.ptp(candidate_errors) <= allowed:
+                return rate, candidate_errors
     return 1 / step, errors
+
+
+def _round_rates(step: float) -> Iterator[float]:
+    for digits in range(7):
+        yield float(f"{1 / step:.{digits}e}")
+        yield 1 / float(f"{step:.{digits}e}")
+        if digits == 1:
+            yield float(2 ** np.rint(-np.log2(step)))
 
 
 def _uneven(line: int) -> ValueError:

@@ -1,6 +1,7 @@
 """The lines above a table's samples: column names, units, and what its titles state."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ingest.tables import cells
@@ -36,7 +37,7 @@ def read_header(lines: list[str], layout: Layout) -> Header:
     """`lines` are all those above the first row. The ValueError names the line at fault."""
     filled = [
         (place, line[: _LONGEST_HEADING * (len(layout.kinds) + 1)])
-        for place, line in enumerate(lines, 1)
+        for place, line in _unwrapped(lines)
         if re.search(r"[^\W_]|[%°]", line.replace("%", "", line.startswith("%")))
     ]
     fitting = [(line, row) for _, line in filled if (row := _row(line, layout))]
@@ -47,6 +48,14 @@ def read_header(lines: list[str], layout: Layout) -> Header:
     if last_plain and (fault := _fault(last_plain[1], layout, is_alone=not fitting)):
         raise ValueError(f"line {last_plain[0]} {fault}")
 
+    # A row of remarks under the header must not displace the units above it.
+    for count in (1, 2):
+        if len(fitting) > count and not any(_has_units(row) for _, row in fitting[-count:]):
+            line, row = fitting[-count - 1]
+            has_numbers = "number" in map(cells.kind, row)
+            if _has_units(row) and not has_numbers and not _STATED_UNIT.search(line):
+                fitting = fitting[:-count]
+                break
     used = fitting[-2:] if len(fitting) > 1 and _is_units_row(fitting[-1][1]) else fitting[-1:]
     used_lines = frozenset(line for line, _ in used)
     stated = _stated([line for _, line in filled if line not in used_lines])
@@ -60,6 +69,17 @@ def read_header(lines: list[str], layout: Layout) -> Header:
     return Header(headings, stated, frozenset(line.strip() for line in lines))
 
 
+def _unwrapped(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Numbered lines, joined where a spreadsheet broke one inside a quoted heading."""
+    joined = ""
+    for place, line in enumerate(lines, 1):
+        joined = f"{joined} {line.strip()}" if joined else line
+        is_open = joined.count('"') % 2 and re.search(r'(^|[,;\t|])"[^"]*$', joined)
+        if not is_open or place == len(lines):
+            yield place, joined
+            joined = ""
+
+
 def _row(line: str, layout: Layout) -> list[str] | None:
     """The line as one cell for each column, if it can be that."""
     width = len(layout.kinds)
@@ -67,11 +87,13 @@ def _row(line: str, layout: Layout) -> list[str] | None:
     line = re.sub(r"^\s*(#+|%|//|!)(?![,;\t|])\s?", "", line)
     if layout.separator != SPACES:
         splits = [cells.split(line, layout.separator)]
+        splits += [list(filter(None, splits[0]))] if layout.separator == "\t" else []
     elif width == 1:
         splits = [[line.strip().strip('"')]]
     else:
         words = [word.strip('"') for word in _WORD_WITH_UNIT.findall(line)]
-        splits = [re.split(r"\s{2,}|\t", line.strip()), words, line.split()]
+        splits = [re.split(gap, line.strip()) for gap in (r"\s{2,}|\t", r"(?<=[)\]])\s+")]
+        splits += [words, line.split()]
         if layout.kinds[:2] == ("stamp", "stamp"):
             splits += [row[:1] + row for row in splits]
     for row in splits:
@@ -100,6 +122,8 @@ def _bare(cell: str) -> str:
 
 def _is_unit(cell: str) -> bool:
     text = _bare(cell)
+    if len(cell) == 1 and cell not in "gGsSm%°V":
+        return False  # columns are called a, c, f or h more often than measured in them
     return bool(find_unit(text) or seconds_in(text) or is_foreign(text))
 
 
@@ -110,9 +134,7 @@ def _has_units(row: list[str]) -> bool:
 def _is_units_row(row: list[str]) -> bool:
     filled = [cell for cell in row if cells.kind(_bare(cell)) != "missing"]
     units = [cell for cell in filled if _is_unit(cell) or cell[0] in "(["]
-    # Channels may be called A, C, F or G: bare capitals do not make a row of units.
-    is_letters = all(len(cell) == 1 and cell.isupper() for cell in units) and len(set(units)) > 2
-    return bool(units) and 2 * len(units) >= len(filled) and not is_letters
+    return bool(units) and 2 * len(units) >= len(filled)
 
 
 def _heading(text: str, unit: str) -> Heading:
@@ -120,6 +142,9 @@ def _heading(text: str, unit: str) -> Heading:
     if re.match(r"'[=+\-@']", text):
         text = text[1:]  # the quote that keeps a spreadsheet from running a name as a formula
     unit = "" if cells.kind(unit) == "missing" else unit
+    for inner in re.finditer(r" ?[(\[]([^()\[\]]+)[)\]](?=.)", text):
+        if find_unit(inner[1]) and _is_unit(inner[1]) and not _has_units([text[inner.end() :]]):
+            return Heading(text, text.replace(inner[0], "", 1).strip(), inner[1])
     if match := _BRACKETED.fullmatch(text):
         inside = next(group for group in match.groups()[1:] if group is not None).strip()
         if not unit or _is_unit(inside):

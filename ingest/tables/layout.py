@@ -1,6 +1,7 @@
 """Finds a text table's separator, its columns' kinds and its first row of samples."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from ingest.tables.cells import SPACES, Kind
 
 HEAD_BYTES = 1 << 18
 _HEAD_LINES = 1000
+_LONGEST_LINE = 1 << 15
 _SAMPLE_LINES = 24
 _VALUE_KINDS = ("number", "stamp")
 
@@ -56,39 +58,46 @@ class Layout:
         return len(row) > 1 and all(cells.kind(cell) == "words" for cell in row)
 
 
-def head_lines(text: str) -> list[str]:
-    return text[:HEAD_BYTES].split("\n")[:_HEAD_LINES]
+def head_lines(content: bytes) -> list[str]:
+    end = content.rfind(b"\n", 0, HEAD_BYTES) if len(content) > HEAD_BYTES else len(content)
+    return content[: max(end, 0)].decode("utf-8-sig").split("\n", _HEAD_LINES)[:_HEAD_LINES]
 
 
 def looks_like_table(content: bytes) -> bool:
-    head = content[:HEAD_BYTES]
-    if b"\0" in head.rstrip(b"\0"):
-        return False
-    return bool(candidates(head.decode("ascii", "replace").replace("\r", "\n")))
+    head = content[:HEAD_BYTES].rstrip(b"\0")
+    head = head if b"\n" in head else head.replace(b"\r", b"\n")
+    return b"\0" not in head[:100] and any(_fits(_sample_lines(head)))
 
 
-def candidates(text: str) -> list[Layout]:
+def candidates(content: bytes) -> list[Layout]:
     """The layouts that fit, the likeliest first."""
-    lines = _sample_lines(text)
-    for separator in "\t;|":
-        layout = _fit(lines, separator) if any(separator in line for line in lines) else None
-        if layout and len(layout.kinds) > 1:
+    fits = []
+    for layout in _fits(_sample_lines(content)):
+        if layout.separator not in (",", SPACES):
             return [layout]
-    comma, spaces = _fit(lines, ","), _fit(lines, SPACES)
-    fits = [comma] if comma and len(comma.kinds) > 1 else []
-    fits += [spaces] if spaces and spaces.value_share >= 0.5 else []
+        fits.append(layout)
     best_share = max((layout.value_share for layout in fits), default=0)
     return [layout for layout in fits if layout.value_share == best_share]
 
 
-def _sample_lines(text: str) -> list[str]:
-    """Lines with a digit, at even distances through the text, and the last few."""
-    text_end = len(text)
-    starts = {text.rfind("\n", 0, text_end * n // _SAMPLE_LINES) + 1 for n in range(_SAMPLE_LINES)}
+def _fits(lines: list[str]) -> Iterator[Layout]:
+    for separator in "\t;|,":
+        layout = _fit(lines, separator) if any(separator in line for line in lines) else None
+        if layout and len(layout.kinds) > 1:
+            yield layout
+    if (layout := _fit(lines, SPACES)) and layout.value_share >= 0.5:
+        yield layout
+
+
+def _sample_lines(content: bytes) -> list[str]:
+    """Lines with a digit, at even distances through the file, and the last few."""
+    end = len(content)
+    starts = {content.rfind(b"\n", 0, end * n // _SAMPLE_LINES) + 1 for n in range(_SAMPLE_LINES)}
     for _ in range(_SAMPLE_LINES // 4):
-        text_end = max(text.rfind("\n", 0, text_end), 0)
-        starts.add(text_end + 1 if text_end else 0)
-    lines = (text[start : start + HEAD_BYTES // 8].partition("\n")[0] for start in sorted(starts))
+        end = max(content.rfind(b"\n", 0, end), 0)
+        starts.add(end + 1 if end else 0)
+    found = (content[start : start + _LONGEST_LINE].partition(b"\n")[0] for start in sorted(starts))
+    lines = (line.decode("utf-8-sig", "replace") for line in found)
     return [line for line in lines if any(map(str.isdigit, line)) and not cells.is_comment(line)]
 
 

@@ -51,7 +51,7 @@ def _traces(table: Table, hints: Hints) -> list[Trace]:
     readings = [_without_codes(channel.column.values.to_numpy()) for channel in channels]
     rate_hz, start, first_s, placing = given_rate_hz or 0.0, None, 0.0, None
     if clock:
-        max_length = limits.MAX_SAMPLES / len(channels)
+        max_length = min(limits.MAX_SAMPLES / len(channels), limits.MAX_TABLE_LINES)
         placing = grid.fit(clock.times, readings, table.lines, max_length, clock.noise)
         if clock.is_seconds:
             rate_hz, first_s = placing.rate, float(clock.times[placing.first_row])

@@ -18,6 +18,7 @@ AT2 = peer_at2([0.1] * 10)
         ("MAX_FILES", 1, {"b": zipped({"x": AT2, "y": AT2})}),
         ("MAX_UNZIPPED_BYTES", len(AT2) + 1, {"a": zipped({"x": AT2}), "b": zipped({"y": AT2})}),
         ("MAX_CHANNELS", 1, {"a": AT2, "b": AT2}),
+        ("MAX_TABLE_LINES", 2, {"b": "t (s),a (g)\n0,1\n1,1\n2,1\n"}),
         ("MAX_SAMPLES", 19, {"a": AT2, "b": AT2}),
         ("MAX_SAMPLES", 5, {"b": "t (s),a (g),b (g)\n0,1,2\n1,1,2\n2,1,2\n"}),
     ],

@@ -45,6 +45,10 @@ SAVED = {
     "units in words": "time_s,base in g,roof_cm/s2\n" + ROWS,
     "units row": "time,base,roof\ns,g,cm/s2\n" + ROWS,
     "bracketed units row": "time,base,roof\n\n[s],[g],[cm/s2]\n" + ROWS,
+    "unit before the name": "time (s),(g) base,[cm/s2] roof\n" + ROWS,
+    "wrapped headings": '"time\n(s)","base\n(g)","roof\n(cm/s2)"\n' + ROWS,
+    "remarks under the units": "time,base,roof\ns,g,cm/s2\nSmp,Smp,Smp\n" + ROWS,
+    "header aligned with tabs": HEADER.replace(",", "\t\t") + ROWS.replace(",", "\t"),
     "titles": "Hall 3, east wing\n2024\nStation,89324,\n1,2,3\n" + CLEAN,
     "padded titles": "Event of 1 March,,\n12,,\n,,\n" + CLEAN,
     "comments": "# logger 7, v1.2, ok\n" + HEADER + "# a, b, c\n" + ROWS,
@@ -165,6 +169,11 @@ def test_channels_may_be_numbered(read):
     assert [(trace.name, len(trace.values)) for trace in traces] == [("1", 60), ("2", 60)]
 
 
+def test_letters_are_names_not_units(read):
+    traces = read("Site,north,south\nt,a,c\n" + ROWS, unit="g")
+    assert [(trace.name, trace.source_unit) for trace in traces] == [("a", "g"), ("c", "g")]
+
+
 def test_whose_unit_counts(read):
     text = "t (s),own (m/s2),saved,given,other\n0,1,1,1,1\n0.5,1,1,1,1\n"
     traces = read(
@@ -186,7 +195,7 @@ def test_a_header_that_does_not_fit_is_not_overruled_by_a_hint(read):
         read("time (s),roof (cm/s2)\n" + ROWS, unit="g")
 
 
-@pytest.mark.parametrize("unit", ["counts", "V", "m/s3"])
+@pytest.mark.parametrize("unit", ["counts", "V", "m/s3", "1e-3 g"])
 def test_a_unit_that_cannot_be_converted_is_not_overruled_by_a_hint(read, unit):
     with pytest.raises(InputError, match=f"roof is in '{unit}'"):
         read(f"t (s),roof ({unit})\n0,1\n1,2\n", unit="g", wanted=frozenset({"roof"}))
