@@ -10,13 +10,13 @@ import numpy as np
 from domain.channel import Channel
 from domain.structure import Structure
 
-WIDTH = 400
+WIDTH = 410
 MARGIN = 26
 FREE_FIELD_X = 12
 LEFT, RIGHT = 36, 196
 LABEL_X = 226
 LABEL_SPACING = 16
-LABEL_CHARACTERS = 18
+LABEL_CHARACTERS = 20
 
 ToY = Callable[[float], float]
 

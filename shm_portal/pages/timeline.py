@@ -29,7 +29,7 @@ Window = tuple[float, float]
 
 BUCKETS = 1200  # about one for each pixel of the widest plot
 SIGNAL_PX, ATTENTION_PX = 132, 26
-HEADING_PX, ATTENTION_HEADING_PX, TICKS_PX = 58, 30, 46
+HEADING_PX, ATTENTION_HEADING_PX, TICKS_PX = 66, 32, 36
 UNITS = {"acceleration": (1 / STANDARD_GRAVITY_M_S2, "g"), "drift": (100.0, "%")}
 LINE_STYLES = [(f"var(--series-{n})", dash) for dash in ("solid", "dot") for n in range(4)]
 AXIS_STYLE = {"gridcolor": "var(--line)", "zeroline": False, "linecolor": "var(--edge)"}
@@ -43,6 +43,7 @@ class Panel:
     y_axis: Json
     traces: list[Json] = field(default_factory=list)
     shapes: list[Json] = field(default_factory=list)
+    annotations: list[Json] = field(default_factory=list)
     keys: list[Json] = field(default_factory=list)
 
 
@@ -149,7 +150,8 @@ def _draw_series(
         kept = part.start + kept_indices(one.values[part], BUCKETS)
         values = one.values[kept] * factor
         reach = max(reach, _peak(values))
-        panel.traces.append(
+        panel.traces.insert(
+            0,  # the first series is drawn last, on top
             {
                 "type": "scatter",
                 "mode": "lines",
@@ -158,7 +160,7 @@ def _draw_series(
                 "y": _packed(values, "f4"),
                 "line": {"color": colour, "dash": dash, "width": 1.2, "simplify": False},
                 "hovertemplate": f"%{{fullData.name}}: %{{y:.3r}} {unit}<extra></extra>",
-            }
+            },
         )
     return reach
 
@@ -172,22 +174,23 @@ def _draw_thresholds(panel: Panel, thresholds: Thresholds, reach: float) -> floa
     ]
     if not near:
         panel.title += f"; minor is at {percent(thresholds.minor)}"
-    for number, (grade, limit) in enumerate(near):
+    for (grade, limit), side in zip(near, cycle((1, -1))):  # neighbours' labels would overlap
         colour = f"var(--{grade})"
-        line = {"type": "line", "layer": "below", "x0": 0, "x1": 1, "xref": "paper"}
-        line["line"] = {"color": colour, "width": 1, "dash": "dash"}
-        label = {
-            "text": LOOKS[grade].word,
-            "font": {"color": colour, "size": 11},
-            "textposition": "end",
-            "yanchor": "top" if number % 2 else "bottom",
-            "padding": 1,
-        }
-        side = -1 if number % 2 else 1  # neighbours' labels would overlap on one side
-        panel.shapes += [
-            line | {"y0": side * limit, "y1": side * limit, "label": label},
-            line | {"y0": -side * limit, "y1": -side * limit},
-        ]
+        line = {"type": "line", "layer": "below", "xref": "paper", "x0": 0, "x1": 1}
+        style = {"line": {"color": colour, "width": 1, "dash": "dash"}}
+        panel.shapes += [line | style | {"y0": y, "y1": y} for y in (limit, -limit)]
+        panel.annotations.append(
+            {
+                "text": LOOKS[grade].word,
+                "xref": "paper",
+                "x": 1,
+                "y": side * limit,
+                "showarrow": False,
+                "font": {"color": colour, "size": 11},
+                "bgcolor": "var(--surface)",
+                "borderpad": 0,
+            }
+        )
     return max([reach, *(1.15 * limit for _, limit in near)])
 
 
@@ -233,16 +236,17 @@ def _stacked(groups: Sequence[Sequence[Panel]], window: Window) -> Json:
     """One group under another. Each repeats the time axis, and all of them zoom together."""
     total_px = sum(TICKS_PX + sum(p.heading_px + p.height_px for p in group) for group in groups)
     data: list[Json] = []
-    shapes: list[Json] = []
     headings: list[Json] = []
     layout: Json = {
         "height": total_px,
         "margin": {"l": 52, "r": 6, "t": 0, "b": 0, "autoexpand": False},
         "paper_bgcolor": "var(--surface)",
         "plot_bgcolor": "var(--surface)",
-        "font": {"color": "var(--muted)", "size": 12, "family": "system-ui, sans-serif"},
+        "font": {"color": "var(--muted)", "size": 12},
         "showlegend": False,
         "hovermode": "x",
+        "shapes": [],
+        "annotations": [],
     }
     top_px = 0
     for number, group in enumerate(groups, start=1):
@@ -255,7 +259,8 @@ def _stacked(groups: Sequence[Sequence[Panel]], window: Window) -> Json:
             placed = {"domain": domain, "anchor": _axis_id("x", number), "fixedrange": True}
             layout[f"yaxis{y[1:]}"] = AXIS_STYLE | panel.y_axis | placed
             data += [trace | {"xaxis": placed["anchor"], "yaxis": y} for trace in panel.traces]
-            shapes += [shape | {"yref": y} for shape in panel.shapes]
+            layout["shapes"] += [shape | {"yref": y} for shape in panel.shapes]
+            layout["annotations"] += [label | {"yref": y} for label in panel.annotations]
         top_px += TICKS_PX
         layout[_axis_id("xaxis", number)] = AXIS_STYLE | {
             "anchor": y,
@@ -266,7 +271,7 @@ def _stacked(groups: Sequence[Sequence[Panel]], window: Window) -> Json:
             "tickcolor": "var(--edge)",
             "hoverformat": ".2f",
         }
-    return {"data": data, "layout": layout | {"shapes": shapes}, "headings": headings}
+    return {"data": data, "layout": layout, "headings": headings}
 
 
 def _axis_id(prefix: str, number: int) -> str:

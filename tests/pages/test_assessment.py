@@ -64,6 +64,7 @@ def test_probabilities_do_not_reassure_about_an_unknown(page_with):
     page = page_with(damage_class="unknown", probabilities={"none": 0.97, "minor": 0.03})
     assert "97" not in page.partition("Class probabilities")[2].partition("Not assessed")[0]
     assert "cannot rule out damage" in page
+    assert "Priority weight – damage unknown" in page
 
 
 def test_a_quiet_aftershock_points_to_the_standing_damage(read, assessed):

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from shm_portal.records.models import Record
@@ -63,6 +65,13 @@ def test_a_failed_record_says_why_and_keeps_its_file(read, assessed):
     page = read(f"/records/{record.pk}/")
     assert "could not be assessed photo.jpg: " in page
     assert record.files.get().sha256 in page
+
+
+def test_records_are_listed_by_their_own_time(read, assessed):
+    for year in (2019, 2024, 2021):
+        assessed(record_csv(QUIET, start=datetime(year, 5, 1, tzinfo=UTC)))
+    listed = read("/structures/town-hall/").partition("Original files")[2]
+    assert listed.index("2024-05-01") < listed.index("2021-05-01") < listed.index("2019-05-01")
 
 
 def test_withdraw_and_restore(engineer, read, assessed):

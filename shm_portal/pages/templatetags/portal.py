@@ -75,6 +75,12 @@ def kind_name(kind: str) -> str:
 
 
 @register.filter
+def unbroken(sentence: str) -> str:
+    """Keeps each figure on one line with its per cent sign."""
+    return sentence.replace(" %", "\N{NO-BREAK SPACE}%")
+
+
+@register.filter
 def flag_words(flag: str) -> str:
     return FLAGS.get(flag, flag)
 

@@ -1,3 +1,4 @@
+from functools import lru_cache
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -5,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from domain.damage import GRADES, DamageClass, worst
-from inference.evidence.timeline import timeline
+from inference.evidence.timeline import Series, timeline
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
 from shm_portal.pages.drift_scale import drift_scale
@@ -72,5 +73,10 @@ def figure(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
             return JsonResponse({"errors": view.errors}, status=400)
         window = view.cleaned_data["from_s"], view.cleaned_data["to_s"]
         shown = view.cleaned_data["show"]
-    series = timeline(assessment.described(), load_traces(assessment.window.record))
-    return JsonResponse(timeline_figure(assessment.outcome(), series, window, shown))
+    return JsonResponse(timeline_figure(assessment.outcome(), _series(assessment), window, shown))
+
+
+@lru_cache(maxsize=2)  # the largest record's series take about 160 MB
+def _series(assessment: Assessment) -> list[Series]:
+    """Kept, so that a zoom does not measure the record again. An assessment never changes."""
+    return timeline(assessment.described(), load_traces(assessment.window.record))

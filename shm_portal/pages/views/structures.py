@@ -4,6 +4,8 @@ from typing import Any
 import tomli_w
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Min
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
@@ -28,7 +30,8 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
     structure = structure_of(request, slug)
     description = structure.describe()
     channel_ids = dict(structure.channels.values_list("name", "pk"))
-    records = history.with_current(structure.records.all())
+    happened = Coalesce(Min("windows__start"), "uploaded_at")
+    records = history.with_current(structure.records.alias(at=happened).order_by("-at", "pk"))
     page = Paginator(records, RECORDS_PER_PAGE).get_page(request.GET.get("page"))
     return render(
         request,

@@ -12,7 +12,8 @@ let durationS = null;
 let pending = null;
 
 function withColours(key, value) {
-  const variable = typeof value === "string" && key !== "name" && key !== "label" && /^var\((--[\w-]+)\)$/.exec(value);
+  const isUsersText = key === "name" || key === "label";
+  const variable = typeof value === "string" && !isUsersText && /^var\((--[\w-]+)\)$/.exec(value);
   return variable ? getComputedStyle(root).getPropertyValue(variable[1]).trim() : value;
 }
 
@@ -38,6 +39,7 @@ async function draw(figure) {
   const first = view === null;
   // On a touch screen, a drag must still scroll the page.
   figure.layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
+  figure.layout.font.family = getComputedStyle(root).fontFamily;
   const config = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
   plot.style.height = `${figure.layout.height}px`;
   await Plotly.react(plot, figure.data, figure.layout, config);
