@@ -53,7 +53,8 @@ _UNITS = {spelling: unit for spellings, unit in _SPELLINGS for spelling in spell
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _FOREIGN = re.compile(
     r"[mu]?v|volts?|mv/v|ma|counts?|cts|lsb|raw|k?hz|[km]n|[hkm]?pa|[pk]si|kg"
-    r"|.*\d(g|gal)|(g|gal)[x/]?-?\d.*|.*(m|in|ft)/s.*"  # scaled or misspelt, as in "1e-3 g"
+    # Scaled or misspelt, as in "1e-3 g" and "m/s3".
+    r"|x?\d[\de-]*(g|gal)|(g|gal)[x/]-?\d[\de-]*|[x\de-]*([cmun]?m|in|ft)/s[\w/-]{0,5}"
 )
 _SHORT_FORMS = [
     (re.compile(long), short)

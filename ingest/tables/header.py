@@ -166,7 +166,7 @@ def _stated_any(line: str) -> bool:
 
 
 def _stated(titles: list[str]) -> Stated:
-    units, rates_hz, zones = set(), set(), set()
+    units, rates_hz, zones = set[str](), set[float](), set[str]()
     for line in titles:
         units.update(filter(find_unit, _STATED_UNIT.findall(line) + _STATED_IN.findall(line)))
         if (match := _STATED_RATE.search(line)) and (match[1] or match[3]):

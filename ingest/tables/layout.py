@@ -75,7 +75,10 @@ def candidates(content: bytes) -> list[Layout]:
     for layout in _fits(_sample_lines(content)):
         if layout.separator not in (",", SPACES):
             return [layout]
-        fits.append(layout)
+        # Commas inside its words mean that the spaces only part a date from its time.
+        words = (cell for row in layout.sample for cell in row if cells.kind(cell) == "words")
+        if not (fits and any("," in word for word in words)):
+            fits.append(layout)
     best_share = max((layout.value_share for layout in fits), default=0)
     return [layout for layout in fits if layout.value_share == best_share]
 

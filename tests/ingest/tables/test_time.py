@@ -45,6 +45,12 @@ def test_stamps_that_drop_an_empty_fraction_beside_remarks(read, separator):
     assert (trace.start, trace.rate_hz, len(trace.values)) == (START, 50, 120)
 
 
+def test_many_columns_of_words_do_not_make_a_stamps_space_the_separator(read):
+    rows = "".join(f"{moment},1.5,on,ok,dry,calm\n" for moment in MOMENTS)
+    (trace,) = read("time,a (g),power,state,rain,wind\n" + rows)
+    assert (trace.start, trace.rate_hz, len(trace.values)) == (START, 50, 120)
+
+
 @pytest.mark.parametrize(("heading", "scale"), [("time", 1), ("epoch (ms)", 1e3), ("time", 1e9)])
 def test_epoch(read, heading, scale):
     (trace,) = read(table(heading, [f"{m.timestamp() * scale:.2f}" for m in MOMENTS]))
