@@ -60,6 +60,16 @@ def test_qualifiers_are_shown_only_when_they_hold(page_with, change, words):
     assert words in page_with(**change)
 
 
+def test_isolator_travel_stands_against_its_capacity(read, agency, assessed):
+    heights_m = {"pit": -2, "base": 0, "roof": 10.5}
+    channels = [{"name": n, "height_m": m, "azimuth_deg": 90} for n, m in heights_m.items()]
+    isolated = building("isolated", channels=channels, isolation={"height_m": 0, "capacity_m": 0.4})
+    record = assessed(record_csv(SEVERE, isolated), to=actions.save_structure(agency, isolated))
+    travel_m = history.worst_current(record).outcome().directions[0].isolator.peak_m
+    page = read(f"/records/{record.pk}/")
+    assert f"The isolators travelled {travel_m * 1000:.1f} mm of their 400.0 mm" in page
+
+
 def test_probabilities_do_not_reassure_about_an_unknown(page_with):
     page = page_with(damage_class="unknown", probabilities={"none": 0.97, "minor": 0.03})
     assert "97" not in page.partition("Class probabilities")[2].partition("Not assessed")[0]
