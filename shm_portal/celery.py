@@ -4,13 +4,9 @@ import os
 
 from celery import Celery
 from celery.signals import setup_logging
-from kombu.transport.sqlalchemy import Transport
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shm_portal.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # Django's checks would import every page
-
-# The embedded broker looks once a second by default, and refuses this as a transport option.
-Transport.polling_interval = 0.05
 
 app = Celery("shm_portal", include=["shm_portal.jobs.runner"])
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -45,9 +45,13 @@ def web(port: int) -> None:
 def worker(queue_name: str) -> None:
     # Long jobs are rare and can load the model themselves, which keeps an idle worker small.
     if queue_name == Queue.VERDICT:
+        from kombu.transport.sqlalchemy import Transport
+
         from shm_portal import pipeline
 
         pipeline.shipped_weights()
+        # The embedded broker looks once a second by default, and refuses this as an option.
+        Transport.polling_interval = 0.05
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--queues={queue_name}", f"-n{queue_name}@%h", *quiet])
 
