@@ -71,7 +71,7 @@ def looks_like_table(content: bytes) -> bool:
 
 def candidates(content: bytes) -> list[Layout]:
     """The layouts that fit, the likeliest first."""
-    fits = []
+    fits: list[Layout] = []
     for layout in _fits(_sample_lines(content)):
         if layout.separator not in (",", SPACES):
             return [layout]
