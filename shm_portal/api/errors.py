@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 import pydantic
 from django.core.exceptions import TooManyFilesSent
-from ingest.limits import MAX_FILES
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from domain.errors import InputError, field_messages
+from ingest.limits import MAX_FILES
 from shm_portal.structures.store import SlugTaken
 
 SEVERAL_FIELDS = "non_field_errors"
