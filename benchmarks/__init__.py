@@ -1,1 +1,1 @@
-"""Timings beside their peers. Each module has `rows()`; run one with `python -m benchmarks NAME`."""
+"""Timings beside their peers. Each module has `rows()`; run `python -m benchmarks NAME`."""

@@ -15,6 +15,7 @@ Loss = Callable[[Batch], Tensor]
 
 @dataclass(frozen=True)
 class Schedule:
+    stage: str
     epochs: int
     batch_size: int = 384
     peak_learning_rate: float = 4e-3
@@ -38,14 +39,16 @@ def _length(data: Batch) -> int:
 def fit(
     network: nn.Module,
     loss: Loss,
-    training: Batch,
-    validation: Batch,
+    data: tuple[Batch, Batch],
     schedule: Schedule,
     progress: Progress,
-    checkpoint: Callable[[list[float]], None],
+    checkpoint: Callable[[list[float]], None] | None = None,
 ) -> None:
-    """Leaves the network at its best epoch, and calls `checkpoint` with the validation losses
-    so far at each new best."""
+    """Trains on the first of `data`, and leaves the network at its best epoch on the second.
+
+    At each new best, `checkpoint` is called with the validation losses so far.
+    """
+    training, validation = data
     device = best_device()
     network.to(device)
     learned = [parameter for parameter in network.parameters() if parameter.requires_grad]
@@ -72,7 +75,7 @@ def fit(
             )
             optimiser.step()
             rates.step()
-            progress("Training", rates.last_epoch, steps)
+            progress(schedule.stage, rates.last_epoch, steps)
 
         network.eval()
         with torch.no_grad():
@@ -81,5 +84,6 @@ def fit(
         losses.append(total / _length(validation))
         if losses[-1] == min(losses):
             best = deepcopy(network.state_dict())
-            checkpoint(losses)
+            if checkpoint:
+                checkpoint(losses)
     network.load_state_dict(best)

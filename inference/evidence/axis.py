@@ -27,6 +27,7 @@ class Span:
     history: Samples
     storeys: float
     noise: float
+    wider_peaks: tuple[float, ...]  # they hold more of a permanent lean, and more noise
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,8 @@ def _spans(
             floor_drift=None if moved.floor_m is None else moved.floor_m / height_m,
         )
         storeys = layout.storeys_between(structure, drift.lower_m, drift.upper_m)
-        spans.append(Span(drift, moved.history_m / height_m, storeys, moved.noise_m / height_m))
+        noise, *wider = (m / height_m for m in (moved.noise_m, *moved.wider_peaks_m))
+        spans.append(Span(drift, moved.history_m / height_m, storeys, noise, tuple(wider)))
     return spans
 
 

@@ -39,6 +39,7 @@ class Movement:
     peak_m: float
     time_s: float
     noise_m: float
+    wider_peaks_m: tuple[float, float]  # with the corner one and two octaves lower
     floor_m: float | None
 
 
@@ -48,7 +49,9 @@ def movement(lower: Level, upper: Level, settings: Settings, high_pass_hz: float
     relative = settings.motion(difference)
     history_m = relative.displacement(high_pass_hz)
     # Noise and tilt grow about threefold with each octave down, where real drift has little.
-    noise_m = peak(relative.displacement(high_pass_hz / 2) - history_m) / 2
+    wider_m = relative.displacement(high_pass_hz / 2)
+    noise_m = peak(wider_m - history_m) / 2
+    wider_peaks_m = peak(wider_m), peak(relative.displacement(high_pass_hz / 4))
     history_m[np.isnan(difference)] = np.nan
 
     sensors = [*lower, *upper]
@@ -69,4 +72,6 @@ def movement(lower: Level, upper: Level, settings: Settings, high_pass_hz: float
         )
         floor_m = max(peak(history_m[sound]) - allowance_m, 0.0)
     at = int(np.nan_to_num(np.abs(history_m)).argmax())
-    return Movement(history_m, peak(history_m), at / settings.rate_hz, noise_m, floor_m)
+    return Movement(
+        history_m, peak(history_m), at / settings.rate_hz, noise_m, wider_peaks_m, floor_m
+    )

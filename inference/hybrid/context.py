@@ -14,7 +14,7 @@ from inference.evidence.axis import AxisEvidence
 from inference.evidence.layout import foot_m, height_of, storeys_between
 from inference.signals import peak
 
-CONTEXT_INPUTS = 84
+CONTEXT_INPUTS = 96
 CODE_LEVELS = ("pre", "low", "moderate", "high")
 PERIOD_FACTORS = (1 / 3, 0.6, 1.0, 1.4, 2.0)
 
@@ -106,19 +106,31 @@ def _shaking(structure: Structure, axis: AxisEvidence, peak_drift: float) -> lis
 def _mode(axis: AxisEvidence) -> list[float]:
     mode = axis.mode
     if mode is None:
-        return [0.0] * 11
+        return [0.0] * 15
     spans = (mode.spans.before_hz, mode.spans.during_hz, mode.spans.after_hz)
     values = [log(mode.frequency_hz * axis.period_s), mode.fit]
     values += [_log(hz, mode.frequency_hz) for hz in spans] + [float(bool(hz)) for hz in spans]
-    if mode.force is None or mode.displacement_m is None:
-        return values + [0.0] * 3
+    if (
+        mode.force is None
+        or mode.displacement_m is None
+        or not axis.top
+        or axis.overall_drift is None
+    ):
+        return values + [0.0] * 7
     force, sway_m = peak(mode.force) + 1e-12, peak(mode.displacement_m) + 1e-12
     dissipated = abs(float(mode.force @ np.gradient(mode.displacement_m)))
+    span_m = height_of(axis.levels[-1]) - height_of(axis.levels[0])
+    unexplained_m = axis.overall_drift * span_m - mode.force / (2 * np.pi * mode.outset_hz) ** 2
+    higher_modes = axis.top.acceleration(2 * mode.outset_hz)
     return [
         *values,
         _log(force, STANDARD_GRAVITY_M_S2),
         _log(force / sway_m, (2 * np.pi * mode.outset_hz) ** 2),
         _log(dissipated, force * sway_m),
+        min(float(np.ptp(unexplained_m)) / sway_m, 4.0),
+        _log(peak(axis.overall_drift) * span_m, sway_m),
+        float(np.ptp(axis.overall_drift)) / (peak(axis.overall_drift) + 1e-12),
+        _log(peak(higher_modes), force),
     ]
 
 
@@ -129,7 +141,7 @@ def describe_window(
     anchor = float(peaks.max())
     values = [log(anchor / axis.thresholds.minor), log(anchor / record_peak)]
     if axis.overall_drift is None:
-        return values + [0.0] * 20
+        return values + [0.0] * 28
     storeys = np.array([span.storeys for span in axis.spans])
     hidden = peaks * np.sqrt(storeys)  # a long span can hide a bad storey
     values += [
@@ -145,5 +157,6 @@ def describe_window(
             log(span.storeys),
             _share_of_height(structure, span.drift.lower_m),
             _log(span.noise, anchor),
+            *(_log(wider, max(span.drift.peak_drift, 1e-9)) for wider in span.wider_peaks),
         ]
     return values

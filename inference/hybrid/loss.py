@@ -16,14 +16,9 @@ ONSET_EMPHASIS = 4.0  # an onset is one frame in hundreds, and its exact frame i
 RESET_COST = 0.005  # for each reset; free ones would fire always or never
 
 
-def hybrid_loss(network: HybridNetwork, batch: Batch) -> Tensor:
-    signals, recorded = batch["signals"].float(), batch["recorded"]
-    if network.training:  # which way an axis points means nothing
-        signs = 2.0 * torch.randint(2, (len(signals), 1, 1), device=signals.device) - 1
-        signals[..., : len(SIGNED)] *= signs
-    readout, run = network(Inputs(batch["liquid"].float(), signals, batch["context"], recorded))
-
-    log_weights, centres, widths = mixture(readout.outputs)
+def answer_loss(outputs: Tensor, batch: Batch) -> Tensor:
+    """How unlikely the answer makes the true drift, and the true class."""
+    log_weights, centres, widths = mixture(outputs)
     standard = (batch["log_ratio"][:, None] - centres) / widths
     log_density = -standard - 2 * functional.softplus(-standard) - widths.log()
     drift_loss = -torch.logsumexp(log_weights + log_density, dim=-1).mean()
@@ -34,14 +29,22 @@ def hybrid_loss(network: HybridNetwork, batch: Batch) -> Tensor:
     edges = functional.pad(functional.pad(below, (1, 0)), (0, 1), value=1.0)
     grades = (batch["log_ratio"][:, None] >= limits).sum(dim=1)
     class_loss = functional.nll_loss((edges.diff().clamp(min=0) + 1e-6).log(), grades)
+    return drift_loss + CLASS_WEIGHT * class_loss
+
+
+def hybrid_loss(network: HybridNetwork, batch: Batch) -> Tensor:
+    signals, recorded = batch["signals"].float(), batch["recorded"]
+    if network.training:  # which way an axis points means nothing
+        signs = 2.0 * torch.randint(2, (len(signals), 1, 1), device=signals.device) - 1
+        signals[..., : len(SIGNED)] *= signs
+    readout, run = network(Inputs(batch["liquid"].float(), signals, batch["context"], recorded))
 
     onsets = batch["onsets"][recorded].float()
     onset_loss = functional.binary_cross_entropy(
         run.gates[recorded].clamp(1e-6, 1 - 1e-6), onsets, weight=1 + (ONSET_EMPHASIS - 1) * onsets
     )
     return (
-        drift_loss
-        + CLASS_WEIGHT * class_loss
+        answer_loss(readout.outputs, batch)
         + PREDICTION_WEIGHT * run.errors[recorded].square().mean()
         + DRIFT_WEIGHT * run.drifts[recorded].square().mean().log1p()
         + ONSET_WEIGHT * onset_loss

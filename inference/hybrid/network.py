@@ -74,12 +74,21 @@ class HybridNetwork(nn.Module):
         every = self.preset.liquid_steps_per_frame
         return self.read_out(run.states[:, every - 1 :: every], inputs), run
 
+    def from_context(self, context: Tensor) -> Tensor:
+        """The outputs with neither path heard, which are quick to pre-train."""
+        unheard = context.new_zeros(len(context), self.preset.lstm_width)
+        return self.head(torch.cat([unheard, self._described(context)], dim=-1))
+
+    def _described(self, context: Tensor) -> Tensor:
+        if not self.preset.context_width:
+            return context
+        return self.describe(((context - self.context_mean) / self.context_scale).clamp(-6, 6))
+
     def read_out(self, liquid_states: Tensor, inputs: Inputs) -> Readout:
         """All that follows the liquid path, given its state at the end of each frame."""
-        context = ((inputs.context - self.context_mean) / self.context_scale).clamp(-6, 6)
+        context = self._described(inputs.context)
         frames = self.convolutions(inputs.signals.transpose(1, 2)).transpose(1, 2)
         if self.preset.context_width:
-            context = self.describe(context)
             scale, shift = self.modulate(context)[:, None].chunk(2, dim=-1)
             frames = frames * (1 + scale) + shift
         remembered, _ = self.lstm(frames)

@@ -8,7 +8,7 @@ import torch
 from inference import weights
 from inference.batches import Progress, Split
 from inference.hybrid.dataset import Dataset, dataset
-from inference.hybrid.loss import hybrid_loss
+from inference.hybrid.loss import answer_loss, hybrid_loss
 from inference.hybrid.network import HybridNetwork
 from inference.hybrid.presets import COMPACT
 from inference.simulation.population import MOST_STOREYS
@@ -61,12 +61,25 @@ def train_on(
         )
         weights.save(folder, card, network.state_dict())
 
+    splits = [
+        {key: torch.from_numpy(v) for key, v in data.items()} for data in (training, validation)
+    ]
+    # The measured numbers need many more steps than the signals can afford, so they go first.
+    numbers = [
+        {key: data[key] for key in ("context", "log_ratio", "log_limits")} for data in splits
+    ]
+    fit(
+        network,
+        lambda batch: answer_loss(network.from_context(batch["context"]), batch),
+        (numbers[0], numbers[1]),
+        Schedule("Pre-training on measurements", epochs=3 * epochs),
+        progress,
+    )
     fit(
         network,
         partial(hybrid_loss, network),
-        {key: torch.from_numpy(values) for key, values in training.items()},
-        {key: torch.from_numpy(values) for key, values in validation.items()},
-        Schedule(epochs),
+        (splits[0], splits[1]),
+        Schedule("Training the whole network", epochs),
         progress,
         checkpoint,
     )
