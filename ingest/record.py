@@ -1,30 +1,39 @@
 """One record's files to its traces: sort the files by format, read them, join the channels."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from domain.errors import InputError
+from domain.errors import InputError, NeedsInput
 from domain.trace import Trace, name_key
 from ingest import archive, limits
 from ingest.formats import FORMATS, Format, unread
 from ingest.names import extension, file_names
 from ingest.source import Hints, SourceFile
 
-_README = re.compile(r"read[ _-]?me|licen[cs]e", re.IGNORECASE)
+_NOTES = re.compile(r"read[ _-]?me|licen[cs]e|.*\.(md|rst|toml|html?|kml)$", re.IGNORECASE)
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
     """Raises InputError for what cannot be used, and NeedsInput for what must not be guessed."""
     limits.check_files(files)
     groups = _by_format(archive.unpack(files), uploaded={file.name for file in files})
-    traces = (trace for reader, group in groups.items() for trace in reader.read(group, hints))
-    joined = _without_repeats(limits.within_size(traces))
+    joined = _without_repeats(limits.within_size(_traces(groups, hints)))
     if not joined:
         raise InputError(files[0].name, "holds no channel that can be read")
     return joined
+
+
+def _traces(groups: dict[Format, list[SourceFile]], hints: Hints) -> Iterator[Trace]:
+    for reader, group in groups.items():
+        try:
+            yield from reader.read(group, hints)
+        except NeedsInput as need:
+            # Beside files of another format, tables with no wanted channel are lists or reports.
+            if need.lacks != ("channels",) or len(groups) == 1:
+                raise
 
 
 def _by_format(files: Sequence[SourceFile], uploaded: set[str]) -> dict[Format, list[SourceFile]]:
@@ -32,7 +41,7 @@ def _by_format(files: Sequence[SourceFile], uploaded: set[str]) -> dict[Format, 
     left_out: list[tuple[SourceFile, unread.Reason]] = []
     for file in files:
         reason = unread.identify(file.content)
-        if reason is None and _README.match(file_names(file.name)[0]):
+        if reason is None and _NOTES.match(file_names(file.name)[0]):
             reason = unread.NOTES
         reader = None if reason else next((f for f in FORMATS if f.recognises(file.content)), None)
         if reader:

@@ -56,6 +56,8 @@ _FOREIGN = re.compile(
     # Scaled or misspelt, as in "1e-3 g" and "m/s3".
     r"|x?\d[\de-]*(g|gal)|(g|gal)[x/]-?\d[\de-]*|[x\de-]*([cmun]?m|in|ft)/s[\w/-]{0,5}"
 )
+# A power of ten after a unit. Other numbers are left alone: "x2" may be an axis.
+FACTOR = re.compile(r"[ (]*(?:[x×*/]|times) ?(?:10|0?[.,]\d|1e)", re.IGNORECASE)
 _SHORT_FORMS = [
     (re.compile(long), short)
     for long, short in [
@@ -109,4 +111,6 @@ def seconds_in(spelling: str) -> float | None:
 
 def is_foreign(spelling: str) -> bool:
     """Whether this is a real unit that no trace can hold, such as volts or counts."""
+    if (factor := FACTOR.search(spelling)) and find_unit(spelling[: factor.start()]):
+        return True
     return _FOREIGN.fullmatch(_normalised(spelling)) is not None

@@ -30,6 +30,9 @@ def _traces(files: Sequence[SourceFile], hints: Hints) -> Iterator[Trace]:
             yield from traces.from_table(body.read_table(file), hints)
         except NeedsInput as need:
             needs.append(need)
+    # A table with none of the structure's channels matters only when it is all that there is.
+    if sum(need.lacks == ("channels",) for need in needs) < len(files):
+        needs = [need for need in needs if need.lacks != ("channels",)]
     if needs:
         lacks = tuple(dict.fromkeys(lack for need in needs for lack in need.lacks))
         others = {need.lacks: need for need in needs if need.lacks != needs[0].lacks}

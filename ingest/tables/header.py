@@ -8,7 +8,7 @@ from ingest.tables import cells
 from ingest.tables.cells import SPACES
 from ingest.tables.layout import Layout
 from ingest.tables.table import Heading, Stated
-from ingest.units import find_unit, is_foreign, seconds_in
+from ingest.units import FACTOR, find_unit, is_foreign, seconds_in
 from ingest.zones import find_zone
 
 _BRACKETED = re.compile(r"(.*?)[\s_,]*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}|<([^<>]*)>)")
@@ -18,6 +18,11 @@ _LONGEST_HEADING = 200
 _IS = r'[\s"]*[:=,;\t|][\s",;|]*'
 _STATED_UNIT = re.compile(rf'(?:^|[#%,;]) *"?(?:accel\w* |data )?units?{_IS}([^\s,;"|]+)', re.I)
 _STATED_IN = re.compile(r"\baccel\w* in (?:units of )?([^\s,;\"|]+)", re.I)
+_STATED_SCALE = re.compile(
+    r"\b(?:scal(?:e|ing)[ _]?factor|multiplier|(?:multipl|divid)\w+ (?:\w+ ){0,3}by)"
+    r'[\s":=,;|]*(?!1(?:[.,]0*)?(?![.,/]?[\de]))[.,]?\d[\d./]*(?P<rest>[^;"|\t]*)',
+    re.I,
+)
 _STATED_RATE = re.compile(
     rf"\b(?:sampl\w*[ _](?:rate|freq\w*)|fs)( ?[(\[]hz[)\]]|_hz)?{_IS}"
     r"(\d+(?:\.\d+)?)(?![.,]?\d) *(hz|sps|samples/s)?",
@@ -143,6 +148,8 @@ def _heading(text: str, unit: str) -> Heading:
         text = text[1:]  # the quote that keeps a spreadsheet from running a name as a formula
     unit = "" if cells.kind(unit) == "missing" else unit
     for inner in re.finditer(r" ?[(\[]([^()\[\]]+)[)\]](?=.)", text):
+        if find_unit(inner[1]) and FACTOR.match(text, inner.end()):
+            return Heading(text, text[: inner.start()], inner[1] + text[inner.end() :])
         if find_unit(inner[1]) and _is_unit(inner[1]) and not _has_units([text[inner.end() :]]):
             return Heading(text, text.replace(inner[0], "", 1).strip(), inner[1])
     if match := _BRACKETED.fullmatch(text):
@@ -177,4 +184,32 @@ def _stated(titles: list[str]) -> Stated:
         unit=units.pop() if len(units) == 1 else None,
         rate_hz=rates_hz.pop() if len(rates_hz) == 1 else None,
         timezone=zones.pop() if len(zones) == 1 else None,
+        scale=next(filter(None, map(_scale, titles)), None),
+        raw_unit=next(filter(None, map(_raw_unit, titles)), None),
     )
+
+
+def _scale(title: str) -> str | None:
+    for match in _units_named(title):
+        if find_unit(match[1]) and FACTOR.match(title, match.end()):
+            return _to_cell_end(title, match)
+    scale = _STATED_SCALE.search(title)
+    return scale[0].strip(" ,\r") if scale and "/" not in scale["rest"] else None
+
+
+def _raw_unit(title: str) -> str | None:
+    for match in _units_named(title):
+        spelling = _to_cell_end(title, match)
+        is_raw = is_foreign(spelling) or is_foreign(spelling.partition(" (")[0])
+        if is_raw and not find_unit(match[1]):
+            return spelling
+    # A factor with a unit of its own, as in "2.5 V/g", is a sensor's sensitivity.
+    return scale[0].strip(" ,\r") if (scale := _STATED_SCALE.search(title)) else None
+
+
+def _units_named(title: str) -> list[re.Match[str]]:
+    return [*_STATED_UNIT.finditer(title), *_STATED_IN.finditer(title)]
+
+
+def _to_cell_end(title: str, unit: re.Match[str]) -> str:
+    return re.split(r'[;"|\t]|,(?!\d)', title[unit.start(1) :])[0].strip()

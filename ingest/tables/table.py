@@ -32,6 +32,8 @@ class Stated:
     unit: str | None = None
     rate_hz: float | None = None
     timezone: str | None = None
+    scale: str | None = None  # such as "g x 0.001", which may or may not have been applied
+    raw_unit: str | None = None  # such as "counts"; a column's own unit overrules it
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A table's columns to traces: units, rate and start from the file, else from the hints."""
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -11,9 +12,9 @@ from domain.trace import Samples, Trace, name_key
 from ingest import limits
 from ingest.names import file_names
 from ingest.source import Hints
-from ingest.tables import grid
+from ingest.tables import cells, grid
 from ingest.tables.clock import Clock, read_clock, time_columns
-from ingest.tables.table import Column, Indexes, Table
+from ingest.tables.table import Column, Heading, Indexes, Table
 from ingest.units import find_unit, is_foreign, parse_unit
 
 _NINES = np.array([999.9, 999.99, 999.999, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 999999])
@@ -104,6 +105,8 @@ def _check_no_row_is_lost(filled_lines: Indexes, empty_lines: Indexes) -> None:
 def _channels(columns: list[Column], table: Table, hints: Hints) -> list[_Channel]:
     wanted = hints.wanted or frozenset()
     columns = [c for c in columns if c.heading.unit or c.values.is_not_null().any()]
+    unclaimed = wanted - {name_key(column.heading.name) for column in columns}
+    columns = [_with_short_unit(column, wanted, unclaimed) for column in columns]
     measured = [column for column in columns if find_unit(column.heading.unit)] or columns
     channels, left_out = [], []
     for place, column in enumerate(columns, 1):
@@ -124,6 +127,11 @@ def _channels(columns: list[Column], table: Table, hints: Hints) -> list[_Channe
         if is_unusable or not (own_unit or hints.wanted is None or wanted.intersection(keys)):
             left_out.append(column)
             continue
+        if doubt := table.stated.scale or (None if own_unit else table.stated.raw_unit):
+            raise ValueError(
+                f"its title says {cells.shown(doubt)}, which is not applied; convert the "
+                "values, remove that line, and head each column with its unit, as in 'roof (g)'"
+            )
         saved_unit = next(filter(None, map(hints.channel_units.get, keys)), None)
         unit = own_unit or table.stated.unit or saved_unit or hints.unit
         if heading.unit and heading.name == heading.text and not own_unit:
@@ -139,6 +147,16 @@ def _channels(columns: list[Column], table: Table, hints: Hints) -> list[_Channe
     names = [column.heading.text or file_names(table.source)[0] for column in left_out]
     cause = f"has no column that is named as one of the structure's channels: {_listed(names)}"
     raise NeedsInput(table.source, cause, ("channels",))
+
+
+def _with_short_unit(column: Column, wanted: frozenset[str], unclaimed: frozenset[str]) -> Column:
+    """Alone, "roof_g" may be a place. It is "roof" in g if that channel has no other column."""
+    text = column.heading.text
+    match = re.fullmatch(r"(.+?)[ _]+(m?g)", text, re.IGNORECASE)
+    if not match or column.heading.unit or name_key(text) in wanted:
+        return column
+    is_channel = name_key(match[1]) in unclaimed
+    return Column(Heading(text, match[1], match[2]), column.values) if is_channel else column
 
 
 def _unknown_unit(column: Column) -> str:

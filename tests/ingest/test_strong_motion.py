@@ -55,6 +55,26 @@ def test_a_zip_gives_each_channel_once_and_passes_over_the_rest(read):
     assert [(t.name, t.aliases) for t in traces] == [("1", ()), ("2", ("CHAN002.V2", "CHAN002"))]
 
 
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_a_folders_notes_do_not_spoil_its_record(read, is_zipped):
+    folder = {
+        "record.csv": b"time (s),roof (g)\n0,1\n0.01,2\n",
+        "NOTES.md": b"| Channel | Height |\n|---|---|\n| 1 | 24.9 |\n| 2 | 0.0 |\n| 3 | 5.1 |\n",
+        "structure.toml": b'name = "Town hall"\n',
+    }
+    traces = read({"folder.zip": zipped(folder)} if is_zipped else folder)
+    assert [trace.name for trace in traces] == ["roof"]
+
+
+@pytest.mark.parametrize("record", [csmip_v2(VALUES, 1), b"time (s),1 (g)\n0,1\n0.01,2\n"])
+def test_a_list_of_stations_does_not_hold_up_a_record(read, record):
+    stations = {"stations.csv": b"channel,height,azimuth\n1,0,90\n2,0,0\n3,7.5,90\n"}
+    traces = read({"event.zip": zipped(stations | {"record": record})}, wanted=frozenset({"1"}))
+    assert [trace.name for trace in traces] == ["1"]
+    with pytest.raises(InputError, match="no column that is named"):
+        read(stations, wanted=frozenset({"1"}))
+
+
 def test_two_different_copies_of_a_channel_are_refused(read):
     with pytest.raises(InputError, match=r"b\.v2: holds channel 1 as a\.v2 does"):
         read({"a.v2": csmip_v2(VALUES), "b.v2": csmip_v2(-VALUES)})

@@ -209,3 +209,55 @@ def test_everything_that_lacks_is_asked_for_at_once(read):
     with pytest.raises(NeedsInput, match=r"unit of roof.*b\.csv: needs the sample rate") as asked:
         read(files)
     assert set(asked.value.lacks) == {"unit", "date_order", "timezone", "rate"}
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Units: g x 0.001",
+        "Units: g (×1000)",
+        "Acceleration in cm/s2 * 100",
+        "Scale factor: 1/1000",
+        "Scale factor: 1000",
+        "Scale factor,1.5",
+        "Scale factor: 1e-3",
+        "Multiply all values by 0.01",
+    ],
+)
+@pytest.mark.parametrize("header", [HEADER, "time (s),base,roof\n"])
+def test_a_scale_in_a_title_is_not_dropped(read, title, header):
+    with pytest.raises(InputError, match="its title says"):
+        read(f"{title}\n{header}{ROWS}", unit="g")
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Units: g/10", "Units: 1e-3 g", "# units = counts", "Units: mV (24 bit)", "Multiplier: 2 V/g"],
+)
+def test_a_raw_unit_in_a_title_yields_only_to_a_columns_own(read, title):
+    with pytest.raises(InputError, match="its title says"):
+        read(f"{title}\ntime (s),base,roof\n{ROWS}", unit="g", channel_units={"roof": "g"})
+    base, _ = read(f"{title}\n{CLEAN}")
+    np.testing.assert_allclose(base.values, BASE * G)
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Scale factor: 1", "Scale factor: 1.000", "Unit: 12", "Acceleration in V direction"],
+)
+def test_a_title_that_scales_nothing_is_passed_over(read, title):
+    base, _ = read(f"{title}\ntime (s),base,roof\n{ROWS}", unit="g")
+    np.testing.assert_allclose(base.values, BASE * G)
+
+
+@pytest.mark.parametrize("heading", ["acc (g) x 1000", "acc [mg]/10", "acc (g*100)"])
+def test_a_scale_in_a_heading_is_not_dropped(read, heading):
+    with pytest.raises(InputError, match="cannot be converted"):
+        read({"roof.csv": f"t (s),{heading}\n0,1\n1,2\n"}, unit="g", wanted=frozenset({"roof"}))
+
+
+def test_a_short_unit_counts_where_the_structure_names_the_rest(read):
+    text = "time_s,roof_g,base MG,wall_g,col,col_g\n0,1,1,1,1,1\n0.5,1,1,1,1,1\n"
+    traces = read(text, unit="gal", wanted=frozenset({"roof", "base", "wall", "wall_g", "col"}))
+    peaks = {trace.name: trace.peak for trace in traces}
+    assert peaks == pytest.approx({"roof": G, "base": G / 1000, "wall_g": 0.01, "col": 0.01})
