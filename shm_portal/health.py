@@ -1,13 +1,11 @@
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
-from django.views.decorators.cache import never_cache
 
 from shm_portal.jobs.models import Job
 
 
 @login_not_required
-@never_cache
 def health(request: HttpRequest) -> JsonResponse:
     """Whether uploads can be taken. They can without the broker, but not without the database."""
     try:

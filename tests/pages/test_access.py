@@ -135,6 +135,24 @@ def test_log_in_change_password_and_log_out(client, owner):
     assert log_in(new).url == "/"
 
 
+def test_a_lockout_is_a_portal_page_that_says_what_to_do(client, owner):
+    for _ in range(5):
+        response = client.post("/login/", {"username": "owner", "password": "wrong"})
+    assert response.status_code == 429
+    assert "SHM Portal" in response.text and "locked for up to 15 minutes" in response.text
+
+
+def test_a_browser_may_keep_static_files_but_no_page(engineer, addresses):
+    for name in READS:
+        assert "no-store" in engineer.get(addresses[name])["Cache-Control"], name
+    assert "no-store" not in engineer.get("/static/portal/base.css")["Cache-Control"]
+
+
+def test_a_request_to_another_host_name_gets_a_portal_page(client):
+    response = client.get("/login/", headers={"Host": "portal.invalid"})
+    assert response.status_code == 400 and "The request was refused" in response.text
+
+
 def test_a_broken_page_gives_no_reassurance(engineer, monkeypatch):
     monkeypatch.setattr("shm_portal.triage.queries.inspection_order", None)
     engineer.raise_request_exception = False
