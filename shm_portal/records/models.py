@@ -1,4 +1,5 @@
 import uuid
+from datetime import timedelta
 
 from django.db import models
 
@@ -106,3 +107,8 @@ class Window(models.Model):
 
     def __str__(self) -> str:
         return f"{self.record} from {self.offset_s:g} s"
+
+    @property
+    def is_from_the_future(self) -> bool:
+        """It starts after it was uploaded, by more than a logger's clock may drift."""
+        return bool(self.start and self.start - self.record.uploaded_at > timedelta(minutes=5))

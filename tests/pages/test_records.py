@@ -83,3 +83,12 @@ def test_withdraw_and_restore(engineer, read, assessed):
     engineer.post(f"{url}restore/")
     assert "Withdrawn" not in read(url)
     assert "Severe 1" in read("/")
+
+
+def test_a_record_dated_in_the_future_is_marked(read, assessed):
+    pages = ["/structures/town-hall/"]
+    pages.append(f"/records/{assessed(record_csv(QUIET, start=datetime.now(UTC))).pk}/")
+    assert not any("Dated in the future" in read(page) for page in pages)
+    ahead = assessed(record_csv(QUIET, start=datetime(2226, 3, 4, tzinfo=UTC)))
+    pages[1] = f"/records/{ahead.pk}/"
+    assert all("Dated in the future" in read(page) for page in pages)
