@@ -36,6 +36,9 @@ class Channel(Value):
     quantity: Quantity = "acceleration"
     member: Text | None = None
     yield_strain: float | None = Field(default=None, gt=0, le=0.1)
+    installed_on: date | None = Field(
+        default=None, description="Before this day (UTC) the channel is neither needed nor read."
+    )
     retired_on: date | None = Field(
         default=None, description="From this day (UTC) the channel is neither needed nor read."
     )
@@ -45,6 +48,15 @@ class Channel(Value):
         if self.is_horizontal_accelerometer and self.azimuth_deg is None:
             raise ValueError(f"channel {self.name} needs azimuth_deg, or vertical = true")
         return self
+
+    @model_validator(mode="after")
+    def _serves_a_day(self) -> Self:
+        if self.installed_on and self.retired_on and self.retired_on <= self.installed_on:
+            raise ValueError(f"channel {self.name} must be retired after it was installed")
+        return self
+
+    def in_service(self, day: date) -> bool:
+        return (self.installed_on or date.min) <= day < (self.retired_on or date.max)
 
     @property
     def is_horizontal_accelerometer(self) -> bool:

@@ -19,6 +19,7 @@ Importance = Literal["ordinary", "high", "essential"]
 Length = Annotated[float, Field(ge=0.1, le=5000)]
 
 MAX_CHANNELS = 1000
+TALLEST_STOREY_M = 8  # on average
 
 
 def _usual_spelling(system: str) -> str:
@@ -110,6 +111,8 @@ class Structure(Value):
     def _geometry_agrees(self) -> Self:
         if self.kind == "building" and self.storeys is None:
             raise ValueError("a building needs its number of storeys")
+        if self.kind == "building" and 3 <= (self.storeys or 0) < self.height_m / TALLEST_STOREY_M:
+            raise ValueError(f"storeys of over {TALLEST_STOREY_M} m: is height_m given in feet?")
         if self.storey_heights_m:
             if len(self.storey_heights_m) != self.storeys:
                 raise ValueError("storey_heights_m needs one height for each storey")

@@ -73,6 +73,17 @@ def _resting_level(values: Samples) -> float:
     return float(weights @ values / weights.sum())
 
 
+def resting_levels(values: Samples) -> tuple[float, float]:
+    """At the start and at the end. They differ only by more than slow motion could explain."""
+    known = values[~np.isnan(values)]
+    fifth = max(len(known) // 5, 1)
+    ends = known[:fifth], known[-fifth:]
+    first, last = map(_resting_level, ends)
+    if abs(last - first) < 0.5 * max(end.std() for end in ends):
+        first = last = _resting_level(known)
+    return first, last
+
+
 def _continued(acceleration: Samples, rate_hz: float, fade_s: float, size: int) -> Samples:
     """One period of a smooth, endless signal that holds the given one.
 
@@ -86,7 +97,7 @@ def _continued(acceleration: Samples, rate_hz: float, fade_s: float, size: int) 
         return np.zeros(size)
     values = acceleration[known]
     fifth = max(len(known) // 5, 1)
-    first, last = _resting_level(values[:fifth]), _resting_level(values[-fifth:])
+    first, last = resting_levels(values)
     if len(known) < count:
         values = np.interp(np.arange(count), known, values)
 

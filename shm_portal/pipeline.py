@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,7 +55,8 @@ def demo_portfolio() -> list[DemoSite]:
     from inference.simulation.demo import demo_records
     from ingest.table_writer import write_csv
 
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=10)
     return [
         DemoSite(structure, [(f"{structure.slug}-simulated.csv", write_csv(traces))])
-        for structure, traces in demo_records()
+        for structure, traces in demo_records(start)
     ]

@@ -1,5 +1,6 @@
 """Faults that show only when channels are compared with each other."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, compress
 
@@ -15,6 +16,8 @@ from inference.evidence.layout import (
     is_base,
     is_under_isolators,
     levels_of,
+    motion_of,
+    pairs_of,
 )
 from inference.signals import Mask, Motion, envelope, peak
 
@@ -41,6 +44,11 @@ def disagreements(
         ]
         faults |= dict.fromkeys(_too_rigid(structure, above, span, rate_hz, period_s), "copy")
         faults |= _out_of_step([s for s in above if s not in faults], span, rate_hz, period_s)
+        # Leaving one out makes new pairs, and shows whether the right one was blamed.
+        while wrong := _miscalibrated(
+            structure, axis, [s for s in above if s not in faults], span, rate_hz
+        ):
+            faults |= dict.fromkeys(wrong, "gain")
     return faults
 
 
@@ -97,7 +105,7 @@ def _too_rigid(
     if len(levels) < 2 or not is_base(structure, levels[0]):
         return []
     base = levels[0][0].values[span]
-    upper = [s for level in levels[1:] if height_of(level) > structure.height_m / 2 for s in level]
+    upper = [s for _, s in pairs_of(structure, levels) if s.height_m > structure.height_m / 2]
     left = _unexplained([base, *(sensor.values[span] for sensor in upper)])[0, 1:]
     if not (left < 0.1).any():
         return []
@@ -110,9 +118,10 @@ def _out_of_step(
     sensors: Sequence[Sensor], span: slice, rate_hz: float, period_s: float
 ) -> dict[Sensor, str]:
     """Well under its first mode a structure moves as one, so every sensor must read the same."""
-    corner_hz = min(0.25 / period_s, 1.0)
-    if len(sensors) < 2 or corner_hz < 0.15:
+    if len(sensors) < 2:
         return {}
+    # Records hold little under 0.15 Hz, so a tall building is compared nearer its first mode.
+    corner_hz = float(np.clip(0.25 / period_s, min(0.15, 0.45 / period_s), 1.0))
     ordered = sorted(sensors, key=lambda sensor: -sensor.height_m)
     slow = np.array(
         [Motion(s.values[span], rate_hz).velocity(corner_hz / 2, corner_hz) for s in ordered]
@@ -121,16 +130,52 @@ def _out_of_step(
     sizes = np.sqrt(products.diagonal()) + 1e-30
     correlation = products / np.outer(sizes, sizes)
     ratio = np.abs(np.log(np.outer(sizes, 1 / sizes)))
-    reversed_ = (correlation < -0.9) & (ratio < np.log(1.5))
+    reversed_ = (correlation < -0.9) & (ratio < np.log(1.8))
     off_scale = (np.abs(correlation) > 0.9) & (ratio > np.log(3.5))
-    odds = (reversed_ | off_scale).sum(axis=1)
+    apart = np.array([[a.clock != b.clock for a in ordered] for b in ordered])
+    mistimed = apart & (correlation < 0.5) & ~reversed_
+    odds = (reversed_ | off_scale | mistimed).sum(axis=1)
     if not odds.any():
         return {}
     # Trust the majority; in a tie, the larger reading of two scales, or else the upper sensor.
     tied = np.flatnonzero(odds == odds.min())
     trusted = tied[sizes[tied].argmax()] if off_scale.any() else tied[0]
     return {
-        sensor: "reversed" if reversed_[trusted, i] else "gain"
-        for i, sensor in enumerate(ordered)
-        if reversed_[trusted, i] or off_scale[trusted, i]
+        sensor: flag
+        for flag, at_odds in (("clock", mistimed), ("gain", off_scale), ("reversed", reversed_))
+        for sensor in compress(ordered, at_odds[trusted])
     }
+
+
+def _miscalibrated(
+    structure: Structure, axis_deg: float, sensors: Sequence[Sensor], span: slice, rate_hz: float
+) -> list[Sensor]:
+    """Sensors whose drift is large, and is the level below leaking through a wrong gain or clock.
+
+    Real drift follows the force that the storey carries. A leak follows the ground.
+    """
+    high_pass_hz = min(0.15, 0.25 / expected_period_s(structure, axis_deg))
+    minor = structure.thresholds_along(axis_deg).minor
+    levels = levels_of(sensors)
+    leaking = []
+    for lower, upper in pairs_of(structure, levels):
+        below = motion_of(lower)[span]
+        drift_m = Motion(upper.values[span] - below, rate_hz).displacement(high_pass_hz)
+        if peak(drift_m) < minor / 2 * (upper.height_m - height_of(lower)):
+            continue
+        ground = Motion(below, rate_hz)
+        leaks = [ground.displacement(high_pass_hz), ground.velocity(high_pass_hz)]
+        forces = [np.nan_to_num(motion_of(level)[span]) for level in (lower, [upper], levels[-1])]
+        by_forces, by_all = (
+            drift_m - columns @ np.linalg.lstsq(columns, drift_m)[0]
+            for columns in (np.column_stack(forces), np.column_stack(forces + leaks))
+        )
+        size, left, unexplained = map(np.linalg.norm, (drift_m, by_forces, by_all))
+        # A structure far softer than its shaking stays behind, and then its drift is the ground's.
+        stays_behind = np.linalg.norm(drift_m + leaks[0]) < 0.35 * size
+        beyond_tolerance = peak(drift_m) > 0.12 * peak(leaks[0])
+        if left > 0.6 * size and unexplained < 0.2 * left and beyond_tolerance and not stays_behind:
+            leaking.append([upper, *lower])
+    # The sensor that the most leaking pairs share is the likeliest to be wrong.
+    blame = Counter(sensor for pair in leaking for sensor in pair)
+    return [max(pair, key=blame.__getitem__) for pair in leaking]

@@ -21,7 +21,7 @@ HIGHEST_GRID_RATE_HZ = 200.0
 class Aligned:
     axes: dict[float, list[Sensor]]  # every axis in use, with those of its sensors that were read
     left_out: dict[str, list[str]]  # the other channels' names, with their flags
-    optional: frozenset[str]  # retired channels, read only because the record has no date
+    optional: frozenset[str]  # channels that an undated record may or may not belong to
     rate_hz: float
     count: int
     start: datetime | None
@@ -29,8 +29,7 @@ class Aligned:
 
 def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
     start = min((trace.start for trace in traces if trace.start), default=None)
-    # A record from the future has a wrong clock, but retired channels stay retired in it.
-    in_use = [c for c in structure.channels if not _retired(c, start)]
+    in_use = [c for c in structure.channels if start is None or c.in_service(start.date())]
     axes = channels_by_axis(structure.model_copy(update={"channels": tuple(in_use)}))
     found = _match(structure, [c for channels in axes.values() for c in channels], traces)
     screened = {name: screen(trace) for name, trace in found.items()}
@@ -50,24 +49,22 @@ def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
         for channel in (c for c in channels if c.name in begins_s):
             begin_s, own = begins_s[channel.name], screened[channel.name]
             positions = (np.arange(count) / rate_hz - begin_s) * usable[channel.name].rate_hz
-            values, clipped = _resample(own.values, own.clipped, positions)
+            values, suspect = _resample(own.values, own.suspect, positions)
             clock = (channel.logger and name_key(channel.logger), round(begin_s, 4))
             sensors[axis].append(
                 Sensor(
                     channel,
                     sign_along(channel, axis) * values,
-                    np.isnan(values) | clipped,
+                    np.isnan(values) | suspect,
                     clock,
                     own.flags,
                 )
             )
-    optional = frozenset(c.name for c in in_use if c.retired_on and start is None)
+    optional = frozenset(
+        c.name for c in in_use if start is None and (c.installed_on or c.retired_on)
+    )
     start = min((t for n in begins_s if (t := usable[n].start)), default=start)
     return Aligned(sensors, left_out, optional, rate_hz, count, start)
-
-
-def _retired(channel: Channel, start: datetime | None) -> bool:
-    return bool(channel.retired_on and start and start.date() >= channel.retired_on)
 
 
 def _match(

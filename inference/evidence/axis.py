@@ -7,7 +7,7 @@ import numpy as np
 
 from domain.assessment import IsolatorTravel, StoreyDrift
 from domain.damage import DamageClass, Thresholds, grade, worst
-from domain.structure import Structure
+from domain.structure import Structure, Tolerances
 from domain.thresholds import ISOLATOR_LIMITS
 from domain.trace import Samples
 from inference.evidence import layout
@@ -27,6 +27,7 @@ class Span:
     history: Samples
     storeys: float
     noise: float
+    ground_leak: float  # what the usual gain tolerance could add
     wider_peaks: tuple[float, ...]  # they hold more of a permanent lean, and more noise
 
 
@@ -140,8 +141,9 @@ def _spans(
             floor_drift=None if moved.floor_m is None else moved.floor_m / height_m,
         )
         storeys = layout.storeys_between(structure, drift.lower_m, drift.upper_m)
-        noise, *wider = (m / height_m for m in (moved.noise_m, *moved.wider_peaks_m))
-        spans.append(Span(drift, moved.history_m / height_m, storeys, noise, tuple(wider)))
+        sizes_m = moved.noise_m, Tolerances().gain * moved.below_m, *moved.wider_peaks_m
+        noise, leak, *wider = (size_m / height_m for size_m in sizes_m)
+        spans.append(Span(drift, moved.history_m / height_m, storeys, noise, leak, tuple(wider)))
     return spans
 
 

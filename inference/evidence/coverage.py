@@ -26,6 +26,10 @@ class Coverage:
 
 def _relative_level(sensor: Sensor, size: int) -> Samples:
     levels = envelope(sensor.values, size)
+    # A noisy sensor's own hiss is not shaking, as long as something stands out from it.
+    hiss = np.fmin.reduce(envelope(np.diff(sensor.values, prepend=np.nan), size)) / np.sqrt(2)
+    if peak(levels) > 3 * hiss:
+        levels = np.sqrt(np.maximum(levels**2 - (1.2 * hiss) ** 2, 1e-6 * levels**2))
     return levels / (peak(levels) or 1.0)
 
 

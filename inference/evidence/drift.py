@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domain.channel import axis_gap_deg
 from domain.structure import Tolerances
 from domain.trace import Samples
 from inference.evidence.layout import Level, motion_of
@@ -38,6 +39,7 @@ class Movement:
     history_m: Samples  # NaN in gaps
     peak_m: float
     time_s: float
+    below_m: float  # the lower level's own peak displacement
     noise_m: float
     wider_peaks_m: tuple[float, float]  # with the corner one and two octaves lower
     floor_m: float | None
@@ -62,16 +64,27 @@ def movement(lower: Level, upper: Level, settings: Settings, high_pass_hz: float
 
     one_clock = len({sensor.clock for sensor in sensors}) == 1
     clock_s = SHARED_CLOCK_S if one_clock else settings.tolerances.clock_s
+    ground = settings.motion(below)
+    below_m = peak(ground.displacement(high_pass_hz))
     floor_m = None
     if clock_s is not None and sound.any() and not any("dropout" in s.flags for s in sensors):
-        ground = settings.motion(below)
         allowance_m = (
-            settings.tolerances.gain * peak(ground.displacement(high_pass_hz))
+            (settings.tolerances.gain + _skew(lower, upper)) * below_m
             + clock_s * peak(ground.velocity(high_pass_hz))
             + noise_m
         )
         floor_m = max(peak(history_m[sound]) - allowance_m, 0.0)
     at = int(np.nan_to_num(np.abs(history_m)).argmax())
     return Movement(
-        history_m, peak(history_m), at / settings.rate_hz, noise_m, wider_peaks_m, floor_m
+        history_m, peak(history_m), at / settings.rate_hz, below_m, noise_m, wider_peaks_m, floor_m
     )
+
+
+def _skew(lower: Level, upper: Level) -> float:
+    """How much of the motion across the axis passes for drift; it may be the larger one."""
+    gap_deg = max(
+        axis_gap_deg(a.channel.azimuth_deg or 0, b.channel.azimuth_deg or 0)
+        for a in lower
+        for b in upper
+    )
+    return 1.5 * float(np.sin(np.radians(gap_deg)))

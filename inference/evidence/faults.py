@@ -6,10 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
-from inference.signals import Mask, blocks, peak, runs
+from inference.signals import Mask, blocks, peak, resting_levels, runs, widen
 
 LOWEST_RATE_HZ = 20.0
 LARGEST_PLAUSIBLE_M_S2 = 5 * STANDARD_GRAVITY_M_S2
+LARGEST_TILT_M_S2 = 0.01 * STANDARD_GRAVITY_M_S2
 FEWEST_DISTINCT_VALUES = 12
 SHORTEST_FREEZE_S = 0.2
 SPIKE_FACTOR = 8.0
@@ -25,39 +26,44 @@ UNUSABLE = frozenset(
 @dataclass(frozen=True)
 class Screened:
     values: Samples  # offset removed; NaN where absent, frozen or spiked
-    clipped: Mask
+    suspect: Mask  # clipped or jumping
     flags: list[str]
 
 
 def screen(trace: Trace) -> Screened:
     values = np.where(np.isfinite(trace.values), trace.values, np.nan)
-    clipped = np.zeros(len(values), dtype=bool)
+    marked = np.zeros(len(values), dtype=bool)
     distinct = np.unique(values[~np.isnan(values)])
     if trace.quantity != "acceleration":
-        return Screened(values, clipped, ["wrong_quantity"])
+        return Screened(values, marked, ["wrong_quantity"])
     if trace.rate_hz < LOWEST_RATE_HZ * 0.99:
-        return Screened(values, clipped, ["low_rate"])
+        return Screened(values, marked, ["low_rate"])
     if len(distinct) < FEWEST_DISTINCT_VALUES:
-        return Screened(values, clipped, ["dead"])
+        return Screened(values, marked, ["dead"])
 
     flags = list(trace.flags)
     resolution = float(np.diff(distinct).min())
     values -= np.median(values[~np.isnan(values)])
-    spikes = _spikes(values, trace.rate_hz, resolution)
+    spikes = _spikes(values, trace.rate_hz, resolution) | _impacts(values, trace.rate_hz)
     values[spikes] = np.nan
     if peak(values) > LARGEST_PLAUSIBLE_M_S2:
-        return Screened(values, clipped, ["implausible"])
+        return Screened(values, marked, ["implausible"])
     clipped = _clipped(values, resolution) | _clipped(-values, resolution)
     values[_frozen(values, trace.rate_hz, resolution)] = np.nan
     if peak(values) < 4 * resolution:
-        return Screened(values, clipped, ["dead"])
+        return Screened(values, marked, ["dead"])
 
+    jumps = _jumps(values, trace.rate_hz)
     found = {
         "spike": spikes.any(),
         "clipped": clipped.any(),
         "dropout": _drops_out(values, trace.rate_hz),
+        "jump": jumps.any(),
+        "tilt": bool(np.ptp(resting_levels(values)) > LARGEST_TILT_M_S2),
     }
-    return Screened(values, clipped, flags + [flag for flag, shown in found.items() if shown])
+    return Screened(
+        values, clipped | jumps, flags + [flag for flag, shown in found.items() if shown]
+    )
 
 
 def own_flags(trace: Trace) -> list[str]:
@@ -75,6 +81,33 @@ def _spikes(values: Samples, rate_hz: float, resolution: float) -> Mask:
     nearby = np.maximum.reduce([usual[:-2], usual[1:-1], usual[2:]])
     limits = np.maximum(SPIKE_FACTOR * np.maximum(nearby, resolution), 0.5 * usual.max())
     return magnitude > np.repeat(limits, size)[: len(values)]
+
+
+def _impacts(values: Samples, rate_hz: float) -> Mask:
+    """One brief, implausible burst in an otherwise ordinary record: a blow, not a wrong unit."""
+    burst = widen(np.abs(values) > LARGEST_PLAUSIBLE_M_S2, round(0.2 * rate_hz))
+    if 0 < burst.sum() <= rate_hz and peak(values[~burst]) < LARGEST_PLAUSIBLE_M_S2 / 3:
+        return burst
+    return np.zeros_like(burst)
+
+
+def _jumps(values: Samples, rate_hz: float) -> Mask:
+    """Samples that do not follow from those before, as when a logger stalls and marks no gap."""
+    jumps = np.zeros(len(values), dtype=bool)
+    order, margin = 8, max(round(rate_hz / 2), 25)
+    if len(values) < 4 * margin:
+        return jumps
+    known = np.nan_to_num(values)
+    first = max(int(np.abs(known).argmax()) - 2000, 0)
+    rows = sliding_window_view(known[first : first + 4000], order + 1)
+    predictor = np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
+    surprise = np.abs(np.convolve(values, np.r_[1, -predictor[::-1]])[: len(values)])
+    large = np.flatnonzero(surprise[margin:-margin] > 0.15 * peak(values)) + margin
+    for at in large[np.argsort(surprise[large])[-20:]]:
+        before = surprise[max(at - 2 * margin, order) : at - order]
+        after = surprise[at + order + 1 : at + 2 * margin]
+        jumps[at] = surprise[at] > 3.5 * max(peak(before), peak(after))
+    return jumps
 
 
 def _clipped(values: Samples, resolution: float) -> Mask:

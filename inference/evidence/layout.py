@@ -55,9 +55,12 @@ def channels_by_axis(structure: Structure) -> dict[float, list[Channel]]:
     chosen = {}
     for axis, channels in axes.items():
         on_structure = [c for c in channels if c.role not in ("abutment", "free-field")]
-        # Away from the structure a sensor gives no drift, but alone it still gives the shaking.
-        if usable := on_structure or [c for c in channels if c.role == "free-field"]:
-            chosen[axis] = usable
+        # Away from the structure a sensor gives no drift, but it can stand in for the ground.
+        below_isolators = any(is_under_isolators(structure, c) for c in on_structure)
+        if not on_structure or (structure.isolation and not below_isolators):
+            on_structure += [c for c in channels if c.role == "free-field"]
+        if on_structure:
+            chosen[axis] = on_structure
     return chosen
 
 
@@ -77,7 +80,10 @@ def levels_of(sensors: Sequence[Sensor]) -> list[Level]:
 
 
 def pairs_of(structure: Structure, levels: Sequence[Level]) -> list[tuple[Level, Sensor]]:
-    """Each sensor with the nearest below it on its line, or else with the whole level below."""
+    """Each sensor with the nearest below it on its line, or else with a whole level below."""
+    is_bridge = structure.kind == "bridge"
+    # A step in a roof or a slope in a deck is no storey.
+    least_m = structure.height_m * (0.3 if is_bridge else 0.4 / (structure.storeys or 1))
     pairs = []
     for index, level in enumerate(levels[1:], start=1):
         for sensor in level:
@@ -87,8 +93,11 @@ def pairs_of(structure: Structure, levels: Sequence[Level]) -> list[tuple[Level,
                 [s for s in lower if s.line == sensor.line] for lower in reversed(levels[:index])
             )
             below = next(filter(None, on_line), None) if sensor.line else None
-            if below or not _is_foot_of_bent(structure, sensor, levels[index + 1 :]):
-                pairs.append((below or levels[index - 1], sensor))
+            apart = [lower for lower in levels if sensor.height_m - height_of(lower) >= least_m]
+            if below:
+                pairs.append((below, sensor))
+            elif apart and not _is_foot_of_bent(structure, sensor, levels[index + 1 :]):
+                pairs.append((apart[0 if is_bridge else -1], sensor))
     return pairs
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 import numpy as np
 
@@ -34,6 +35,9 @@ class Evidence:
 def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
     aligned = align(structure, traces)
     at_odds = disagreements(structure, aligned.axes, aligned.rate_hz)
+    for sensor in chain(*aligned.axes.values()):
+        if sensor.channel.name in aligned.optional and sensor.flags:
+            at_odds.setdefault(sensor, sensor.flags[0])
     left_out = aligned.left_out | {s.channel.name: [flag] for s, flag in at_odds.items()}
     by_axis = {
         axis: sound
@@ -50,7 +54,7 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
     faults = [
         f"channel {name} {FLAGS[flags[0]]}"
         for name, flags in harmful.items()
-        if flags and not (name in aligned.optional and name in left_out)
+        if flags and name not in aligned.optional
     ]
     faults += _coverage_faults(covered)
     if not used and not faults:

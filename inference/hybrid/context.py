@@ -12,9 +12,10 @@ from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS, default_threshol
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
 from inference.evidence.axis import AxisEvidence
 from inference.evidence.layout import foot_m, height_of, storeys_between
+from inference.hybrid.transfer import TRANSFER_INPUTS, describe_transfer
 from inference.signals import peak
 
-CONTEXT_INPUTS = 96
+CONTEXT_INPUTS = 100 + TRANSFER_INPUTS
 CODE_LEVELS = ("pre", "low", "moderate", "high")
 PERIOD_FACTORS = (1 / 3, 0.6, 1.0, 1.4, 2.0)
 
@@ -46,6 +47,7 @@ def describe_record(structure: Structure, axis: AxisEvidence, peak_drift: float)
         *_layout(structure, axis),
         *_shaking(structure, axis, peak_drift),
         *_mode(axis),
+        *describe_transfer(axis),
     ]
 
 
@@ -141,7 +143,7 @@ def describe_window(
     anchor = float(peaks.max())
     values = [log(anchor / axis.thresholds.minor), log(anchor / record_peak)]
     if axis.overall_drift is None:
-        return values + [0.0] * 28
+        return values + [0.0] * 32
     storeys = np.array([span.storeys for span in axis.spans])
     hidden = peaks * np.sqrt(storeys)  # a long span can hide a bad storey
     values += [
@@ -157,6 +159,7 @@ def describe_window(
             log(span.storeys),
             _share_of_height(structure, span.drift.lower_m),
             _log(span.noise, anchor),
+            min(span.ground_leak / max(span.drift.peak_drift, 1e-9), 3.0),
             *(_log(wider, max(span.drift.peak_drift, 1e-9)) for wider in span.wider_peaks),
         ]
     return values

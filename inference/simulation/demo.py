@@ -1,7 +1,7 @@
 """A dozen made-up structures after one made-up earthquake."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from inference.simulation.solver import shake
 
 MAGNITUDE = 6.7
 RATE_HZ = 100.0
-START = datetime(2026, 10, 15, 3, 7, 20, tzinfo=UTC)
 AXES = {"ns": 0.0, "ew": 90.0}
 
 
@@ -62,11 +61,11 @@ SITES = (
 )
 
 
-def demo_records(seed: int = 1) -> list[tuple[Structure, list[Trace]]]:
-    return [_shaken(np.random.default_rng([seed, i]), site) for i, site in enumerate(SITES)]
+def demo_records(start: datetime, seed: int = 1) -> list[tuple[Structure, list[Trace]]]:
+    return [_shaken(np.random.default_rng([seed, i]), site, start) for i, site in enumerate(SITES)]
 
 
-def _shaken(rng: Generator, site: Site) -> tuple[Structure, list[Trace]]:
+def _shaken(rng: Generator, site: Site, start: datetime) -> tuple[Structure, list[Trace]]:
     slug = site.name.lower().replace(" ", "-")
     structure = Structure(name=site.name, slug=slug, simulated=True, **site.fields)
     levels_m = np.cumsum([0, *storey_heights_m(structure)]).round(2)
@@ -84,6 +83,6 @@ def _shaken(rng: Generator, site: Site) -> tuple[Structure, list[Trace]]:
         for level, values in zip(site.levels, read, strict=True):
             name = f"level{level}_{suffix}"
             channels.append(Channel(name=name, height_m=levels_m[level], azimuth_deg=azimuth_deg))
-            trace = Trace(name, values, RATE_HZ, start=START)
+            trace = Trace(name, values, RATE_HZ, start=start)
             traces.append(replace(trace, values=values * 0) if name in site.dead else trace)
     return structure.model_copy(update={"channels": tuple(channels)}), traces

@@ -56,7 +56,7 @@ def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | N
         priority=weight,
         borderline=bool(graded and graded.borderline),
         possible_collapse=bool(graded and graded.possible_collapse),
-        estimate_only=bool(deciding and deciding.evidence.floor_class == DamageClass.UNKNOWN),
+        estimate_only=bool(deciding and deciding.estimate_only),
         signal_lost=bool(evidence.data_faults) and shaking_m_s2 >= STRONG_SHAKING_M_S2,
         doubts=tuple(doubts),
         not_assessed=tuple(wording.not_assessed(structure, evidence, modelled=bool(predictions))),

@@ -23,6 +23,7 @@ from inference.hybrid.distribution import DriftDistribution
 
 SPECTRAL_PERIODS_S = (0.2, 0.3, 0.5, 1.0, 2.0, 3.0)
 BORDERLINE_RATIO = 1.15
+SEVERE_FROM_CHANCE = 0.35  # missing severe damage costs about twice as much as overcalling it
 TOLERATED_RISK = 0.1  # of moderate damage or worse, under a verdict of none
 LASTING_FREQUENCY_LOSS = 0.3  # sound structures lose up to about a fifth, and get it back
 LARGEST_CONCENTRATION = 3.0  # of drift in one storey, assumed where there is no model
@@ -53,7 +54,9 @@ class Judgement:
 
     @property
     def grade(self) -> DamageClass:
-        """The median class, which is the class of the median drift."""
+        """The class of the median drift, or `severe` when that is likely enough."""
+        if self.probabilities[-1] >= SEVERE_FROM_CHANCE:
+            return DamageClass.SEVERE
         return GRADES[int(np.searchsorted(np.cumsum(self.probabilities), 0.5, side="right"))]
 
     @property
@@ -64,8 +67,19 @@ class Judgement:
     def borderline(self) -> bool:
         ratios = [self.drift / limit for limit in self.evidence.thresholds.limits]
         if isolator := self.evidence.isolator:
-            ratios.append(isolator.peak_m / isolator.capacity_m / ISOLATOR_LIMITS[0])
-        return any(1 / BORDERLINE_RATIO < ratio < BORDERLINE_RATIO for ratio in ratios)
+            travel = isolator.peak_m / isolator.capacity_m
+            by_travel = travel_class(self.evidence) == self.grade != DamageClass.NONE
+            ratios = [travel / limit for limit in ISOLATOR_LIMITS] + ([] if by_travel else ratios)
+        for_caution = SEVERE_FROM_CHANCE <= self.probabilities[-1] < 0.5
+        return bool(for_caution) or any(1 / BORDERLINE_RATIO < r < BORDERLINE_RATIO for r in ratios)
+
+    @property
+    def estimate_only(self) -> bool:
+        """The largest drift, if one was measured at all, has no floor under it."""
+        drifts = (span.drift for span in self.evidence.spans)
+        largest = max(drifts, key=lambda drift: drift.peak_drift, default=None)
+        unproven = largest is None or largest.floor_drift is None
+        return unproven and self.evidence.floor_class != self.grade
 
     @property
     def possible_collapse(self) -> bool:
@@ -118,7 +132,11 @@ def judge(
             doubts.append(f"these sensors leave a {risk:.0%} chance of moderate damage or worse")
     elif not _cleared_by_measurement(structure, axis):
         doubts.append("measurements alone do not show that every storey stayed under its threshold")
-    if loss := _lasting_frequency_loss(axis):
+    if structure.isolation and axis.base and axis.isolator is None:
+        doubts.append("no sensor below the isolators shows how far they travelled")
+    if (axis.peak_drift or 0.0) > BORDERLINE_RATIO**2 * axis.thresholds.minor:
+        doubts.append("the drift measured is well over the threshold, though error may explain it")
+    if loss := _lasting_frequency_loss(structure, axis):
         doubts.append(loss)
 
     least = max(GRADES.index(c) for c in (axis.floor_class, travel_class(axis)) if c in GRADES)
@@ -127,11 +145,15 @@ def judge(
     return Judgement(axis, prediction, estimate, probabilities.clip(0, 1), doubts)
 
 
-def _lasting_frequency_loss(axis: AxisEvidence) -> str | None:
+def _lasting_frequency_loss(structure: Structure, axis: AxisEvidence) -> str | None:
     """It needs a driving level: a roof's own spectrum may be the ground's."""
     if not (axis.mode and axis.spans):
         return None
     before_hz, after_hz = axis.mode.spans.before_hz, axis.mode.spans.after_hz
+    if structure.frequencies_hz and axis.base and not structure.isolation:
+        # The loss may date from an earthquake that was never recorded. Stated frequencies come
+        # from fainter motion, and so are higher.
+        before_hz = max(before_hz or 0.0, 0.9 * min(structure.frequencies_hz))
     if not (before_hz and after_hz) or after_hz > (1 - LASTING_FREQUENCY_LOSS) * before_hz:
         return None
     return (

@@ -38,7 +38,7 @@ def reason(
     qualifiers = {
         "possible collapse": deciding.possible_collapse,
         "borderline": deciding.borderline,
-        "estimate only": deciding.evidence.floor_class == DamageClass.UNKNOWN,
+        "estimate only": deciding.estimate_only,
     }
     if shown := [qualifier for qualifier, holds in qualifiers.items() if holds]:
         heading += f" ({', '.join(shown)})"
@@ -66,6 +66,9 @@ def _grounds(structure: Structure, damage_class: DamageClass, deciding: Judgemen
     measured = f"drift measured {percent(axis.peak_drift)} {way}"
     if deciding.estimate is None:
         return f"{measured} ({against})"
+    if damage_class == DamageClass.SEVERE and deciding.probabilities[-1] < 0.5:
+        chance = f"{deciding.probabilities[-1]:.0%} chance"
+        return f"{measured}, and the model finds a {chance} that the {part} passed {limit}"
     return f"{measured}, and the model puts the {part} at {percent(deciding.drift)} ({against})"
 
 

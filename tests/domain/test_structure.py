@@ -61,6 +61,7 @@ def test_letter_case_of_choices_is_ignored():
         ({"system": "URM", "code_level": "high"}, "code_level for URM must be one of low, pre"),
         ({"kind": "bridge"}, "conventional or seismic"),
         ({"storeys": None}, "number of storeys"),
+        ({"height_m": 79}, "in feet"),
         ({"height": 3}, "Extra inputs"),
         ({"height_m": float("nan")}, "finite"),
         ({"storey_heights_m": [3] * 6}, "add up"),

@@ -56,6 +56,8 @@ SPOILERS = {
     "saturating softly": lambda v, hz: 0.05 * _top(v) * np.tanh(v / (0.05 * _top(v))),
     "a unit a thousand times too large": lambda v, hz: 981 * v,
     "half the packets lost": lambda v, hz: np.where(np.arange(len(v)) // 50 % 2, np.nan, v),
+    "tilted by 3 degrees": lambda v, hz: v + 0.5 * (np.arange(len(v)) > np.abs(v).argmax()),
+    "stalled for 3 s": lambda v, hz: np.delete(v, np.abs(v).argmax() + np.arange(round(3 * hz))),
     "cut at the onset": lambda v, hz: v[: np.argmax(np.abs(v) > 0.25 * _top(v))],
     "cut at the peak": lambda v, hz: v[: np.abs(v).argmax() + 1],
 } | {f"{fill} {span}": _during(FILLS[fill], *SPANS[span]) for fill in FILLS for span in SPANS}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 
 from domain.structure import Structure
@@ -65,6 +66,11 @@ def test_imperial_county_with_failed_sensors_is_never_none(two_sensors, names):
         "a noisy copy of the roof": lambda v, hz: traces["ch4"].values + noise(v, 0.02),
         **{f"gain {gain}": lambda v, hz, gain=gain: gain * v for gain in (0.3, 0.1, 0.01, 0.001)},
         **{f"the first {s} s": lambda v, hz, s=s: v[: s * 100] for s in range(1, 20)},
+        **{
+            f"stalled from {a} to {b} s": lambda v, hz, a=a, b=b: np.r_[v[: a * 100], v[b * 100 :]]
+            for a in (2, 3, 4, 5)
+            for b in range(15, 55, 5)
+        },
         **{f"from {s} s on": lambda v, hz, s=s: v[s * 100 :] for s in range(6, 58)},
     }
     cleared = []

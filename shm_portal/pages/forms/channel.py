@@ -38,6 +38,11 @@ class ChannelForm(DescriptionForm):
     logger = optional_text("Logger", _help("logger"))
     member = optional_text("Member", "The member that a strain gauge sits on.")
     yield_strain = optional_number("Yield strain", "As a ratio, such as 0.002.")
+    installed_on = forms.DateField(
+        required=False,
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+        help_text=_help("installed_on"),
+    )
     retired_on = forms.DateField(
         required=False,
         widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
@@ -53,6 +58,7 @@ class ChannelForm(DescriptionForm):
             "Retire a dead sensor, so that it does not make every later record unknown. "
             "Give the day on which it died: records from that day on are assessed again "
             "without it, and earlier ones keep it.",
+            "installed_on",
             "retired_on",
         ),
     )

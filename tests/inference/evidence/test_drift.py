@@ -105,7 +105,7 @@ def test_a_header_that_is_an_hour_out_is_not_paired():
     )
     evidence = measure(bridge(), list(traces.values()))
     assert evidence.axes[0].peak_drift is None
-    assert "time span" in evidence.data_faults[0]
+    assert "out of time" in evidence.data_faults[0]
 
 
 def test_no_floor_comes_from_beside_a_gap():
@@ -187,3 +187,15 @@ def test_the_timeline_holds_what_was_measured():
     series = {s.label: s for s in timeline(bridge(), list(traces.values()))}
     assert set(series) == {"base", "top", "0 to 6 m"}
     assert peak(series["0 to 6 m"].values) == axis_of(bridge(), traces).peak_drift
+
+
+def test_deck_sensors_at_different_heights_pair_with_the_ground():
+    traces = record(0.003)
+    traces["far"] = renamed(traces["top"], "far", 0.98)
+    structure = bridge(channel("base", 0), channel("top", 6), channel("far", 7.2), height_m=7.2)
+    assert [span.drift.lower_m for span in axis_of(structure, traces).spans] == [0, 0]
+
+
+def test_sensors_that_are_not_quite_parallel_prove_less():
+    skewed = bridge(channel("base", 0, 0), channel("top", 6, 12))
+    assert axis_of(skewed, record(0.012)).floor_drift < axis_of(bridge(), record(0.012)).floor_drift

@@ -71,7 +71,8 @@ def test_class_probabilities_interval_and_thresholds_agree(model, population):
         estimate, thresholds = result.estimated_peak_drift, case.structure.thresholds_along(0)
         assert sum(result.probabilities.values()) == pytest.approx(1)
         assert estimate.low <= estimate.median <= estimate.high
-        assert result.damage_class in ("unknown", thresholds.classify(estimate.median))
+        cautious = "severe" if result.borderline else "unknown"
+        assert result.damage_class in ("unknown", cautious, thresholds.classify(estimate.median))
         assert sum(result.attention[0].weights) == pytest.approx(1, abs=1e-4)
         right += result.damage_class == case.damage_class
     assert right > 0.82 * len(population)

@@ -100,6 +100,7 @@ def test_a_failed_sensor_is_never_no_damage(fault, names):
         (lambda t: changed(t, "top", t["base"].values + noise(t["base"].values, 0.003)), "copy"),
         (lambda t: changed(t, "top", -t["top"].values), "reversed"),
         (lambda t: changed(t, "top", t["top"].values / 9.81), "gain"),
+        (lambda t: changed(t, "top", t["top"].values * 2), "gain"),
         (lambda t: changed(t, "top", t["top"].values[::20], rate_hz=5.0), "low_rate"),
         (lambda t: changed(t, "top", quantity="velocity"), "wrong_quantity"),
         (lambda t: changed(t, "top", flags=("truncated",)), "truncated"),
@@ -196,3 +197,51 @@ def test_frequency_is_evidence_only_when_it_stays_down(late_period_s, expected):
     result = verdict({"base": Trace("base", base, RATE_HZ), "top": Trace("top", top, RATE_HZ)})
     assert result.directions[0].frequencies.during_hz < 1.4
     assert result.damage_class == expected
+
+
+def test_a_frequency_far_under_the_stated_one_is_not_cleared():
+    assert verdict(record(0.001), bridge(frequencies_hz=[2.2])).damage_class == "none"
+    assert "stayed down" in verdict(record(0.001), bridge(frequencies_hz=[4.0])).reason
+
+
+def test_unmeasured_isolators_are_never_cleared():
+    isolation, above = {"height_m": 0, "capacity_m": 0.1}, (channel("plane", 0), channel("roof", 6))
+    traces = isolated_record(0.13)
+    assert verdict(traces, building(*above, isolation=isolation)).damage_class == "unknown"
+    nearby = building(*above, channel("ground", 0, role="free-field"), isolation=isolation)
+    assert verdict(traces, nearby).damage_class == "severe"
+
+
+@pytest.mark.parametrize(("year", "expected"), [(2025, "none"), (2026, "unknown"), (None, "none")])
+def test_a_new_channel_is_not_needed_before_its_day(year, expected):
+    start = year and datetime(year, 6, 1, tzinfo=UTC)
+    traces = {name: replace(trace, start=start) for name, trace in record(0.001).items()}
+    structure = bridge(*bridge().channels, channel("new", 6, installed_on="2026-01-01"))
+    assert verdict(traces, structure).damage_class == expected
+
+
+def test_loggers_seconds_apart_give_no_false_damage():
+    loggers = bridge(channel("base", 0, logger="A"), channel("top", 6, logger="B"))
+    traces = record(0.002)
+    result = verdict(changed(traces, "top", np.roll(traces["top"].values, 150)), loggers)
+    assert (result.damage_class, result.measured.peak_drift) == ("unknown", None)
+
+
+def test_a_blow_to_a_sensor_does_not_erase_what_it_proved():
+    traces = record(0.014)
+    top = traces["top"].values.copy()
+    top[-300:-270] += 60 * np.sin(np.arange(30))
+    assert verdict(changed(traces, "top", top)).damage_class == "moderate"
+
+
+def test_a_small_earthquake_on_noisy_sensors_is_cleared():
+    traces = record(0.00005)
+    size = 0.08 * traces["base"].peak
+    noisy = {n: replace(t, values=t.values + noise(t.values, size)) for n, t in traces.items()}
+    assert verdict(noisy).doubts == ()
+
+
+def test_a_severe_class_is_given_for_caution_when_it_is_nearly_as_likely_as_not():
+    result = verdict(record(0.001), model=Says(0.0185, width=0.3))
+    assert 0.4 < result.probabilities["severe"] < 0.5
+    assert (result.damage_class, result.borderline) == ("severe", True)
