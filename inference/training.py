@@ -17,9 +17,9 @@ Loss = Callable[[Batch], Tensor]
 class Schedule:
     stage: str
     epochs: int
+    peak_learning_rate: float
+    weight_decay: float
     batch_size: int = 384
-    peak_learning_rate: float = 4e-3
-    weight_decay: float = 0.05
     largest_gradient_norm: float = 1.0
 
 

@@ -72,14 +72,14 @@ def train_on(
         network,
         lambda batch: answer_loss(network.from_context(batch["context"]), batch),
         (numbers[0], numbers[1]),
-        Schedule("Pre-training on measurements", epochs=3 * epochs),
+        Schedule("Pre-training on measurements", 5 * epochs, 4e-3, weight_decay=0.35),
         progress,
     )
     fit(
         network,
         partial(hybrid_loss, network),
         (splits[0], splits[1]),
-        Schedule("Training the whole network", epochs),
+        Schedule("Training the whole network", epochs, 2.5e-3, weight_decay=0.2),
         progress,
         checkpoint,
     )

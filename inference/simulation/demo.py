@@ -61,7 +61,7 @@ SITES = (
 )
 
 
-def demo_records(start: datetime, seed: int = 1) -> list[tuple[Structure, list[Trace]]]:
+def demo_records(start: datetime, seed: int = 3) -> list[tuple[Structure, list[Trace]]]:
     return [_shaken(np.random.default_rng([seed, i]), site, start) for i, site in enumerate(SITES)]
 
 

@@ -74,7 +74,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The folder for the weights.")] = Path("weights"),
     seed: Seed = 0,
     cases: Annotated[int, typer.Option(min=60, max=1_000_000, help="To train on.")] = 150_000,
-    epochs: Annotated[int, typer.Option(min=1)] = 10,
+    epochs: Annotated[int, typer.Option(min=1)] = 8,
     as_json: AsJson = False,
 ) -> None:
     """Train a model on simulation. The defaults remake the shipped weights."""

@@ -9,7 +9,7 @@ def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     ranked = list(queries.inspection_order(agency))
     assert len(ranked) >= 12
     assert all(structure.describe().simulated for structure in ranked)
-    assert ranked[0].state.damage_class in ("moderate", "severe")
+    assert ranked[0].state.damage_class == "severe"
     assert ranked[-1].state.damage_class == "none"
     assert queries.assessments(agency).exclude(weights_sha256="").exists()
 
