@@ -29,6 +29,16 @@ def _usual_spelling(system: str) -> str:
 System = Annotated[Text, AfterValidator(_usual_spelling)]
 
 
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError(f"{name} is not a time zone such as UTC or America/Los_Angeles") from None
+
+
+ZoneName = Annotated[Text, AfterValidator(lambda name: zone(name).key)]
+
+
 class Direction(Value):
     """What differs along one axis."""
 
@@ -73,7 +83,9 @@ class Structure(Value):
     daily_traffic: int | None = Field(default=None, ge=0, le=10**7, description="Vehicles a day.")
     latitude: float | None = Field(default=None, ge=-90, le=90)
     longitude: float | None = Field(default=None, ge=-180, le=180)
-    timezone: Text | None = Field(default=None, description="For files whose times name no zone.")
+    timezone: ZoneName | None = Field(
+        default=None, description="For files whose times name no zone."
+    )
     reporting_interval_s: float | None = Field(
         default=None, gt=0, le=1e9, description="Silent for longer, the station is overdue."
     )
@@ -92,13 +104,6 @@ class Structure(Value):
     @classmethod
     def _ignore_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        if name is not None:
-            zone(name)
-        return name
 
     @model_validator(mode="after")
     def _has_thresholds(self) -> Self:
@@ -156,10 +161,3 @@ class Structure(Value):
             raise InputError(source, "; ".join(faults)) from error
         except ValueError as error:
             raise InputError(source, f"not a TOML file in UTF-8: {error}") from error
-
-
-def zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"{name} is not a time zone such as UTC or America/Los_Angeles") from None

@@ -7,7 +7,7 @@ from pydantic import AliasChoices, Field, ValidationError, field_validator
 from domain.channel import Text
 from domain.damage import Value
 from domain.errors import InputError, field_messages
-from domain.structure import zone
+from domain.structure import ZoneName
 from ingest.limits import MAX_RATE_HZ
 from ingest.source import Hints
 from ingest.units import parse_unit
@@ -20,7 +20,7 @@ class RecordHints(Value):
     rate_hz: float | None = Field(
         default=None, gt=0, le=MAX_RATE_HZ, validation_alias=AliasChoices("rate", "rate_hz")
     )
-    timezone: Text | None = Field(default=None, description="Such as UTC or Asia/Tokyo.")
+    timezone: ZoneName | None = Field(default=None, description="Such as UTC or Asia/Tokyo.")
     date_order: Literal["day-first", "month-first"] | None = None
 
     @field_validator("unit")
@@ -29,13 +29,6 @@ class RecordHints(Value):
         if spelling is not None:
             parse_unit(spelling)
         return spelling
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        if name is not None:
-            zone(name)
-        return name
 
 
 def given(hints: Hints) -> dict[str, Any]:

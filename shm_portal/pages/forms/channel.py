@@ -21,6 +21,11 @@ def _help(name: str) -> str:
     return Channel.model_fields[name].description or ""
 
 
+def _optional_day(name: str) -> forms.DateField:
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    return forms.DateField(required=False, widget=widget, help_text=_help(name))
+
+
 class ChannelForm(DescriptionForm):
     name = forms.CharField(help_text=_help("name"))
     quantity = forms.ChoiceField(choices=named(get_args(Quantity)))
@@ -38,28 +43,20 @@ class ChannelForm(DescriptionForm):
     logger = optional_text("Logger", _help("logger"))
     member = optional_text("Member", "The member that a strain gauge sits on.")
     yield_strain = optional_number("Yield strain", "As a ratio, such as 0.002.")
-    installed_on = forms.DateField(
-        required=False,
-        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
-        help_text=_help("installed_on"),
-    )
-    retired_on = forms.DateField(
-        required=False,
-        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
-        help_text=_help("retired_on"),
-    )
+    installed_on = _optional_day("installed_on")
+    retired_on = _optional_day("retired_on")
 
     SECTIONS = (
         ("Channel", "", "name quantity unit"),
         ("Position", "", "height_m azimuth_deg vertical line role logger"),
         ("Strain gauge", "", "member yield_strain"),
         (
-            "Retirement",
+            "Service",
             "Retire a dead sensor, so that it does not make every later record unknown. "
             "Give the day on which it died: records from that day on are assessed again "
-            "without it, and earlier ones keep it.",
-            "installed_on",
-            "retired_on",
+            "without it, and earlier ones keep it. Give a new sensor its first day, so that "
+            "earlier records do not lack it.",
+            "installed_on retired_on",
         ),
     )
 
