@@ -23,6 +23,7 @@ class Card(Value):
     most_storeys: int
     architecture: dict[str, Any]
     training: dict[str, Any]
+    calibration: dict[str, float] = {}
     sha256: str = ""
 
 

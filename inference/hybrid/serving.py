@@ -73,6 +73,7 @@ class HybridModel:
         if not readout.outputs.isfinite().all():
             raise FloatingPointError("the model gave no finite answer")
         log_weights, centres, widths = (p.cpu().double().numpy() for p in mixture(readout.outputs))
+        widths = widths * self.card.calibration.get("width_scale", 1.0)
         centres = centres + np.log(windows.anchor_drift)[:, None]
         distributions = list(map(DriftDistribution, np.exp(log_weights), centres, widths))
         return Answers(distributions, readout.attention.cpu().numpy(), run.gates, run.resets)

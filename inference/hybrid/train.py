@@ -7,6 +7,7 @@ import torch
 
 from inference import weights
 from inference.batches import Progress, Split
+from inference.hybrid.calibration import width_scale
 from inference.hybrid.dataset import Dataset, dataset
 from inference.hybrid.loss import answer_loss, hybrid_loss
 from inference.hybrid.network import HybridNetwork
@@ -83,3 +84,6 @@ def train_on(
         progress,
         checkpoint,
     )
+    card, tensors = weights.load(folder, "hybrid")
+    calibration = {"width_scale": width_scale(network, splits[1])}
+    weights.save(folder, card.model_copy(update={"calibration": calibration}), tensors)

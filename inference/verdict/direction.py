@@ -23,7 +23,7 @@ from inference.hybrid.distribution import DriftDistribution
 
 SPECTRAL_PERIODS_S = (0.2, 0.3, 0.5, 1.0, 2.0, 3.0)
 BORDERLINE_RATIO = 1.15
-SEVERE_FROM_CHANCE = 0.35  # missing severe damage costs about twice as much as overcalling it
+SEVERE_FROM_CHANCE = 1 / 3  # missing severe damage costs twice as much as overcalling it
 TOLERATED_RISK = 0.1  # of moderate damage or worse, under a verdict of none
 LASTING_FREQUENCY_LOSS = 0.3  # sound structures lose up to about a fifth, and get it back
 LARGEST_CONCENTRATION = 3.0  # of drift in one storey, assumed where there is no model

@@ -104,4 +104,5 @@ def test_training_learns_and_repeats_from_its_seed(tmp_path):
     first, second = (HybridModel.load(tmp_path / name).card for name in "ab")
     losses = first.training["validation_losses"]
     assert losses[-1] < losses[0] - 0.1
-    assert first.sha256 == second.sha256
+    assert first == second
+    assert 0.2 < first.calibration["width_scale"] < 5
