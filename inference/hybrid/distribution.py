@@ -4,6 +4,7 @@ Class probabilities and the interval are both read from it, so they cannot disag
 other or with the thresholds in force.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from domain.damage import Thresholds
 from domain.trace import Samples
 
 COMPONENTS = 3
+INTERVAL = (0.05, 0.5, 0.95)
 OUTPUTS = 3 * COMPONENTS  # a weight, a centre and a width for each
 
 
@@ -26,10 +28,20 @@ class DriftDistribution:
     def below(self, log_drift: Samples) -> Samples:
         return expit((log_drift[:, None] - self.centres) / self.widths) @ self.weights
 
+    def quantiles(self, shares: Sequence[float]) -> Samples:
+        """Of the log drift."""
+        grid = np.sort((self.centres + np.linspace(-9, 9, 200)[:, None] * self.widths).ravel())
+        return np.interp(shares, self.below(grid), grid)
+
+    def spread(self, factor: float) -> "DriftDistribution":
+        """Stretched about its median."""
+        (median,) = self.quantiles([0.5])
+        centres = median + factor * (self.centres - median)
+        return DriftDistribution(self.weights, centres, factor * self.widths)
+
     def estimate(self, floor_drift: float | None = None) -> DriftEstimate:
         """What lies under a measured floor is moved up to it."""
-        grid = np.sort((self.centres + np.linspace(-9, 9, 200)[:, None] * self.widths).ravel())
-        quantiles = np.exp(np.interp([0.05, 0.5, 0.95], self.below(grid), grid))
+        quantiles = np.exp(self.quantiles(INTERVAL))
         low, median, high = np.maximum(quantiles, floor_drift or 0.0).tolist()
         return DriftEstimate(median=median, low=low, high=high)
 

@@ -73,7 +73,6 @@ class HybridModel:
         if not readout.outputs.isfinite().all():
             raise FloatingPointError("the model gave no finite answer")
         log_weights, centres, widths = (p.cpu().double().numpy() for p in mixture(readout.outputs))
-        widths = widths * self.card.calibration.get("width_scale", 1.0)
         centres = centres + np.log(windows.anchor_drift)[:, None]
         distributions = list(map(DriftDistribution, np.exp(log_weights), centres, widths))
         return Answers(distributions, readout.attention.cpu().numpy(), run.gates, run.resets)
@@ -92,7 +91,9 @@ class HybridModel:
             attention[span] = answers.attention[index] * medians[index]
             gates[span], fired[span] = answers.gates[index], answers.resets[index]
         return Prediction(
-            distribution=answers.distributions[deciding],
+            distribution=answers.distributions[deciding].spread(
+                self.card.calibration.get("spread", 1)
+            ),
             resets=[
                 Reset(
                     time_s=round((frame + 0.5) * FRAME_S, 2),

@@ -7,7 +7,7 @@ import torch
 
 from inference import weights
 from inference.batches import Progress, Split
-from inference.hybrid.calibration import width_scale
+from inference.hybrid.calibration import spread
 from inference.hybrid.dataset import Dataset, dataset
 from inference.hybrid.loss import answer_loss, hybrid_loss
 from inference.hybrid.network import HybridNetwork
@@ -85,5 +85,5 @@ def train_on(
         checkpoint,
     )
     card, tensors = weights.load(folder, "hybrid")
-    calibration = {"width_scale": width_scale(network, splits[1])}
+    calibration = {"spread": spread(network, splits[1])}
     weights.save(folder, card.model_copy(update={"calibration": calibration}), tensors)

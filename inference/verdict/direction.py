@@ -134,8 +134,9 @@ def judge(
         doubts.append("measurements alone do not show that every storey stayed under its threshold")
     if structure.isolation and axis.base and axis.isolator is None:
         doubts.append("no sensor below the isolators shows how far they travelled")
-    if (axis.peak_drift or 0.0) > BORDERLINE_RATIO**2 * axis.thresholds.minor:
-        doubts.append("the drift measured is well over the threshold, though error may explain it")
+    beyond_gain = (span.drift.peak_drift - span.ground_leak for span in axis.spans)
+    if max(beyond_gain, default=0.0) > BORDERLINE_RATIO**2 * axis.thresholds.minor:
+        doubts.append("the drift measured is well over the threshold, though noise may explain it")
     if loss := _lasting_frequency_loss(structure, axis):
         doubts.append(loss)
 

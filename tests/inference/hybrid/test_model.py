@@ -105,4 +105,4 @@ def test_training_learns_and_repeats_from_its_seed(tmp_path):
     losses = first.training["validation_losses"]
     assert losses[-1] < losses[0] - 0.1
     assert first == second
-    assert 0.2 < first.calibration["width_scale"] < 5
+    assert 0.2 < first.calibration["spread"] < 5
