@@ -13,6 +13,7 @@ from inference.signals import LONGEST_BRIDGED_S, envelope, peak, runs
 STRONG_AT_START = 0.4
 STRONG_AT_END = 0.35
 STRONG_BESIDE_GAP = 0.25
+AT_REST_S, AT_REST_GROUND, AT_REST_ABOVE = 0.1, 0.25, 0.06  # shares of the peak
 SHORTEST_RECORD_S = 8
 LONGEST_BLIND_S = 2.0  # with every channel absent for longer, an earthquake could pass unseen
 
@@ -43,9 +44,19 @@ def coverage(sensors: Sequence[Sensor], lowest: Sequence[Sensor], rate_hz: float
         return Coverage(starts_late=False, ends_early=True, holed=frozenset())
     first, last = seen[0], seen[-1]
     return Coverage(
-        starts_late=_typical([level[first] for level in levels.values()]) > STRONG_AT_START,
+        starts_late=_typical([level[first] for level in levels.values()]) > STRONG_AT_START
+        and not _starts_from_rest(sensors, lowest, size),
         ends_early=_typical([peak(levels[s][last - 1 : last + 1]) for s in lowest]) > STRONG_AT_END,
         holed=frozenset(s for s in sensors if _is_holed(s, shaking, first, last, size)),
+    )
+
+
+def _starts_from_rest(sensors: Sequence[Sensor], lowest: Sequence[Sensor], size: int) -> bool:
+    """As on a trigger, just ahead of a sudden onset. Mid-shaking, the floors would be swaying."""
+    return len(sensors) > len(lowest) and all(
+        np.abs(sensor.values[: round(AT_REST_S * size)]).max()
+        < (AT_REST_GROUND if sensor in lowest else AT_REST_ABOVE) * peak(sensor.values)
+        for sensor in sensors
     )
 
 

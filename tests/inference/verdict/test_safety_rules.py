@@ -245,3 +245,15 @@ def test_a_severe_class_is_given_for_caution_when_it_is_nearly_as_likely_as_not(
     result = verdict(record(0.001), model=Says(0.0185, width=0.3))
     assert 0.4 < result.probabilities["severe"] < 0.5
     assert (result.damage_class, result.borderline) == ("severe", True)
+
+
+def test_a_recorder_that_triggers_just_ahead_of_a_sudden_onset_is_cleared():
+    base = record(0.002)["base"].values
+    base = base[np.abs(base).argmax() - 60 :]
+    base = base * np.minimum(np.arange(len(base)) / 50, 1) ** 2
+    traces = {
+        "base": Trace("base", base, RATE_HZ),
+        "top": Trace("top", standing_on(base)[1], RATE_HZ),
+    }
+    assert base[:100].std() > 0.5 * max(base[i : i + 100].std() for i in range(0, 1000, 100))
+    assert verdict(traces).damage_class == "none"
