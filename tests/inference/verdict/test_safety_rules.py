@@ -13,7 +13,16 @@ from inference.hybrid.distribution import DriftDistribution
 from inference.verdict import assess
 from inference.verdict.direction import Prediction
 from tests.inference.evidence.test_drift import isolated_record
-from tests.inference.sites import RATE_HZ, bridge, building, changed, channel, record, renamed
+from tests.inference.sites import (
+    RATE_HZ,
+    bridge,
+    building,
+    changed,
+    channel,
+    record,
+    renamed,
+    standing_on,
+)
 from tests.inference.spoilers import SPOILERS, noise
 
 
