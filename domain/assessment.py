@@ -137,6 +137,14 @@ class Assessment(Value):
     doubts: tuple[str, ...] = Field(description="Faults in the data; any one rules out `none`.")
     not_assessed: tuple[str, ...]
     channels: tuple[ChannelReport, ...]
+    clock_offer_s: dict[str, float] = Field(
+        default={},
+        description="By channel, the shift that would line its waveform up with the others. "
+        "Send the hint align_clocks to accept it.",
+    )
+    clock_shifts_s: dict[str, float] = Field(
+        default={}, description="By channel, the shift that was applied on request."
+    )
     start: datetime | None
     duration_s: float
     model: ModelIdentity | None

@@ -1,26 +1,66 @@
 """A sensor's place on a structure, and how to read it."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from domain.damage import Value
-from domain.trace import Quantity
+from domain.trace import Quantity, name_key
+from domain.units import parse_sensitivity, parse_unit
+
+
+def _known_unit(spelling: str) -> str:
+    parse_unit(spelling)
+    return spelling
+
+
+def _known_sensitivity(spelling: str) -> str:
+    parse_sensitivity(spelling)
+    return spelling
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
 
 Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+UnitName = Annotated[Text, AfterValidator(_known_unit)]
+Sensitivity = Annotated[Text, AfterValidator(_known_sensitivity)]
 Azimuth = Annotated[float, Field(ge=-360, le=360)]
+Height = Annotated[float, Field(ge=-200, le=1000)]
+Gain = Annotated[float, Field(ge=1e-6, le=1e6)]
+Polarity = Literal[1, -1]
 Role = Literal["floor", "foundation", "bent", "abutment", "free-field"]
 
 SAME_AXIS_DEG = 15.0
 
 
+class Change(Value):
+    """What differs from a moment on, as when a sensor is replaced or moved. The rest carries on."""
+
+    since: Annotated[datetime, AfterValidator(_in_utc)] = Field(
+        description="A date or a time; UTC unless it names an offset."
+    )
+    note: Text | None = None
+    height_m: Height | None = None
+    azimuth_deg: Azimuth | None = None
+    line: Text | None = None
+    sensitivity: Sensitivity | None = None
+    gain: Gain | None = None
+    offset: float | None = None
+    polarity: Polarity | None = None
+
+
 class Channel(Value):
     name: Text = Field(
-        description="A column's name without its unit, a CSMIP channel number, "
-        "or the name of a one-channel file. Letter case is ignored."
+        description="A column's name without its unit, a CSMIP or COSMOS channel number, "
+        "a SEED id, or the name of a one-channel file. Letter case is ignored."
     )
-    height_m: float = Field(ge=-200, le=1000, description="Above the structure's base.")
+    aliases: tuple[Text, ...] = Field(
+        default=(), max_length=50, description="Other names that files give this channel."
+    )
+    height_m: Height = Field(description="Above the structure's base.")
     azimuth_deg: Azimuth | None = Field(
         default=None, description="Where a positive reading points, clockwise from north."
     )
@@ -32,8 +72,18 @@ class Channel(Value):
     logger: Text | None = Field(
         default=None, description="Channels on different loggers do not share a clock."
     )
-    unit: Text | None = Field(default=None, description="Used when the file names no unit.")
     quantity: Quantity = "acceleration"
+    unit: UnitName | None = Field(default=None, description="Used when the file names no unit.")
+    rate_hz: float | None = Field(
+        default=None, gt=0, le=1e6, description="Used when the file gives no times or rate."
+    )
+    sensitivity: Sensitivity | None = Field(
+        default=None,
+        description="Such as 1.25 V/g or 213945 counts/(m/s2). Only for files in volts or counts.",
+    )
+    gain: Gain = Field(default=1.0, description="Corrects every reading, in any unit.")
+    offset: float = Field(default=0.0, description="In SI; subtracted before the gain.")
+    polarity: Polarity = Field(default=1, description="-1 when the sensor is wired backward.")
     member: Text | None = None
     yield_strain: float | None = Field(default=None, gt=0, le=0.1)
     installed_on: date | None = Field(
@@ -42,6 +92,16 @@ class Channel(Value):
     retired_on: date | None = Field(
         default=None, description="From this day (UTC) the channel is neither needed nor read."
     )
+    changes: tuple[Change, ...] = Field(
+        default=(), max_length=100, description="The settings above hold until the first of these."
+    )
+
+    @field_validator("changes")
+    @classmethod
+    def _in_order(cls, changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        if len({change.since for change in changes}) < len(changes):
+            raise ValueError("two changes have the same time")
+        return tuple(sorted(changes, key=lambda change: change.since))
 
     @model_validator(mode="after")
     def _has_direction(self) -> Self:
@@ -57,6 +117,18 @@ class Channel(Value):
 
     def in_service(self, day: date) -> bool:
         return (self.installed_on or date.min) <= day < (self.retired_on or date.max)
+
+    def at(self, moment: datetime | None) -> Self:
+        """With the settings of that moment. An undated record takes the latest."""
+        settings: dict[str, object] = {"changes": ()}
+        for change in self.changes:
+            if moment is None or change.since <= moment:
+                settings |= change.model_dump(exclude={"since", "note"}, exclude_none=True)
+        return self.model_copy(update=settings) if self.changes else self
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name_key(name) for name in (self.name, *self.aliases)))
 
     @property
     def is_horizontal_accelerometer(self) -> bool:

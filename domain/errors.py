@@ -1,10 +1,11 @@
 """Faults in what a user supplied. Each message is one line that names the source and the cause."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import ValidationError
 
-Lack = Literal["unit", "rate", "timezone", "date_order", "channels"]
+Lack = Literal["unit", "sensitivity", "rate", "timezone", "date_order", "channels"]
 
 
 class InputError(Exception):
@@ -25,6 +26,12 @@ class NeedsInput(InputError):
     def __init__(self, source: str, cause: str, lacks: tuple[Lack, ...]) -> None:
         super().__init__(source, cause)
         self.lacks = lacks
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - most
+    return (", ".join(distinct[:most]) or "none") + (f" and {more} more" if more > 0 else "")
 
 
 def field_messages(error: ValidationError) -> list[tuple[str, str]]:

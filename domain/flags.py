@@ -1,20 +1,54 @@
-"""Quality flags, each with the words that complete "Channel X ..."."""
+"""Quality flags: the words that complete "Channel X ...", and what each does to a verdict."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Effect(StrEnum):
+    LEFT_OUT = "The channel is left out, and the verdict cannot be “no damage”."
+    DOUBT = "The channel is used, and the verdict cannot be “no damage”."
+    HOLE = "These samples count as absent. Beside strong shaking, that rules out “no damage”."
+    NO_FLOOR = "The verdict stands, but drift between loggers sets no measured floor."
+    HARMLESS = "The verdict is not affected."
+
+
+@dataclass(frozen=True)
+class Flag:
+    words: str
+    effect: Effect
+
 
 FLAGS = {
-    "missing": "is missing from the record",
-    "dead": "shows no motion",
-    "copy": "is a copy of another channel",
-    "clipped": "is clipped",
-    "gap": "has a gap",
-    "dropout": "stops responding during the shaking",
-    "jump": "jumps, as if part of the record were cut out",
-    "tilt": "ends tilted by over half a degree",
-    "spike": "has spikes",
-    "implausible": "is implausibly large, so its unit may be wrong",
-    "reversed": "moves against the other levels, so an azimuth may be reversed",
-    "gain": "disagrees with the other levels, so a gain, unit or clock may be wrong",
-    "low_rate": "is sampled too slowly",
-    "wrong_quantity": "does not hold accelerations",
-    "clock": "is out of time with the other channels",
-    "truncated": "comes from a file that was cut short",
+    "missing": Flag("is missing from the record", Effect.LEFT_OUT),
+    "dead": Flag("shows no motion", Effect.LEFT_OUT),
+    "copy": Flag("is a copy of another channel", Effect.LEFT_OUT),
+    "implausible": Flag("is implausibly large, so its unit may be wrong", Effect.LEFT_OUT),
+    "reversed": Flag(
+        "moves against the other levels, so its azimuth or polarity may be reversed",
+        Effect.LEFT_OUT,
+    ),
+    "gain": Flag(
+        "disagrees with the other levels, so a gain, unit or clock may be wrong", Effect.LEFT_OUT
+    ),
+    "low_rate": Flag("is sampled too slowly", Effect.LEFT_OUT),
+    "wrong_quantity": Flag("does not hold accelerations", Effect.LEFT_OUT),
+    "clock": Flag("is out of time with the other channels", Effect.LEFT_OUT),
+    "upright": Flag("reads gravity, so it cannot be horizontal", Effect.LEFT_OUT),
+    "clipped": Flag("is clipped", Effect.DOUBT),
+    "dropout": Flag("stops responding during the shaking", Effect.DOUBT),
+    "jump": Flag("jumps, as if part of the record were cut out", Effect.DOUBT),
+    "tilt": Flag("has a step in its baseline, as from a tilt of over half a degree", Effect.DOUBT),
+    "truncated": Flag("comes from a file that was cut short", Effect.DOUBT),
+    "gap": Flag("has a gap", Effect.HOLE),
+    "flat": Flag("has a flat line", Effect.HOLE),
+    "overlap": Flag("has two different readings for the same time", Effect.HOLE),
+    "spike": Flag("has spikes", Effect.HOLE),
+    "aligned": Flag("was moved in time to match the other channels", Effect.NO_FLOOR),
+    "duplicate": Flag("had samples twice, which were kept once", Effect.HARMLESS),
+    "jitter": Flag("was sampled at uneven times, and was put on even ones", Effect.HARMLESS),
+    "gravity": Flag("has gravity left in", Effect.HARMLESS),
 }
+
+
+def with_effect(*effects: Effect) -> frozenset[str]:
+    return frozenset(name for name, flag in FLAGS.items() if flag.effect in effects)

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections import Counter
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -11,11 +12,11 @@ from domain.channel import SAME_AXIS_DEG, Azimuth, Channel, Text, axis_gap_deg
 from domain.damage import Thresholds, Value
 from domain.errors import InputError, field_messages
 from domain.thresholds import BRIDGE_SYSTEMS, default_thresholds
-from domain.trace import name_key
 
 Kind = Literal["building", "bridge", "timber-hall"]
 CodeLevel = Literal["pre", "low", "moderate", "high"]
 Importance = Literal["ordinary", "high", "essential"]
+DateOrder = Literal["day-first", "month-first"]
 Length = Annotated[float, Field(ge=0.1, le=5000)]
 
 MAX_CHANNELS = 1000
@@ -86,6 +87,9 @@ class Structure(Value):
     timezone: ZoneName | None = Field(
         default=None, description="For files whose times name no zone."
     )
+    date_order: DateOrder | None = Field(
+        default=None, description="For files whose dates, such as 01/02/2026, could be either."
+    )
     reporting_interval_s: float | None = Field(
         default=None, gt=0, le=1e9, description="Silent for longer, the station is overdue."
     )
@@ -98,6 +102,11 @@ class Structure(Value):
     members: tuple[Member, ...] = ()
     directions: tuple[Direction, ...] = ()
     channels: tuple[Channel, ...] = Field(default=(), max_length=MAX_CHANNELS)
+    ignored_channels: tuple[Text, ...] = Field(
+        default=(),
+        max_length=MAX_CHANNELS,
+        description="Names in files that an engineer has seen and does not use.",
+    )
     simulated: bool = Field(default=False, description="Marks a made-up structure on every page.")
 
     @field_validator("kind", "code_level", "importance", mode="before")
@@ -127,16 +136,22 @@ class Structure(Value):
             raise ValueError("the isolation plane must be below height_m")
         for channel in self.channels:
             # A height in feet or centimetres would shrink every drift.
-            if channel.height_m > 1.2 * self.height_m + 3:
+            heights_m = [channel.height_m, *(change.height_m or 0 for change in channel.changes)]
+            if max(heights_m) > 1.2 * self.height_m + 3:
                 raise ValueError(f"channel {channel.name} is above the structure's height_m")
         return self
 
     @model_validator(mode="after")
     def _channel_names_differ(self) -> Self:
-        for name, count in Counter(name_key(c.name) for c in self.channels).items():
+        for name, count in Counter(key for c in self.channels for key in c.keys).items():
             if count > 1:
                 raise ValueError(f"{count} channels are named {name}")
         return self
+
+    def at(self, moment: datetime | None) -> Self:
+        """With the channels in service at that moment, as they were set. Undated, all count."""
+        serving = (c for c in self.channels if moment is None or c.in_service(moment.date()))
+        return self.model_copy(update={"channels": tuple(c.at(moment) for c in serving)})
 
     def _direction(self, azimuth_deg: float) -> Direction:
         for direction in self.directions:

@@ -1,35 +1,33 @@
-"""How much one record may hold. The values keep a worker under 1 GB."""
+"""How much one record may hold. Within these, a worker stays under 1.5 GB."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from domain.errors import InputError
-from domain.trace import Trace
-from ingest.source import SourceFile
 
-MAX_FILE_BYTES = 100_000_000
-MAX_RECORD_BYTES = 100_000_000
-MAX_UNZIPPED_BYTES = 100_000_000
+MAX_RECORD_BYTES = 2 << 30  # one file, or all of a record's files
+MAX_UNZIPPED_BYTES = 4 << 30
+MAX_WHOLE_BYTES = 200 << 20  # for a format that cannot be read piece by piece
+MAX_EXPANSION = 200  # of a compressed file, once it passes MAX_WHOLE_BYTES
 MAX_FILES = 1_000
-MAX_CHANNELS = 500
-MAX_SAMPLES = 10_000_000
-MAX_TABLE_LINES = 1_000_000
-MIN_RATE_HZ = 1e-7
-MAX_RATE_HZ = 50_000.0
+MAX_CHANNELS = 1_000
+MAX_CHANNEL_SAMPLES = 20_000_000
+MAX_SAMPLES = 600_000_000
+MIN_RATE_HZ = 1e-8
+MAX_RATE_HZ = 1_000_000.0
 
-_TRIM = "send only the part around the earthquake"
+_SPLIT = "send it in shorter parts"
 
 
-def check_files(files: Sequence[SourceFile]) -> None:
-    if not files:
+def check_files(names: Sequence[str], sizes_bytes: Sequence[int]) -> None:
+    if not names:
         raise InputError("record", "has no files")
-    check_file_count(files[-1].name, len(files))
+    check_file_count(names[-1], len(names))
     total_bytes = 0
-    for file in files:
-        total_bytes += len(file.content)
-        if len(file.content) > MAX_FILE_BYTES:
-            raise InputError(file.name, f"is larger than the limit of {_mb(MAX_FILE_BYTES)}")
+    for name, size_bytes in zip(names, sizes_bytes, strict=True):
+        total_bytes += size_bytes
         if total_bytes > MAX_RECORD_BYTES:
-            raise InputError(file.name, f"takes the record past {_mb(MAX_RECORD_BYTES)}")
+            fault = "is larger than" if size_bytes > MAX_RECORD_BYTES else "takes the record past"
+            raise InputError(name, f"{fault} the limit of {size(MAX_RECORD_BYTES)}; {_SPLIT}")
 
 
 def check_file_count(source: str, count: int) -> None:
@@ -37,24 +35,37 @@ def check_file_count(source: str, count: int) -> None:
         raise InputError(source, f"takes the record past the limit of {MAX_FILES:,} files")
 
 
-def check_unzipped(source: str, total_bytes: int) -> None:
-    if total_bytes > MAX_UNZIPPED_BYTES:
-        raise InputError(source, f"unzips to more than the limit of {_mb(MAX_UNZIPPED_BYTES)}")
-
-
-def check_size(source: str, channels: int, samples: float) -> None:
-    if channels > MAX_CHANNELS:
-        raise InputError(source, f"takes the record past the limit of {MAX_CHANNELS} channels")
-    if samples > MAX_SAMPLES:
+def check_whole(source: str, size_bytes: int) -> None:
+    if size_bytes > MAX_WHOLE_BYTES:
         raise InputError(
-            source,
-            f"takes the record past the limit of {MAX_SAMPLES:,} samples in all; {_TRIM}",
+            source, f"is larger than this format's limit of {size(MAX_WHOLE_BYTES)}; {_SPLIT}"
         )
 
 
-def check_table_lines(source: str, count: int) -> None:
-    if count > MAX_TABLE_LINES:
-        raise InputError(source, f"is longer than the limit of {MAX_TABLE_LINES:,} rows; {_TRIM}")
+def check_unzipped(source: str, total_bytes: int, zipped_bytes: int) -> None:
+    limit_bytes = min(max(MAX_EXPANSION * zipped_bytes, MAX_WHOLE_BYTES), MAX_UNZIPPED_BYTES)
+    if total_bytes > limit_bytes:
+        raise InputError(source, f"unzips to more than the limit of {size(limit_bytes)}")
+
+
+def check_size(source: str, channels: int, samples_each: float) -> None:
+    """Readers call this on what a header promises, before they make room for it."""
+    if channels > MAX_CHANNELS:
+        raise InputError(source, f"takes the record past the limit of {MAX_CHANNELS:,} channels")
+    if samples_each > MAX_CHANNEL_SAMPLES:
+        raise InputError(
+            source,
+            f"takes a channel past the limit of {MAX_CHANNEL_SAMPLES:,} samples, "
+            f"counting gaps; {_SPLIT}",
+        )
+    check_samples(source, channels * samples_each)
+
+
+def check_samples(source: str, samples: float) -> None:
+    if samples > MAX_SAMPLES:
+        raise InputError(
+            source, f"takes the record past the limit of {MAX_SAMPLES:,} samples in all; {_SPLIT}"
+        )
 
 
 def check_rate(source: str, rate_hz: float) -> None:
@@ -66,15 +77,6 @@ def check_rate(source: str, rate_hz: float) -> None:
         )
 
 
-def within_size(traces: Iterable[Trace]) -> Iterator[Trace]:
-    """Passes traces on, and refuses as soon as they are too many, before the rest is read."""
-    samples = 0
-    for channels, trace in enumerate(traces, 1):
-        samples += len(trace.values)
-        check_size(trace.source, channels, samples)
-        check_rate(trace.source, trace.rate_hz)
-        yield trace
-
-
-def _mb(size_bytes: int) -> str:
-    return f"{size_bytes / 1e6:g} MB"
+def size(size_bytes: int) -> str:
+    shift, unit = (30, "GB") if size_bytes >= 1 << 30 else (20, "MB")
+    return f"{size_bytes / (1 << shift):.3g} {unit}"

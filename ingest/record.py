@@ -1,49 +1,96 @@
 """One record's files to its traces: sort the files by format, read them, join the channels."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
-
-from domain.errors import InputError, NeedsInput
+from domain.errors import InputError, Lack, NeedsInput, listed
 from domain.trace import Trace, name_key
 from ingest import archive, limits
-from ingest.formats import FORMATS, Format, unread
+from ingest.formats import FORMATS, LAST_RESORT, Format, unread
+from ingest.joining import Piece, join
 from ingest.names import extension, file_names
+from ingest.reading import settle
 from ingest.source import Hints, SourceFile
+from ingest.spool import Spool
 
 _NOTES = re.compile(r"read[ _-]?me|licen[cs]e|.*\.(md|rst|toml|html?|kml)$", re.IGNORECASE)
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
     """Raises InputError for what cannot be used, and NeedsInput for what must not be guessed."""
-    limits.check_files(files)
-    groups = _by_format(archive.unpack(files), uploaded={file.name for file in files})
-    joined = _without_repeats(limits.within_size(_traces(groups, hints)))
-    if not joined:
+    traces = survey(files, hints)
+    ask_for_what_lacks(traces)
+    return traces
+
+
+def survey(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
+    """Every channel found, even one that `lacks` something. Loop over them with `in_turn`."""
+    limits.check_files([file.name for file in files], [file.size_bytes for file in files])
+    with TemporaryDirectory() as folder, closing(Spool()) as spool:
+        unpacked = archive.unpack(files, Path(folder))
+        groups = _by_format(unpacked, uploaded={file.name for file in files})
+        traces, samples = [], 0
+        for trace in join(_pieces(groups, hints, spool), hints.channels, spool):
+            traces.append(trace)
+            samples += len(trace.values)
+            limits.check_size(trace.source, len(traces), 0)
+            limits.check_samples(trace.source, samples)
+    if not traces:
         raise InputError(files[0].name, "holds no channel that can be read")
-    return joined
+    return traces
 
 
-def _traces(groups: dict[Format, list[SourceFile]], hints: Hints) -> Iterator[Trace]:
+def ask_for_what_lacks(traces: Sequence[Trace]) -> None:
+    """Lists everything at once, so that the sender is asked only once."""
+    lacking: dict[Lack, list[Trace]] = {}
+    for trace in traces:
+        for lack in trace.lacks:
+            lacking.setdefault(lack, []).append(trace)
+    if not lacking:
+        return
+    order = ("unit", "sensitivity", "rate", "timezone", "date_order")
+    lacks = tuple(sorted(lacking, key=order.index))
+    clauses = [
+        lacking[lack][0].lacks[lack]
+        + (f" of {listed([t.name for t in lacking[lack]])}" if lack in order[:2] else "")
+        for lack in lacks
+    ]
+    sources = listed([trace.source for lack in lacks for trace in lacking[lack]], most=3)
+    raise NeedsInput(sources, "needs " + "; and ".join(clauses), lacks)
+
+
+def _pieces(groups: dict[Format, list[SourceFile]], hints: Hints, spool: Spool) -> Iterator[Piece]:
+    """Refuses as soon as they are too many, before the rest is read."""
+    names, samples = set(), 0
     for reader, group in groups.items():
-        try:
-            yield from reader.read(group, hints)
-        except NeedsInput as need:
-            # Beside files of another format, tables with no wanted channel are lists or reports.
-            if need.lacks != ("channels",) or len(groups) == 1:
-                raise
+        for reading in reader.read(group, hints):
+            if not len(reading.values):
+                continue
+            names.add(name_key(reading.name))
+            samples += len(reading.values)
+            limits.check_size(reading.source, len(names), 0)
+            limits.check_samples(reading.source, samples)
+            if isinstance(reading, Trace):  # TEMPORARY: until every reader yields Readings
+                yield Piece(reading, False)
+                continue
+            trace = settle(reading, hints)
+            yield Piece(replace(trace, values=spool.keep(trace.values)), reading.is_uncorrected)
 
 
 def _by_format(files: Sequence[SourceFile], uploaded: set[str]) -> dict[Format, list[SourceFile]]:
     groups: dict[Format, list[SourceFile]] = {}
     left_out: list[tuple[SourceFile, unread.Reason]] = []
     for file in files:
-        reason = unread.identify(file.content)
-        if reason is None and _NOTES.match(file_names(file.name)[0]):
+        reader = next((format_ for format_ in FORMATS if format_.recognises(file)), None)
+        reason = None if reader else unread.identify(file.head)
+        if not (reader or reason) and _NOTES.match(file_names(file.name)[0]):
             reason = unread.NOTES
-        reader = None if reason else next((f for f in FORMATS if f.recognises(file.content)), None)
+        if not (reader or reason) and LAST_RESORT.recognises(file):
+            reader = LAST_RESORT
         if reader:
             groups.setdefault(reader, []).append(file)
         else:
@@ -56,30 +103,3 @@ def _by_format(files: Sequence[SourceFile], uploaded: set[str]) -> dict[Format, 
         if not groups or (was_meant and not reason.is_companion):
             raise InputError(file.name, reason.cause)
     return groups
-
-
-def _without_repeats(traces: Iterable[Trace]) -> list[Trace]:
-    by_name: dict[str, Trace] = {}
-    for trace in traces:
-        first = by_name.setdefault(name_key(trace.name), trace)
-        if first is trace:
-            continue
-        if _timing(first) != _timing(trace) or not np.array_equal(
-            first.values, trace.values, equal_nan=True
-        ):
-            where = "twice," if first.source == trace.source else f"as {first.source} does, but"
-            raise InputError(
-                trace.source,
-                f"holds channel {trace.name} {where} with different samples or times; "
-                "a record is one earthquake, with one name for each channel",
-            )
-        by_name[name_key(trace.name)] = replace(
-            first,
-            aliases=tuple(dict.fromkeys(first.aliases + trace.aliases)),
-            flags=tuple(dict.fromkeys(first.flags + trace.flags)),
-        )
-    return list(by_name.values())
-
-
-def _timing(trace: Trace) -> tuple[object, ...]:
-    return trace.rate_hz, trace.start, trace.elapsed_start_s

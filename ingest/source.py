@@ -1,14 +1,48 @@
 """What a reader is given."""
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from ingest import limits
+
+HEAD_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
 class SourceFile:
     name: str
-    content: bytes
+    data: bytes | Path
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.data) if isinstance(self.data, bytes) else self.data.open("rb")
+
+    @cached_property
+    def size_bytes(self) -> int:
+        return len(self.data) if isinstance(self.data, bytes) else self.data.stat().st_size
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as file:
+            return file.read(HEAD_BYTES)
+
+    @property
+    def content(self) -> bytes:
+        """All of it, for formats that hold one earthquake. Others read it piece by piece."""
+        limits.check_whole(self.name, self.size_bytes)
+        return self.data if isinstance(self.data, bytes) else self.data.read_bytes()
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A channel's settings that bear on reading."""
+
+    unit: str | None = None
+    rate_hz: float | None = None
+    has_sensitivity: bool = False
 
 
 @dataclass(frozen=True)
@@ -19,6 +53,6 @@ class Hints:
     rate_hz: float | None = None
     timezone: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
-    channel_units: Mapping[str, str] = field(default_factory=dict)  # by name_key; beats `unit`
-    # When set, a unitless column whose name_key is not among these is left out, not asked about.
-    wanted: frozenset[str] | None = None
+    align_clocks: bool = False  # the pipeline's business: no reader moves a channel in time
+    # The structure's channels, by the name_key of each name and alias.
+    channels: Mapping[str, Saved] = field(default_factory=dict)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import ingest
 from domain.structure import Structure
-from domain.trace import Trace, name_key
+from domain.trace import Trace
 from inference.verdict import assess as assess
-from ingest.source import Hints, SourceFile
+from ingest.source import Hints, Saved, SourceFile
 
 if TYPE_CHECKING:
     from inference.hybrid.serving import HybridModel
@@ -24,8 +24,12 @@ def read(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> lis
         replace(
             hints,
             timezone=hints.timezone or structure.timezone,
-            channel_units={name_key(c.name): c.unit for c in structure.channels if c.unit},
-            wanted=frozenset(name_key(c.name) for c in structure.channels),
+            date_order=hints.date_order or structure.date_order,
+            channels={
+                key: Saved(c.unit, c.rate_hz, bool(c.at(None).sensitivity))
+                for c in structure.channels
+                for key in c.keys
+            },
         ),
     )
 

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from domain.assessment import ChannelReport
-from domain.flags import FLAGS
+from domain.flags import FLAGS, Effect
 from domain.period import expected_period_s
 from domain.structure import Structure
 from domain.trace import Trace
@@ -52,7 +52,7 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
 
     harmful = left_out | {s.channel.name: _harmful_flags(s, covered) for s in used}
     faults = [
-        f"channel {name} {FLAGS[flags[0]]}"
+        f"channel {name} {FLAGS[flags[0]].words}"
         for name, flags in harmful.items()
         if flags and name not in aligned.optional
     ]
@@ -92,7 +92,7 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
 
 def _harmful_flags(sensor: Sensor, covered: Coverage) -> list[str]:
     """A few spikes, or a short gap in quiet time, cannot have hidden the peak."""
-    flags = [flag for flag in sensor.flags if flag != "spike"]
+    flags = [flag for flag in sensor.flags if FLAGS[flag].effect == Effect.DOUBT]
     return [*flags, "gap"] if sensor in covered.holed else flags
 
 

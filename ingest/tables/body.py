@@ -95,8 +95,7 @@ class _RowReader:
             if len(stretch) > 2 * _STRETCH_BYTES:
                 raise ValueError(f"has a line far too long to be a row, after line {line}")
             line_count = int(np.count_nonzero(np.frombuffer(stretch, np.uint8) == ord("\n")))
-            limits.check_table_lines(source, line + line_count - first_line - 1)
-            limits.check_size(source, 0, (line + line_count) * (len(self.schema) - 1))
+            limits.check_size(source, len(self.schema) - 1, line + line_count - first_line - 1)
             frame = self._clean(stretch, line, line_count)
             frames.append(self._untidy(stretch, line) if frame is None else frame)
             line += line_count

@@ -9,10 +9,10 @@ import polars as pl
 
 from domain.errors import Lack
 from domain.trace import Samples
+from domain.units import find_unit, is_foreign, seconds_in
 from ingest.source import Hints
 from ingest.tables import stamps
 from ingest.tables.table import Column, Heading, Indexes, Table
-from ingest.units import find_unit, is_foreign, seconds_in
 from ingest.zones import find_zone
 
 _TIME_NAME = re.compile(

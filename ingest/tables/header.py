@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from domain.units import FACTOR, find_unit, is_foreign, seconds_in
 from ingest.tables import cells
 from ingest.tables.cells import SPACES
 from ingest.tables.layout import Layout
 from ingest.tables.table import Heading, Stated
-from ingest.units import FACTOR, find_unit, is_foreign, seconds_in
 from ingest.zones import find_zone
 
 _BRACKETED = re.compile(r"(.*?)[\s_,]*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}|<([^<>]*)>)")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ingest.units import find_unit, seconds_in
+from domain.units import find_unit, seconds_in
 
 if TYPE_CHECKING:
     import polars as pl

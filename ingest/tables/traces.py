@@ -9,13 +9,13 @@ import polars as pl
 
 from domain.errors import InputError, Lack, NeedsInput
 from domain.trace import Samples, Trace, name_key
+from domain.units import find_unit, is_foreign, parse_unit
 from ingest import limits
 from ingest.names import file_names
 from ingest.source import Hints
 from ingest.tables import cells, grid
 from ingest.tables.clock import Clock, read_clock, time_columns
 from ingest.tables.table import Column, Heading, Indexes, Table
-from ingest.units import find_unit, is_foreign, parse_unit
 
 _NINES = np.array([999.9, 999.99, 999.999, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 999999])
 _LOGGER_CODES = np.concatenate([_NINES, -_NINES, [-999, -999.25, -8888, -32768, -2147483648]])
@@ -52,7 +52,7 @@ def _traces(table: Table, hints: Hints) -> list[Trace]:
     readings = [_without_codes(channel.column.values.to_numpy()) for channel in channels]
     rate_hz, start, first_s, placing = given_rate_hz or 0.0, None, 0.0, None
     if clock:
-        max_length = min(limits.MAX_SAMPLES / len(channels), limits.MAX_TABLE_LINES)
+        max_length = min(limits.MAX_SAMPLES / len(channels), limits.MAX_CHANNEL_SAMPLES)
         placing = grid.fit(clock.times, readings, table.lines, max_length, clock.noise)
         if clock.is_seconds:
             rate_hz, first_s = placing.rate, float(clock.times[placing.first_row])
@@ -103,7 +103,7 @@ def _check_no_row_is_lost(filled_lines: Indexes, empty_lines: Indexes) -> None:
 
 
 def _channels(columns: list[Column], table: Table, hints: Hints) -> list[_Channel]:
-    wanted = hints.wanted or frozenset()
+    wanted = frozenset(hints.channels)
     columns = [c for c in columns if c.heading.unit or c.values.is_not_null().any()]
     unclaimed = wanted - {name_key(column.heading.name) for column in columns}
     columns = [_with_short_unit(column, wanted, unclaimed) for column in columns]
@@ -124,7 +124,7 @@ def _channels(columns: list[Column], table: Table, hints: Hints) -> list[_Channe
         is_unusable = not own_unit and is_foreign(heading.unit)
         if heading.unit and not own_unit and name_key(heading.name) in wanted:
             raise ValueError(_unknown_unit(column))
-        if is_unusable or not (own_unit or hints.wanted is None or wanted.intersection(keys)):
+        if is_unusable or not (own_unit or not wanted or wanted.intersection(keys)):
             left_out.append(column)
             continue
         if doubt := table.stated.scale or (None if own_unit else table.stated.raw_unit):
@@ -132,7 +132,7 @@ def _channels(columns: list[Column], table: Table, hints: Hints) -> list[_Channe
                 f"its title says {cells.shown(doubt)}, which is not applied; convert the "
                 "values, remove that line, and head each column with its unit, as in 'roof (g)'"
             )
-        saved_unit = next(filter(None, map(hints.channel_units.get, keys)), None)
+        saved_unit = next((hints.channels[k].unit for k in keys if k in wanted), None)
         unit = own_unit or table.stated.unit or saved_unit or hints.unit
         if heading.unit and heading.name == heading.text and not own_unit:
             raise ValueError(_unknown_unit(column))

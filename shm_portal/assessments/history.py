@@ -40,7 +40,9 @@ def add(
 ) -> Assessment:
     """Of the whole record as one window; supersedes the one before."""
     window, _ = Window.objects.update_or_create(
-        record=record, offset_s=0, defaults={"start": result.start, "duration_s": result.duration_s}
+        record=record,
+        offset_s=0,
+        defaults={"kind": "earthquake", "start": result.start, "duration_s": result.duration_s},
     )
     window.assessments.filter(superseded=False).update(superseded=True)
     outcome = Outcome.of(result)

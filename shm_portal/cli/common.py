@@ -36,12 +36,12 @@ def file_errors(path: Path) -> Iterator[None]:
 
 
 def read_file(path: Path) -> "SourceFile":
-    from ingest.limits import MAX_FILE_BYTES
+    from ingest.limits import MAX_WHOLE_BYTES
     from ingest.source import SourceFile
 
     with file_errors(path), path.open("rb") as file:
-        # One byte over is enough for the readers to refuse it.
-        return SourceFile(path.name, file.read(MAX_FILE_BYTES + 1))
+        # A pipe can be read only once.
+        return SourceFile(path.name, path if path.is_file() else file.read(MAX_WHOLE_BYTES + 1))
 
 
 def print_json(value: Any) -> None:

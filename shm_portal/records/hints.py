@@ -8,9 +8,9 @@ from domain.channel import Text
 from domain.damage import Value
 from domain.errors import InputError, field_messages
 from domain.structure import ZoneName
+from domain.units import parse_unit
 from ingest.limits import MAX_RATE_HZ
 from ingest.source import Hints
-from ingest.units import parse_unit
 
 
 class RecordHints(Value):

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from django.db import models
 
+from domain.windows import Kind
 from shm_portal.agencies.models import User
 from shm_portal.structures.models import Structure
 
@@ -92,18 +93,20 @@ class Chunk(models.Model):
 
 
 class Window(models.Model):
-    """A span of a record that is assessed as one."""
-
-    class Kind(models.TextChoices):
-        EARTHQUAKE = "earthquake"
-        AMBIENT = "ambient"
-        SLOW = "slow"
+    """A domain.windows.Window. Only an earthquake's assessment counts towards a state."""
 
     record = models.ForeignKey(Record, models.CASCADE, related_name="windows")
-    kind = models.CharField(max_length=16, choices=Kind, default=Kind.EARTHQUAKE)
+    kind = models.CharField(max_length=16, choices=[(kind.value, kind.value) for kind in Kind])
+    grounds = models.TextField(blank=True, help_text="Why it is of that kind.")
     offset_s = models.FloatField(default=0, help_text="From the record's start.")
     duration_s = models.FloatField()
     start = models.DateTimeField(null=True, help_text="Null when the record is undated.")
+    event = models.UUIDField(default=uuid.uuid4, help_text="Shared by copies of one earthquake.")
+    resting = models.JSONField(null=True, help_text="A domain.resting.Resting, if it is ambient.")
+    superseded = models.BooleanField(default=False, help_text="The record was cut another way.")
+
+    class Meta:
+        ordering = ["offset_s", "id"]
 
     def __str__(self) -> str:
         return f"{self.record} from {self.offset_s:g} s"

@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.http import FileResponse
 
 from domain.errors import InputError
-from ingest.limits import MAX_FILE_BYTES, MAX_FILES, MAX_RECORD_BYTES
+from ingest import limits
 from ingest.source import SourceFile
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable
@@ -18,7 +18,7 @@ from shm_portal.records.text import storable
 
 def keep(uploads: Sequence[File]) -> list[RecordFile]:
     """Stores the bytes and returns rows, not yet saved, that point at them."""
-    _check_limits(uploads)
+    limits.check_files([str(file.name) for file in uploads], [file.size for file in uploads])
     kept: dict[tuple[str, str], RecordFile] = {}
     try:
         for upload in uploads:
@@ -69,18 +69,6 @@ def download(file: RecordFile) -> FileResponse:
         filename=file.name,
         content_type="application/octet-stream",
     )
-
-
-def _check_limits(uploads: Sequence[File]) -> None:
-    if not 0 < len(uploads) <= MAX_FILES:
-        raise InputError("files", f"a record takes 1 to {MAX_FILES} files")
-    for upload in uploads:
-        if upload.size > MAX_FILE_BYTES:
-            raise InputError(
-                str(upload.name), f"is over {MAX_FILE_BYTES / 1e6:g} MB, a file's limit"
-            )
-    if sum(upload.size for upload in uploads) > MAX_RECORD_BYTES:
-        raise InputError("files", f"are over {MAX_RECORD_BYTES / 1e6:g} MB, a record's limit")
 
 
 def _sha256(parts: Iterable[bytes]) -> str:

@@ -82,7 +82,7 @@ def unbroken(sentence: str) -> str:
 
 @register.filter
 def flag_words(flag: str) -> str:
-    return FLAGS.get(flag, flag)
+    return FLAGS[flag].words
 
 
 @register.simple_tag

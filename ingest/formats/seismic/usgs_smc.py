@@ -9,10 +9,10 @@ import numpy as np
 
 from domain.errors import InputError
 from domain.trace import Trace
+from domain.units import parse_unit
 from ingest import fixed_width, limits
 from ingest.names import file_names
 from ingest.source import Hints, SourceFile
-from ingest.units import parse_unit
 
 _FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?[12] (un)?corrected accelerogram", re.I)
 _EVENT_TIME = re.compile(rb"(\d{4}) +(\d\d?) +(\d\d?) +(\d\d)(\d\d)")
@@ -22,8 +22,8 @@ _UNSET_REAL = 1e38
 _UNIT = "cm/s2"
 
 
-def recognises(content: bytes) -> bool:
-    return _FIRST_LINE.match(content) is not None
+def recognises(file: SourceFile) -> bool:
+    return _FIRST_LINE.match(file.head) is not None
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Trace]:

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 from domain.errors import InputError
 from domain.trace import Trace
+from domain.units import find_unit
 from ingest import fixed_width, limits
 from ingest.names import file_names
 from ingest.source import Hints, SourceFile
-from ingest.units import find_unit
 from ingest.zones import fixed_zone
 
 _HEADER_BYTES = 6000
@@ -30,8 +30,8 @@ _ORIGIN = re.compile(r"ORIGIN[^:\n]*:" + _MOMENT)
 _FIRST_TWO_DIGIT_YEAR = 1960
 
 
-def recognises(content: bytes) -> bool:
-    return _FIRST_LINE.match(content, 0, 200) is not None
+def recognises(file: SourceFile) -> bool:
+    return _FIRST_LINE.match(file.head, 0, 200) is not None
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:

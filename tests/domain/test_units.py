@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from ingest.units import parse_unit
+from domain.units import parse_unit
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_spellings_convert_to_si(spellings, quantity, hundred_in_si):
         assert unit.to_si(np.array([100.0]))[0] == pytest.approx(hundred_in_si)
 
 
-@pytest.mark.parametrize("spelling", ["", "counts", "V", "ms", "m/s3"])
+@pytest.mark.parametrize("spelling", ["", "ohm", "ms", "m/s3"])
 def test_other_text_is_refused(spelling):
     with pytest.raises(ValueError, match="not a known unit"):
         parse_unit(spelling)

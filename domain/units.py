@@ -5,6 +5,10 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from domain.trace import STANDARD_GRAVITY_M_S2, Quantity, Samples
 
@@ -15,11 +19,20 @@ class Unit:
     scale: float
     offset: float = 0.0
 
-    def to_si(self, values: Samples) -> Samples:
-        converted = values * self.scale
+    def to_si(self, values: NDArray[Any]) -> Samples:
+        """Doubles that are in SI already are not copied."""
+        if self.scale == 1 and not self.offset:
+            return np.asarray(values, np.float64)
+        converted = np.multiply(values, self.scale, dtype=np.float64)
         if self.offset:
             converted += self.offset
         return converted
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    raw: Quantity  # counts or voltage
+    unit: Unit  # what one count or one volt stands for
 
 
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
@@ -48,16 +61,36 @@ _SPELLINGS: list[tuple[str, Unit]] = [
     ("degf f fahrenheit degfahrenheit", Unit("temperature", 5 / 9, -32 * 5 / 9)),
     ("k kelvin", Unit("temperature", 1.0, -273.15)),
     ("% %rh rh% percent", Unit("humidity", 1.0)),
+    ("mph miles/h mi/h", Unit("velocity", 0.44704)),
+    ("km/h kph", Unit("velocity", 1 / 3.6)),
+    ("hz hertz", Unit("frequency", 1.0)),
+    ("khz", Unit("frequency", 1e3)),
+    ("n newton newtons", Unit("force", 1.0)),
+    ("kn", Unit("force", 1e3)),
+    ("lbf", Unit("force", 4.4482216152605)),
+    ("kip kips", Unit("force", 4448.2216152605)),
+    ("pa pascal pascals", Unit("pressure", 1.0)),
+    ("hpa mbar", Unit("pressure", 1e2)),
+    ("kpa", Unit("pressure", 1e3)),
+    ("mpa", Unit("pressure", 1e6)),  # mega: nobody logs millipascals on a structure
+    ("psi", Unit("pressure", 6894.757293168)),
+    ("inhg", Unit("pressure", 3386.389)),
+    ("v volt volts", Unit("voltage", 1.0)),
+    ("mv mvolt mvolts", Unit("voltage", 1e-3)),
+    ("uv uvolt uvolts", Unit("voltage", 1e-6)),
+    ("count counts cts lsb", Unit("counts", 1.0)),
 ]
 _UNITS = {spelling: unit for spellings, unit in _SPELLINGS for spelling in spellings.split()}
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _FOREIGN = re.compile(
-    r"[mu]?v|volts?|mv/v|ma|counts?|cts|lsb|raw|k?hz|[km]n|[hkm]?pa|[pk]si|kg"
+    r"mv/v|ma|raw|mn|ksi|kg|k?ohms?|ω|ut|w/m2|(rad|deg)/s2?"
     # Scaled or misspelt, as in "1e-3 g" and "m/s3".
     r"|x?\d[\de-]*(g|gal)|(g|gal)[x/]-?\d[\de-]*|[x\de-]*([cmun]?m|in|ft)/s[\w/-]{0,5}"
 )
 # A power of ten after a unit. Other numbers are left alone: "x2" may be an axis.
 FACTOR = re.compile(r"[ (]*(?:[x×*/]|times) ?(?:10|0?[.,]\d|1e)", re.IGNORECASE)
+_RAW = ("counts", "voltage")
+_SENSITIVITY = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?) *(.+)")
 _SHORT_FORMS = [
     (re.compile(long), short)
     for long, short in [
@@ -104,13 +137,35 @@ def parse_unit(spelling: str) -> Unit:
     return unit
 
 
+def parse_sensitivity(spelling: str) -> Sensitivity:
+    """Such as "1.25 V/g", "213945 counts per m/s2" or "0.6 ug/count". It always names its units."""
+    if match := _SENSITIVITY.fullmatch(spelling.strip()):
+        size = float(match[1])
+        for split in re.finditer(r"/| per ", match[2]):
+            above, below = (
+                find_unit(text.strip("() "))
+                for text in (match[2][: split.start()], match[2][split.end() :])
+            )
+            if not (above and below and 1e-30 < size < 1e30):
+                continue
+            raw, real, per_raw = (
+                (above, below, 1 / size) if above.quantity in _RAW else (below, above, size)
+            )
+            if raw.quantity in _RAW and real.quantity not in _RAW:
+                scale = per_raw * real.scale / raw.scale
+                return Sensitivity(raw.quantity, Unit(real.quantity, scale, real.offset))
+    raise ValueError(
+        f"'{spelling}' is not a sensitivity; write it as 1.25 V/g or 213945 counts/(m/s2)"
+    )
+
+
 def seconds_in(spelling: str) -> float | None:
     """The length of a unit of time, or None for any other text."""
     return _SECONDS.get(_normalised(spelling))
 
 
 def is_foreign(spelling: str) -> bool:
-    """Whether this is a real unit that no trace can hold, such as volts or counts."""
+    """Whether this is a real unit that cannot be converted, such as ohms, or a scaled one."""
     if (factor := FACTOR.search(spelling)) and find_unit(spelling[: factor.start()]):
         return True
     return _FOREIGN.fullmatch(_normalised(spelling)) is not None

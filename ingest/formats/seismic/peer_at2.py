@@ -8,10 +8,10 @@ import numpy as np
 
 from domain.errors import InputError
 from domain.trace import Samples, Trace
+from domain.units import find_unit
 from ingest import fixed_width, limits
 from ingest.names import file_names
 from ingest.source import Hints, SourceFile
-from ingest.units import find_unit
 
 _MARK = re.compile(
     rb"(\xef\xbb\xbf)?PEER .*STRONG MOTION DATABASE RECORD.*\n.*\n *ACCEL"
@@ -25,8 +25,8 @@ _SIZES_BEFORE_NAMES = re.compile(rb" *(\d{1,9}) +" + _STEP + rb" +NPTS", re.I)
 _USUAL_WIDTH = 15
 
 
-def recognises(content: bytes) -> bool:
-    return _MARK.match(content, 0, 1000) is not None
+def recognises(file: SourceFile) -> bool:
+    return _MARK.match(file.head, 0, 1000) is not None
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Trace]:

@@ -6,18 +6,17 @@ from dataclasses import replace
 
 from domain.errors import NeedsInput
 from domain.trace import Trace, name_key
-from ingest import limits
 from ingest.names import file_names
 from ingest.source import Hints, SourceFile
 from ingest.tables import layout
 
 
-def recognises(content: bytes) -> bool:
-    return layout.looks_like_table(content)
+def recognises(file: SourceFile) -> bool:
+    return layout.looks_like_table(file.head)
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
-    return _named_apart(list(limits.within_size(_traces(files, hints))))
+    return _named_apart(list(_traces(files, hints)))
 
 
 def _traces(files: Sequence[SourceFile], hints: Hints) -> Iterator[Trace]:

@@ -1,0 +1,60 @@
+"""Which trace is which channel, and its readings once that channel's settings apply."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol, TypeVar
+
+from domain.channel import Channel
+from domain.trace import Trace
+from domain.units import parse_sensitivity
+
+RAW_QUANTITIES = ("counts", "voltage")
+
+
+class Named(Protocol):
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The key of its name, then those of its aliases."""
+
+
+AnyNamed = TypeVar("AnyNamed", bound=Named)
+
+
+def candidates(
+    channels: Sequence[Channel], traces: Sequence[AnyNamed]
+) -> dict[str, list[AnyNamed]]:
+    """By channel name, for the channels found. More than one trace means that it is unclear."""
+    by_name: dict[str, list[AnyNamed]] = {}
+    by_alias: dict[str, list[AnyNamed]] = {}
+    taken = {key for channel in channels for key in channel.keys}
+    for trace in traces:
+        name, *aliases = trace.keys
+        by_name.setdefault(name, []).append(trace)
+        # A trace that is named as one channel is not also another by its file's name.
+        for alias in set() if name in taken else set(aliases):
+            by_alias.setdefault(alias, []).append(trace)
+    found = {}
+    for channel in channels:
+        for known in (by_name, by_alias):
+            if named := {id(t): t for key in channel.keys for t in known.get(key, ())}:
+                found[channel.name] = list(named.values())
+                break
+    return found
+
+
+def lacks_sensitivity(channel: Channel, trace: Trace) -> bool:
+    """Whether the trace is still in counts or volts that the channel cannot convert."""
+    if trace.quantity not in RAW_QUANTITIES or trace.quantity == channel.quantity:
+        return False
+    return not channel.sensitivity or parse_sensitivity(channel.sensitivity).raw != trace.quantity
+
+
+def calibrated(channel: Channel, trace: Trace) -> Trace:
+    """Give the channel as it was at the trace's time: see `Channel.at`."""
+    values, quantity = trace.values, trace.quantity
+    # Only raw readings take the sensitivity, so that nothing is converted twice.
+    if channel.sensitivity and (scale := parse_sensitivity(channel.sensitivity)).raw == quantity:
+        values, quantity = scale.unit.to_si(values), scale.unit.quantity
+    if channel.offset or channel.gain != 1 or channel.polarity != 1:
+        values = (values - channel.offset) * (channel.gain * channel.polarity)
+    return replace(trace, values=values, quantity=quantity)

@@ -1,0 +1,33 @@
+"""The spans of a record that are told apart, and what each holds."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    EARTHQUAKE = "earthquake"  # and anything that is not shown to be one of the others
+    KNOCK = "knock"
+    WIND = "wind"
+    CALIBRATION = "calibration"
+    AMBIENT = "ambient"
+    SLOW = "slow"
+
+
+KIND_WORDS = {
+    Kind.EARTHQUAKE: "an earthquake",
+    Kind.KNOCK: "a knock",
+    Kind.WIND: "wind",
+    Kind.CALIBRATION: "a calibration pulse",
+    Kind.AMBIENT: "ambient vibration",
+    Kind.SLOW: "a slow series",
+}
+
+
+@dataclass(frozen=True)
+class Window:
+    kind: Kind
+    offset_s: float  # from the record's earliest sample
+    duration_s: float
+    start: datetime | None
+    grounds: str = ""  # why it is of that kind, as a clause

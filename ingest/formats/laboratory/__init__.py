@@ -1,0 +1,3 @@
+"""The formats of data-acquisition and analysis programs."""
+
+FORMATS = ()

@@ -1,0 +1,3 @@
+"""Formats that hold a table. The parts that they share are in ingest.tables."""
+
+FORMATS = ()

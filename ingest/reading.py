@@ -1,0 +1,128 @@
+"""What a file says about one channel, and the one place where that becomes SI and UTC."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domain.errors import InputError, Lack
+from domain.trace import Header, Mark, Trace, name_key
+from domain.units import Unit, find_unit, parse_unit
+from ingest import limits
+from ingest.source import Hints, Saved
+from ingest.zones import find_zone
+
+PREVIEW_RATE_HZ = 1.0  # stands in while a rate is asked for
+_AS_WRITTEN = Unit("other", 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Evenly spaced numbers as the file has them, NaN in gaps. None is "the file does not say".
+
+    A channel may come as several readings of one name, which are joined by their times.
+    """
+
+    name: str
+    values: NDArray[Any]
+    source: str
+    unit: str | None = None  # one that is not known leaves the values as written
+    rate_hz: float | None = None
+    start: datetime | None = None  # naive when the file names no zone
+    elapsed_start_s: float = 0.0
+    aliases: tuple[str, ...] = ()
+    header: Header = field(default_factory=Header)
+    flags: tuple[str, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    lacks: Mapping[Lack, str] = field(default_factory=dict)  # what the reader itself found lacking
+    is_counts: bool = False  # a digitiser's integers, unless somebody gives their unit
+    is_uncorrected: bool = False  # gives way to a corrected channel of the same name and time
+
+
+def settle(reading: Reading, hints: Hints) -> Trace:
+    """What the file leaves out comes from the channel's settings, then from the user."""
+    keys = [name_key(name) for name in (reading.name, *reading.aliases)]
+    saved = next(filter(None, map(hints.channels.get, keys)), Saved())
+    lacks = dict(reading.lacks)
+    limits.check_size(reading.source, 1, len(reading.values))
+
+    spelling, unit = _unit(reading, saved, hints)
+    if not spelling:
+        lacks["unit"] = "the unit"
+    rates_hz = (reading.rate_hz, hints.rate_hz, saved.rate_hz)
+    rate_hz = next((rate for rate in rates_hz if rate is not None), None)
+    if rate_hz is None:
+        lacks.setdefault("rate", "the sample rate")
+        rate_hz = PREVIEW_RATE_HZ
+    else:
+        lacks.pop("rate", None)
+    limits.check_rate(reading.source, rate_hz)
+    start = reading.start
+    if start and not start.tzinfo:
+        start, lack = _zoned(start, reading.source, hints)
+        lacks |= {"timezone": lack} if lack else {}
+
+    with np.errstate(all="ignore"):
+        values = unit.to_si(reading.values)
+        if not np.isfinite(np.fmax.reduce(values, initial=0) - np.fmin.reduce(values, initial=0)):
+            values = np.where(np.isfinite(values), values, np.nan)
+    if start and not 1800 < start.year < 9000:
+        raise InputError(reading.source, f"is damaged: it is dated in the year {start.year}")
+    return Trace(
+        name=reading.name,
+        values=values,
+        rate_hz=float(rate_hz),
+        quantity=unit.quantity,
+        start=start and start.astimezone(UTC),
+        elapsed_start_s=float(reading.elapsed_start_s),
+        aliases=reading.aliases,
+        source=reading.source,
+        source_unit=spelling,
+        flags=tuple(dict.fromkeys((*reading.flags, *(mark.flag for mark in reading.marks)))),
+        marks=reading.marks,
+        header=reading.header,
+        lacks=lacks,
+    )
+
+
+@contextmanager
+def damage_reported(source: str, format_name: str) -> Iterator[None]:
+    """Around a library's reader, which may raise anything at all for a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(source, f"is a damaged {format_name} file, or was cut short") from error
+
+
+def _unit(reading: Reading, saved: Saved, hints: Hints) -> tuple[str, Unit]:
+    if reading.unit:
+        return reading.unit, find_unit(reading.unit) or _AS_WRITTEN
+    given = None if reading.is_counts and saved.has_sensitivity else saved.unit or hints.unit
+    if spelling := given or ("counts" if reading.is_counts else None):
+        try:
+            return spelling, parse_unit(spelling)
+        except ValueError as error:
+            raise InputError(reading.source, str(error)) from error
+    return "", _AS_WRITTEN
+
+
+def _zoned(local: datetime, source: str, hints: Hints) -> tuple[datetime, str | None]:
+    """The time with its zone; or as if in UTC, with what is lacking."""
+    if not hints.timezone:
+        return local.replace(tzinfo=UTC), "the time zone (its times name none)"
+    zone = find_zone(hints.timezone)
+    if zone is None:
+        raise InputError(source, f"'{hints.timezone}' is not a time zone such as Asia/Tokyo")
+    first, second = (local.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if first.utcoffset() != second.utcoffset():
+        return first, (
+            f"the offset from UTC, such as +01:00 (the clocks of {hints.timezone} "
+            f"changed around {local:%Y-%m-%d %H:%M})"
+        )
+    return first, None

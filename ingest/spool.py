@@ -1,0 +1,98 @@
+"""Keeps the samples of a long record on disk, so that only one channel is in memory at a time."""
+
+import mmap
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domain.trace import Samples, Trace
+
+IN_MEMORY_BYTES = 192 << 20
+_FILE_BYTES = 256 << 20  # each mapping holds a file descriptor, so channels share them
+
+
+class Spool:
+    """Arrays past the first IN_MEMORY_BYTES become read-only views of nameless files."""
+
+    def __init__(self) -> None:
+        self._held_bytes = 0
+        self._mapping: mmap.mmap | None = None
+        self._file: BinaryIO | None = None
+
+    def keep(self, values: Samples) -> Samples:
+        self._held_bytes += values.nbytes
+        if self._held_bytes <= IN_MEMORY_BYTES:
+            return values
+        file, mapping = self._file, self._mapping
+        if file is None or mapping is None or file.tell() + values.nbytes > len(mapping):
+            self.close()
+            file = self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            file.truncate(max(_FILE_BYTES, values.nbytes))
+            mapping = self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        offset = file.tell()
+        file.write(np.ascontiguousarray(values).data)
+        file.flush()
+        return np.frombuffer(mapping, np.float64, len(values), offset)
+
+    def close(self) -> None:
+        """The arrays stay valid, and their files go when they do."""
+        if self._file:
+            self._file.close()
+        self._file = self._mapping = None
+
+
+def release(values: Samples) -> None:
+    """Gives back the memory that reading a spooled array took. It can still be read."""
+    base: Any = values
+    while isinstance(base, np.ndarray):
+        base = base.base
+    if isinstance(getattr(base, "obj", None), mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        base.obj.madvise(mmap.MADV_DONTNEED)
+
+
+def in_turn(traces: Iterable[Trace]) -> Iterator[Trace]:
+    """For any loop that reads every sample of a record."""
+    for trace in traces:
+        yield trace
+        release(trace.values)
+
+
+class Columns:
+    """Turns blocks of rows into whole columns, for files that interleave their channels."""
+
+    def __init__(self) -> None:
+        self._parts: dict[object, list[NDArray[Any] | tuple[int, int, np.dtype[Any]]]] = {}
+        self._held_bytes = 0
+        self._file: BinaryIO | None = None
+
+    def append(self, key: object, part: NDArray[Any]) -> None:
+        parts = self._parts.setdefault(key, [])
+        self._held_bytes += part.nbytes
+        if self._held_bytes <= IN_MEMORY_BYTES:
+            parts.append(part)
+            return
+        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+        parts.append((self._file.seek(0, 2), len(part), part.dtype))
+        self._file.write(np.ascontiguousarray(part).data)
+
+    def pop(self, key: object) -> NDArray[Any]:
+        arrays: Sequence[NDArray[Any]] = [self._loaded(part) for part in self._parts.pop(key)]
+        if not self._parts:
+            self.close()
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
+
+    def _loaded(self, part: NDArray[Any] | tuple[int, int, np.dtype[Any]]) -> NDArray[Any]:
+        if isinstance(part, np.ndarray):
+            return part
+        assert self._file
+        offset, count, dtype = part
+        self._file.seek(offset)
+        return np.frombuffer(self._file.read(count * dtype.itemsize), dtype)
