@@ -11,7 +11,6 @@ from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ingest.source import Hints
 from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, answer, page_of
 from shm_portal.api.bodies import StoredAssessment, StoredRecord
 from shm_portal.api.errors import validated
@@ -147,7 +146,7 @@ class Assessments(RecordView):
         return self.page(history.of_record(self.record(record_id)), StoredAssessment.of)
 
 
-def _hints(body: Any) -> Hints:
+def _hints(body: Any) -> RecordHints:
     if isinstance(body, dict):
         body = {name: value for name, value in body.items() if value != ""}
-    return Hints(**dict(validated(RecordHints, body)))
+    return validated(RecordHints, body)

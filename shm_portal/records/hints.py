@@ -14,7 +14,7 @@ from ingest.source import Hints
 
 
 class RecordHints(Value):
-    """Each is used only where the files say nothing."""
+    """Each but `align_clocks` is used only where the files say nothing."""
 
     unit: Text | None = Field(default=None, description="Such as g, m/s2 or cm/s2.")
     rate_hz: float | None = Field(
@@ -22,6 +22,10 @@ class RecordHints(Value):
     )
     timezone: ZoneName | None = Field(default=None, description="Such as UTC or Asia/Tokyo.")
     date_order: Literal["day-first", "month-first"] | None = None
+    align_clocks: bool | None = Field(
+        default=None,
+        description="True accepts an assessment's `clock_offer_s`, and false undoes that.",
+    )
 
     @field_validator("unit")
     @classmethod
@@ -31,11 +35,14 @@ class RecordHints(Value):
         return spelling
 
 
-def given(hints: Hints) -> dict[str, Any]:
+def given(hints: Hints | RecordHints) -> dict[str, Any]:
     """The hints that were given, checked and as a record stores them."""
+    if isinstance(hints, RecordHints):
+        return hints.model_dump(exclude_none=True)
     values = {name: getattr(hints, name) for name in RecordHints.model_fields}
+    # A reader's hints cannot tell "undo it" from "not said".
+    values["align_clocks"] = hints.align_clocks or None
     try:
-        checked = RecordHints(**{name: value for name, value in values.items() if value != ""})
+        return given(RecordHints(**{name: v for name, v in values.items() if v != ""}))
     except ValidationError as error:
         raise InputError(*field_messages(error)[0]) from error
-    return checked.model_dump(exclude_none=True)

@@ -22,7 +22,7 @@ from shm_portal.assessments import history
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.queue import enqueue
 from shm_portal.records import originals
-from shm_portal.records.hints import given
+from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
@@ -50,7 +50,10 @@ def save_structure(
 
 
 def upload(
-    structure: Structure, uploaded_files: Sequence[File], hints: Hints, user: User | None
+    structure: Structure,
+    uploaded_files: Sequence[File],
+    hints: Hints | RecordHints,
+    user: User | None,
 ) -> Record:
     """The same bytes again give the same record, which takes any new hints or better names."""
     supplied = given(hints)
@@ -81,7 +84,7 @@ def upload(
     return record
 
 
-def supply(record: Record, hints: Hints) -> Record:
+def supply(record: Record, hints: Hints | RecordHints) -> Record:
     """Adds to the record's hints. One that failed or waits for input is tried again."""
     with _changing(record):
         _take_hints(record, given(hints))

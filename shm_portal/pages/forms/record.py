@@ -6,7 +6,6 @@ from django import forms
 from pydantic import ValidationError
 
 from domain.errors import field_messages
-from ingest.source import Hints
 from shm_portal.pages.forms.base import (
     named,
     optional_choice,
@@ -35,7 +34,7 @@ class HintsForm(forms.Form):
         "Not stated",
         "Whether 03/04 is 3 April or March 4.",
     )
-    hints: Hints
+    hints: RecordHints
 
     def __init__(self, *args: Any, lacks: list[str] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -47,7 +46,7 @@ class HintsForm(forms.Form):
 
     def clean(self) -> None:
         try:
-            self.hints = Hints(**RecordHints(**self.cleaned_data).model_dump())
+            self.hints = RecordHints(**self.cleaned_data)
         except ValidationError as error:
             for path, message in field_messages(error):
                 place_error(self, [path], message)

@@ -4,6 +4,8 @@ from shm_portal.pages.views import records
 
 of_record = [
     path("", records.detail, name="record"),
+    path("overview/", records.overview, name="record-overview"),
+    path("clocks/", records.align_clocks, name="record-clocks"),
     path("supply/", records.supply, name="record-supply"),
     path("withdraw/", records.withdraw, name="record-withdraw"),
     path("restore/", records.restore, name="record-restore"),

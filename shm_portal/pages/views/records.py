@@ -13,6 +13,7 @@ from shm_portal.pages.forms.record import HintsForm
 from shm_portal.pages.marks import PENDING
 from shm_portal.pages.views.access import editor, posted, record_of, structure_of
 from shm_portal.records import originals
+from shm_portal.records.hints import RecordHints
 from shm_portal.records.models import Record
 from shm_portal.triage import actions
 
@@ -51,6 +52,20 @@ def detail(request: HttpRequest, record_id: UUID) -> HttpResponse:
     if record.status == Record.Status.DONE and (assessment := history.worst_current(record)):
         return redirect("assessment", assessment.pk)
     return _page(request, record, HintsForm(initial=record.hints, lacks=record.lacks))
+
+
+@require_safe
+def overview(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    record = record_of(request, record_id)
+    return _page(request, record, HintsForm(initial=record.hints, lacks=record.lacks))
+
+
+@require_POST
+def align_clocks(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    record = record_of(request, record_id)
+    editor(request)
+    actions.supply(record, RecordHints(align_clocks="align" in request.POST))
+    return redirect("record", record.pk)
 
 
 def supply(request: HttpRequest, record_id: UUID) -> HttpResponse:
