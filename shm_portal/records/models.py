@@ -1,8 +1,10 @@
 import uuid
 from datetime import timedelta
+from typing import cast
 
 from django.db import models
 
+from domain.trace import SI_UNITS, Header, Mark, Quantity, Samples, Trace, name_key
 from domain.windows import Kind
 from shm_portal.agencies.models import User
 from shm_portal.structures.models import Structure
@@ -23,7 +25,7 @@ class Record(models.Model):
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
     message = models.TextField(blank=True, help_text="Why it failed or what it waits for.")
     lacks = models.JSONField(default=list, help_text="Values of domain.errors.Lack.")
-    hints = models.JSONField(default=dict, help_text="unit, rate_hz, timezone and date_order.")
+    hints = models.JSONField(default=dict, help_text="The fields of records.hints.RecordHints.")
     uploaded_at = models.DateTimeField(auto_now_add=True)
     uploaded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     withdrawn_at = models.DateTimeField(null=True)
@@ -55,20 +57,58 @@ class RecordFile(models.Model):
         return self.name
 
 
-class StoredTrace(models.Model):
-    """A domain.Trace as last read from the files; its values are in the chunks."""
+class TraceSet(models.Model):
+    """One reading of a record's files. Readers see only the published one."""
 
-    record = models.ForeignKey(Record, models.CASCADE, related_name="traces")
+    record = models.ForeignKey(Record, models.CASCADE, related_name="trace_sets")
+    published = models.BooleanField(default=False)
+    checksum = models.CharField(max_length=64, help_text="Of its samples and what is said of them.")
+    unchanged_since = models.DateTimeField(help_text="Every later assessment used these traces.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["record"], condition=models.Q(published=True), name="one_published"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"reading {self.pk} of {self.record}"
+
+
+class Series(models.Model):
+    """One channel's chunks, which a new reading takes over if its samples are the same."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    record = models.ForeignKey(Record, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class StoredTrace(models.Model):
+    """A domain.Trace without its values. `samples.current` gives a record's."""
+
+    trace_set = models.ForeignKey(TraceSet, models.CASCADE, related_name="traces")
+    series = models.ForeignKey(Series, models.PROTECT, related_name="traces")
+    checksum = models.CharField(max_length=64, help_text="Of its values.")
     name = models.TextField()
     quantity = models.CharField(max_length=20)
     rate_hz = models.FloatField()
     start = models.DateTimeField(null=True)
     elapsed_start_s = models.FloatField()
-    samples = models.BigIntegerField()
+    clock_shift_s = models.FloatField()
+    samples = models.BigIntegerField(help_text="Gaps included.")
+    recorded = models.BigIntegerField(help_text="Samples that are not gaps.")
+    peak = models.FloatField(null=True)
+    preview = models.JSONField(help_text="About 120 of [min, max], or null in a gap.")
     aliases = models.JSONField()
     source = models.TextField()
     source_unit = models.TextField()
     flags = models.JSONField()
+    marks = models.JSONField(help_text="Each has the fields of domain.trace.Mark.")
+    header = models.JSONField(help_text="The fields of domain.trace.Header.")
+    lacks = models.JSONField(help_text="Words, by domain.errors.Lack.")
 
     class Meta:
         ordering = ["id"]
@@ -76,20 +116,53 @@ class StoredTrace(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(name_key(name) for name in (self.name, *self.aliases))
+
+    @property
+    def unit(self) -> str:
+        return SI_UNITS.get(cast(Quantity, self.quantity), self.source_unit)
+
+    @property
+    def duration_s(self) -> float:
+        return self.samples / self.rate_hz
+
+    def as_trace(self, values: Samples) -> Trace:
+        return Trace(
+            name=self.name,
+            values=values,
+            rate_hz=self.rate_hz,
+            quantity=cast(Quantity, self.quantity),
+            start=self.start,
+            elapsed_start_s=self.elapsed_start_s,
+            aliases=tuple(self.aliases),
+            source=self.source,
+            source_unit=self.source_unit,
+            flags=tuple(self.flags),
+            marks=tuple(Mark(**mark) for mark in self.marks),
+            header=Header(**self.header),
+            clock_shift_s=self.clock_shift_s,
+            lacks=self.lacks,
+        )
+
 
 class Chunk(models.Model):
-    trace = models.ForeignKey(StoredTrace, models.CASCADE, related_name="chunks", db_index=False)
-    first_sample = models.BigIntegerField()
+    """A run of samples, or of the extremes of longer spans. One that is all gap is not stored."""
+
+    series = models.ForeignKey(Series, models.CASCADE, related_name="chunks", db_index=False)
+    span = models.IntegerField(help_text="Samples to an entry; past 1, it is min, max and gap.")
+    first = models.BigIntegerField(help_text="The number of its first entry.")
     dtype = models.CharField(max_length=3, help_text="<f4, or <f8 where that would spoil them.")
     values = models.BinaryField()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["trace", "first_sample"], name="one_chunk_per_place")
+            models.UniqueConstraint(fields=["series", "span", "first"], name="one_chunk_per_place")
         ]
 
     def __str__(self) -> str:
-        return f"{self.trace} from sample {self.first_sample}"
+        return f"{self.series} by {self.span} from {self.first}"
 
 
 class Window(models.Model):

@@ -4,6 +4,7 @@ import hashlib
 import uuid
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
+from pathlib import Path
 
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -54,11 +55,11 @@ def rename(record: Record, resent: Sequence[RecordFile]) -> None:
 
 
 def load(file: RecordFile) -> SourceFile:
-    with file.content.open("rb") as stored:
-        content = stored.read()
-    if _sha256([content]) != file.sha256:
-        raise InputError(file.name, "the stored copy no longer matches its checksum")
-    return SourceFile(file.name, content)
+    path = Path(file.content.path)
+    with path.open("rb") as stored:
+        if hashlib.file_digest(stored, "sha256").hexdigest() != file.sha256:
+            raise InputError(file.name, "the stored copy no longer matches its checksum")
+    return SourceFile(file.name, path)
 
 
 def download(file: RecordFile) -> FileResponse:
