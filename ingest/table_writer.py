@@ -2,47 +2,93 @@
 
 import csv
 import io
-from collections.abc import Sequence
-from datetime import UTC
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from domain.trace import SI_UNITS, Trace
+from domain.timing import Timed, origin
+from domain.trace import Trace
 
-_FORMULA_MARKS = ("=", "+", "-", "@", "'")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPELT_OUT = {"N": "newtons", "V": "volts"}  # alone, these letters may be directions
+# A spreadsheet may part cells at semicolons, whatever the quotes around them.
+_FORMULA_START = re.compile(r"""(^|;)(?=[ "]*[=+\-@'])""")
+
+
+class Described(Timed, Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def unit(self) -> str: ...
 
 
 def write_csv(traces: Sequence[Trace]) -> bytes:
-    """SI values under `name (unit)`, by ISO time in UTC or, when undated, elapsed seconds.
+    return b"".join(csv_blocks([traces]))
 
-    The traces must share a rate and a start. Gaps, and the end of a shorter trace, are NaN.
+
+def csv_blocks(
+    blocks: Iterable[Sequence[Trace]], channels: Sequence[Described] | None = None
+) -> Iterator[bytes]:
+    """Consecutive blocks of one record, by ISO time in UTC or, when undated, elapsed seconds.
+
+    There is a row for each time at which any channel has a sample. A gap is NaN, and a cell is
+    empty where its channel takes no sample. `channels` are the columns, else the first block's.
     """
+    filled = filter(None, blocks)
+    if channels is None:
+        channels = next(filled, ())
+        filled = itertools.chain([channels], filled)
+    header, zero = io.StringIO(), origin(channels)
+    headings = ["time" if zero else "time (s)", *map(_heading, channels)]
+    csv.writer(header, lineterminator="\n").writerow(headings)
+    yield header.getvalue().encode()
+    names = [channel.name for channel in channels]
+    for block in filter(None, filled):
+        yield _rows(block, names, zero)
+
+
+def _rows(block: Sequence[Trace], names: Sequence[str], zero: datetime | None) -> bytes:
     import polars as pl
 
-    if len({(trace.rate_hz, trace.start, trace.elapsed_start_s) for trace in traces}) != 1:
-        raise ValueError("a table needs traces that share one rate and one start")
-    first = traces[0]
-    length = max(len(trace.values) for trace in traces)
-    elapsed_s = np.arange(length) / first.rate_hz
-    if first.start is None:
-        time_heading, times = "time (s)", np.round(first.elapsed_start_s + elapsed_s, 9)
-    else:
-        start = np.datetime64(first.start.astimezone(UTC).replace(tzinfo=None), "us")
-        time_heading, times = "time", start + np.rint(elapsed_s * 1e6).astype("timedelta64[us]")
-
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow([time_heading, *map(_heading, traces)])
-    columns = [
-        np.pad(trace.values, (0, length - len(trace.values)), constant_values=np.nan)
-        for trace in traces
-    ]
-    rows = pl.DataFrame([times, *columns], orient="col").write_csv(
-        include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ"
-    )
-    return (header.getvalue() + rows).encode()
+    alike = {_timing(trace): trace for trace in block}
+    own_ticks = {timing: _ticks(trace, zero) for timing, trace in alike.items()}
+    ticks, *others = own_ticks.values()
+    if others:
+        ticks = np.unique(np.concatenate([ticks, *others]))
+    columns = dict.fromkeys(names, pl.repeat(None, len(ticks), dtype=pl.Float64, eager=True))
+    for trace in block:
+        values = pl.Series(trace.values)
+        if len(values) < len(ticks):
+            rows = np.searchsorted(ticks, own_ticks[_timing(trace)])
+            values = columns[trace.name].clone().scatter(rows, values)
+        columns[trace.name] = values
+    times = ticks.astype("datetime64[us]") if zero else ticks / 1e9
+    frame = pl.DataFrame({str(n): c for n, c in enumerate([times, *map(columns.get, names)])})
+    text = io.BytesIO()
+    frame.write_csv(text, include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.6fZ")
+    return text.getvalue()
 
 
-def _heading(trace: Trace) -> str:
-    name = " ".join(trace.name.split())
-    quote = "'" if name.startswith(_FORMULA_MARKS) else ""
-    return f"{quote}{name} ({SI_UNITS[trace.quantity]})"
+def _timing(trace: Trace) -> tuple[object, ...]:
+    return trace.rate_hz, trace.start, trace.elapsed_start_s, len(trace.values)
+
+
+def _ticks(trace: Trace, zero: datetime | None) -> NDArray[np.int64]:
+    """Microseconds since 1970, or elapsed nanoseconds."""
+    elapsed_s = np.arange(len(trace.values)) / trace.rate_hz
+    if zero is None:
+        return np.rint((trace.elapsed_start_s + elapsed_s) * 1e9).astype(np.int64)
+    start = trace.start or zero + timedelta(seconds=trace.elapsed_start_s)
+    return (start - _EPOCH) // timedelta(microseconds=1) + np.rint(elapsed_s * 1e6).astype(np.int64)
+
+
+def _heading(channel: Described) -> str:
+    unit = _SPELT_OUT.get(channel.unit, channel.unit)
+    text = f"{channel.name} ({unit})" if unit else channel.name
+    return _FORMULA_START.sub(r"\1'", " ".join(text.split()))
