@@ -28,6 +28,8 @@ class Record(models.Model):
     hints = models.JSONField(default=dict, help_text="The fields of records.hints.RecordHints.")
     uploaded_at = models.DateTimeField(auto_now_add=True)
     uploaded_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    confirmed_at = models.DateTimeField(null=True, help_text="Its channels, by an engineer.")
+    confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     withdrawn_at = models.DateTimeField(null=True)
     withdrawn_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
