@@ -33,7 +33,7 @@ FLAGS = {
     "low_rate": Flag("is sampled too slowly", Effect.LEFT_OUT),
     "wrong_quantity": Flag("does not hold accelerations", Effect.LEFT_OUT),
     "clock": Flag("is out of time with the other channels", Effect.LEFT_OUT),
-    "upright": Flag("reads gravity, so it cannot be horizontal", Effect.LEFT_OUT),
+    "upright": Flag("seems vertical, as it reads gravity or its file says so", Effect.DOUBT),
     "clipped": Flag("is clipped", Effect.DOUBT),
     "dropout": Flag("stops responding during the shaking", Effect.DOUBT),
     "jump": Flag("jumps, as if part of the record were cut out", Effect.DOUBT),
@@ -48,6 +48,10 @@ FLAGS = {
     "jitter": Flag("was sampled at uneven times, and was put on even ones", Effect.HARMLESS),
     "gravity": Flag("has gravity left in", Effect.HARMLESS),
 }
+
+
+# These are known from a record's files or clocks, and cannot be found again in a trace's samples.
+CARRIED = frozenset({"truncated", "overlap", "duplicate", "jitter", "clock", "aligned"})
 
 
 def with_effect(*effects: Effect) -> frozenset[str]:

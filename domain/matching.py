@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Protocol, TypeVar
 
 from domain.channel import Channel
-from domain.trace import Trace
+from domain.errors import InputError, NeedsInput, listed
+from domain.structure import Structure
+from domain.trace import Quantity, Trace
 from domain.units import parse_sensitivity
 
 RAW_QUANTITIES = ("counts", "voltage")
@@ -42,11 +44,36 @@ def candidates(
     return found
 
 
+def matched(structure: Structure, traces: Sequence[Trace]) -> list[tuple[Channel, Trace]]:
+    """Each channel that the record holds, with its trace. Give the structure `at` their time."""
+    found = candidates(structure.channels, traces)
+    if not found:
+        raise NeedsInput(
+            listed([trace.source or "the record" for trace in traces] or ["the record"]),
+            f"none of its channels ({listed([trace.name for trace in traces])}) is among those "
+            f"that {structure.name} had in service "
+            f"({listed([channel.name for channel in structure.channels])})",
+            ("channels",),
+        )
+    for name, alike in found.items():
+        if len(alike) > 1:
+            raise InputError(
+                listed([trace.source for trace in alike]),
+                f"channel {name} appears more than once, with different samples; "
+                "send one record at a time",
+            )
+    return [(c, found[c.name][0]) for c in structure.channels if c.name in found]
+
+
+def read_quantity(channel: Channel, trace: Trace) -> Quantity:
+    """What the trace holds once it is calibrated."""
+    return calibrated(channel, replace(trace, values=trace.values[:0])).quantity
+
+
 def lacks_sensitivity(channel: Channel, trace: Trace) -> bool:
     """Whether the trace is still in counts or volts that the channel cannot convert."""
-    if trace.quantity not in RAW_QUANTITIES or trace.quantity == channel.quantity:
-        return False
-    return not channel.sensitivity or parse_sensitivity(channel.sensitivity).raw != trace.quantity
+    quantity = read_quantity(channel, trace)
+    return quantity in RAW_QUANTITIES and quantity != channel.quantity
 
 
 def calibrated(channel: Channel, trace: Trace) -> Trace:

@@ -70,6 +70,14 @@ class State:
     deciding: Outcome
 
 
+def deciding_outcome(outcomes: Sequence[Outcome]) -> Outcome:
+    damage_class = worst(*(outcome.damage_class for outcome in outcomes))
+    return max(
+        (outcome for outcome in outcomes if outcome.damage_class == damage_class),
+        key=lambda outcome: (outcome.damage or 0.0, outcome.shaking_m_s2),
+    )
+
+
 def state(
     structure: Structure, outcomes: Sequence[Outcome], last_data: datetime | None, now: datetime
 ) -> State:
@@ -79,19 +87,16 @@ def state(
     """
     interval_s = structure.reporting_interval_s
     overdue = bool(interval_s and last_data and (now - last_data).total_seconds() > interval_s)
-    counted = list(outcomes) or [Outcome(DamageClass.UNKNOWN, "No record has arrived yet.")]
+    nothing = "No earthquake has been recorded yet." if last_data else "No record has arrived yet."
+    counted = list(outcomes) or [Outcome(DamageClass.UNKNOWN, nothing)]
     if overdue:
         counted.append(Outcome(DamageClass.UNKNOWN, "The station is overdue."))
 
-    damage_class = worst(*(outcome.damage_class for outcome in counted))
-    deciding = max(
-        (outcome for outcome in counted if outcome.damage_class == damage_class),
-        key=lambda outcome: (outcome.damage or 0.0, outcome.shaking_m_s2),
-    )
+    deciding = deciding_outcome(counted)
     # The consequence is today's, since occupancy can change after a record was assessed.
     weights = priority(structure, None).model_copy(update={"damage": deciding.damage})
     urgency = min(outcome.urgency for outcome in counted)
     score = weights.weight or 0.0
     if urgency in (Urgency.UNKNOWN, Urgency.SIGNAL_LOST):
         score = max(outcome.shaking_m_s2 for outcome in counted if outcome.urgency == urgency)
-    return State(damage_class, deciding.reason, weights, urgency, score, overdue, deciding)
+    return State(deciding.damage_class, deciding.reason, weights, urgency, score, overdue, deciding)

@@ -153,6 +153,14 @@ class Structure(Value):
         serving = (c for c in self.channels if moment is None or c.in_service(moment.date()))
         return self.model_copy(update={"channels": tuple(c.at(moment) for c in serving)})
 
+    def without_changes_after(self, moment: datetime) -> Self:
+        """For an undated record, which cannot be later than its arrival."""
+        channels = tuple(
+            c.model_copy(update={"changes": tuple(x for x in c.changes if x.since <= moment)})
+            for c in self.channels
+        )
+        return self.model_copy(update={"channels": channels})
+
     def _direction(self, azimuth_deg: float) -> Direction:
         for direction in self.directions:
             if axis_gap_deg(direction.azimuth_deg, azimuth_deg) <= SAME_AXIS_DEG:

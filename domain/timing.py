@@ -43,7 +43,7 @@ def cut(traces: Sequence[Trace], from_s: float, to_s: float) -> list[Trace]:
     parts = []
     for trace, begin_s in zip(traces, begins_s(traces), strict=True):
         first, stop = (
-            min(max(math.ceil((at_s - begin_s) * trace.rate_hz - 1e-3), 0), len(trace.values))
+            math.ceil(min(max((at_s - begin_s) * trace.rate_hz - 1e-3, 0), len(trace.values)))
             for at_s in (from_s, to_s)
         )
         if first < stop:

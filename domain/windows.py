@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from domain.assessment import Assessment
+from domain.resting import Resting
+
 
 class Kind(StrEnum):
     EARTHQUAKE = "earthquake"  # and anything that is not shown to be one of the others
@@ -31,3 +34,10 @@ class Window:
     duration_s: float
     start: datetime | None
     grounds: str = ""  # why it is of that kind, as a clause
+
+
+@dataclass(frozen=True)
+class Finding:
+    window: Window
+    assessment: Assessment | None = None  # of an earthquake, or of a record that holds none
+    resting: Resting | None = None  # of a record's longest calm

@@ -2,29 +2,13 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 from pydantic import ValidationError
 from torch import Tensor
 
-from domain.damage import Value
 from domain.errors import InputError
-from domain.structure import Kind
-
-SHIPPED = Path(__file__).with_name("shipped")
-
-
-class Card(Value):
-    name: str
-    description: str
-    limits: str
-    kinds: tuple[Kind, ...]  # of structure that it was trained on
-    most_storeys: int
-    architecture: dict[str, Any]
-    training: dict[str, Any]
-    calibration: dict[str, float] = {}
-    sha256: str = ""
+from inference.card import Card, read_card
 
 
 def save(folder: Path, card: Card, tensors: dict[str, Tensor]) -> None:
@@ -39,7 +23,7 @@ def save(folder: Path, card: Card, tensors: dict[str, Tensor]) -> None:
 
 def load(folder: Path, name: str) -> tuple[Card, dict[str, Tensor]]:
     try:
-        card = Card.model_validate_json((folder / f"{name}.json").read_bytes())
+        card = read_card(folder, name)
         content = (folder / f"{name}.safetensors").read_bytes()
     except (OSError, ValidationError) as error:
         raise InputError(str(folder), f"holds no readable {name} weights and card") from error

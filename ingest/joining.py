@@ -11,7 +11,7 @@ from domain.timing import begins_s
 from domain.trace import Mark, Trace, name_key
 from ingest import limits
 from ingest.names import file_names
-from ingest.spool import Spool, in_turn, release
+from ingest.spool import Spool, in_turn
 
 SAME_RATE = 1e-4  # loggers and formats round a rate in its sixth digit
 SAME_VALUE = 1e-3  # of the peak: two formats round one sample differently
@@ -132,7 +132,6 @@ def _joined(traces: Sequence[Trace], spool: Spool) -> Trace:
             np.copyto(old, new, where=np.isnan(old))
         values[at + shared : stop] = trace.values[shared:]
         filled = max(filled, stop)
-    release(ordered[-1][1].values)
     values[disputed] = np.nan
     flags = (*(flag for trace in traces for flag in trace.flags), *(mark.flag for mark in marks))
     return replace(

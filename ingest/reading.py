@@ -53,6 +53,8 @@ def settle(reading: Reading, hints: Hints) -> Trace:
     spelling, unit = _unit(reading, saved, hints)
     if not spelling:
         lacks["unit"] = "the unit"
+    elif not reading.unit and spelling == saved.unit and _is_contradicted(unit, hints):
+        lacks["unit"] = f"one unit, not the sender's {hints.unit} and the saved {saved.unit},"
     rates_hz = (reading.rate_hz, hints.rate_hz, saved.rate_hz)
     rate_hz = next((rate for rate in rates_hz if rate is not None), None)
     if rate_hz is None:
@@ -103,13 +105,26 @@ def damage_reported(source: str, format_name: str) -> Iterator[None]:
 def _unit(reading: Reading, saved: Saved, hints: Hints) -> tuple[str, Unit]:
     if reading.unit:
         return reading.unit, find_unit(reading.unit) or _AS_WRITTEN
-    given = None if reading.is_counts and saved.has_sensitivity else saved.unit or hints.unit
-    if spelling := given or ("counts" if reading.is_counts else None):
+    hinted = find_unit(hints.unit or "")
+    # "g" for the accelerometers says nothing of the thermometer beside them.
+    fits = not hinted or saved.quantity in ("acceleration", hinted.quantity)
+    given = hints.unit if fits else None
+    if reading.is_counts:  # a unit saved for the channel's other files is not the digitiser's
+        given = "counts" if saved.has_sensitivity else given or "counts"
+    if spelling := (None if reading.is_counts else saved.unit) or given:
         try:
             return spelling, parse_unit(spelling)
         except ValueError as error:
             raise InputError(reading.source, str(error)) from error
     return "", _AS_WRITTEN
+
+
+def _is_contradicted(saved: Unit, hints: Hints) -> bool:
+    """Whether the sender's unit differs, and cannot be meant for a channel that has none."""
+    hinted = find_unit(hints.unit or "")
+    alike = (c for c in hints.channels.values() if c.quantity == saved.quantity)
+    differs = hinted and hinted != saved and hinted.quantity == saved.quantity
+    return bool(differs) and all(channel.unit for channel in alike)
 
 
 def _zoned(local: datetime, source: str, hints: Hints) -> tuple[datetime, str | None]:

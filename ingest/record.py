@@ -56,7 +56,7 @@ def ask_for_what_lacks(traces: Sequence[Trace]) -> None:
     lacks = tuple(sorted(lacking, key=order.index))
     clauses = [
         lacking[lack][0].lacks[lack]
-        + (f" of {listed([t.name for t in lacking[lack]])}" if lack in order[:2] else "")
+        + (f" for {listed([t.name for t in lacking[lack]])}" if lack in order[:2] else "")
         for lack in lacks
     ]
     sources = listed([trace.source for lack in lacks for trace in lacking[lack]], most=3)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from domain.trace import Quantity
 from ingest import limits
 
 HEAD_BYTES = 1 << 16
@@ -43,6 +44,7 @@ class Saved:
     unit: str | None = None
     rate_hz: float | None = None
     has_sensitivity: bool = False
+    quantity: Quantity = "acceleration"
 
 
 @dataclass(frozen=True)

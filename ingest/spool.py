@@ -44,20 +44,21 @@ class Spool:
         self._file = self._mapping = None
 
 
-def release(values: Samples) -> None:
-    """Gives back the memory that reading a spooled array took. It can still be read."""
-    base: Any = values
-    while isinstance(base, np.ndarray):
-        base = base.base
-    if isinstance(getattr(base, "obj", None), mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        base.obj.madvise(mmap.MADV_DONTNEED)
+def release(traces: Iterable[Trace]) -> None:
+    """Gives back the memory that reading spooled samples took. They can still be read."""
+    for trace in traces:
+        base: Any = trace.values
+        while isinstance(base, np.ndarray):
+            base = base.base
+        if isinstance(getattr(base, "obj", None), mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            base.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def in_turn(traces: Iterable[Trace]) -> Iterator[Trace]:
     """For any loop that reads every sample of a record."""
     for trace in traces:
         yield trace
-        release(trace.values)
+        release([trace])
 
 
 class Columns:

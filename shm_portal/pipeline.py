@@ -1,6 +1,6 @@
 """Files to verdict. The command line and the workers both come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -8,30 +8,121 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ingest
+from domain.errors import InputError
+from domain.matching import candidates, lacks_sensitivity, matched
 from domain.structure import Structure
+from domain.timing import cut, origin
 from domain.trace import Trace
+from domain.windows import Finding, Kind
+from inference.ambient import resting
+from inference.card import SHIPPED
+from inference.screening import clocks, quality
+from inference.screening.windows import find_windows, longest_window_s, whole
 from inference.verdict import assess as assess
+from inference.verdict import no_earthquake, wording
+from inference.verdict.direction import Model
 from ingest.source import Hints, Saved, SourceFile
 
 if TYPE_CHECKING:
     from inference.hybrid.serving import HybridModel
 
 
-def read(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
-    """Reads one record, taking what its files leave out from the hints or the structure."""
-    return ingest.read(
+def survey(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
+    """Every channel found. What the files leave out comes from the hints or the structure."""
+    saved = {
+        key: Saved(c.unit, c.rate_hz, bool(c.at(None).sensitivity), c.quantity)
+        for c in structure.channels
+        for key in c.keys
+    }
+    traces = ingest.survey(
         files,
         replace(
             hints,
             timezone=hints.timezone or structure.timezone,
             date_order=hints.date_order or structure.date_order,
-            channels={
-                key: Saved(c.unit, c.rate_hz, bool(c.at(None).sensitivity))
-                for c in structure.channels
-                for key in c.keys
-            },
+            channels=saved,
         ),
     )
+    if not (hints.align_clocks and candidates(structure.at(origin(traces)).channels, traces)):
+        return traces
+    offsets_s = _clock_offsets_s(structure, traces)
+    return [clocks.aligned(t, offsets_s[t.name]) if t.name in offsets_s else t for t in traces]
+
+
+def require(structure: Structure, traces: Sequence[Trace]) -> None:
+    """Raises NeedsInput for what the structure's channels lack. Other traces hold nothing up."""
+    lacking = []
+    for channel, trace in matched(structure.at(origin(traces)), traces):
+        if lacks_sensitivity(channel, trace):
+            words = f"the StationXML, or the sensitivity in {trace.unit} per unit,"
+            trace = replace(trace, lacks={**trace.lacks, "sensitivity": words})
+        elif trace.quantity == "other" != channel.quantity and "unit" not in trace.lacks:
+            raise InputError(
+                trace.source,
+                f"channel {trace.name} is in '{trace.source_unit}', which cannot be converted; "
+                "use a unit such as g, m/s2, cm/s2, mm or microstrain",
+            )
+        lacking.append(trace)
+    ingest.ask_for_what_lacks(lacking)
+
+
+def read(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
+    traces = survey(structure, files, hints)
+    require(structure, traces)
+    return traces
+
+
+def examine(
+    structure: Structure, traces: Sequence[Trace], weights: Callable[[], Model | None]
+) -> list[Finding]:
+    """Each window of a record, with a verdict for each earthquake. Weights load only for one."""
+    pairs = matched(structure.at(origin(traces)), traces)
+    is_aligned = any(trace.clock_shift_s for trace in traces)
+    if offer_s := {} if is_aligned else _clock_offsets_s(structure, traces):
+        traces = [replace(t, flags=("clock", *t.flags)) if t.name in offer_s else t for t in traces]
+        windows = [whole(traces)]
+    else:
+        windows = find_windows(structure, traces, pairs, ingest.in_turn)
+    offered_s = {c.name: offer_s[t.name] for c, t in pairs if t.name in offer_s}
+    shifted_s = {c.name: t.clock_shift_s for c, t in pairs if t.clock_shift_s}
+    calm = [window for window in windows if window.kind in (Kind.AMBIENT, Kind.WIND)]
+    longest_calm = max(calm, key=lambda window: window.duration_s, default=None)
+
+    findings = []
+    for window in windows:
+        finding = Finding(window)
+        if window.kind == Kind.EARTHQUAKE:
+            part = cut(traces, window.offset_s, window.offset_s + window.duration_s)
+            result = wording.with_clocks(assess(structure, part, weights()), offered_s, shifted_s)
+            finding = Finding(window, result)
+        elif window is longest_calm:
+            length_s = min(window.duration_s, longest_window_s([trace for _, trace in pairs]))
+            part = cut(traces, window.offset_s, window.offset_s + length_s)
+            finding = Finding(window, resting=resting(structure, part))
+        findings.append(finding)
+        ingest.release(traces)
+    if not any(finding.assessment for finding in findings):
+        findings[0] = replace(findings[0], assessment=no_earthquake(structure, windows))
+    return findings
+
+
+def annotated(
+    structure: Structure, traces: Sequence[Trace], findings: Sequence[Finding]
+) -> list[Trace]:
+    """For showing: with the faults that each has by itself, and those that a verdict found."""
+    reports = [r for f in findings if f.assessment for r in f.assessment.channels]
+    pairs = matched(structure.at(origin(traces)), traces) if reports else []
+    found = {t.name: [f for r in reports if r.name == c.name for f in r.flags] for c, t in pairs}
+    shown = []
+    for trace in map(quality.annotated, ingest.in_turn(traces)):
+        more = (flag for flag in found.get(trace.name, ()) if flag != "missing")
+        shown.append(replace(trace, flags=tuple(dict.fromkeys((*trace.flags, *more)))))
+    return shown
+
+
+def _clock_offsets_s(structure: Structure, traces: Sequence[Trace]) -> dict[str, float]:
+    structure = structure.at(origin(traces))
+    return clocks.offsets_s(structure, traces, matched(structure, traces))
 
 
 def weights_from(folder: Path) -> "HybridModel":
@@ -43,8 +134,6 @@ def weights_from(folder: Path) -> "HybridModel":
 
 @cache
 def shipped_weights() -> "HybridModel":
-    from inference.weights import SHIPPED
-
     return weights_from(SHIPPED)
 
 

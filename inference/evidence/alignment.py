@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 
-from domain.channel import Channel
-from domain.errors import InputError, NeedsInput
+from domain import timing
+from domain.matching import calibrated, matched
 from domain.structure import Structure
 from domain.trace import Samples, Trace, name_key
 from inference.evidence.faults import UNUSABLE, screen
@@ -28,13 +28,16 @@ class Aligned:
 
 
 def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
-    start = min((trace.start for trace in traces if trace.start), default=None)
-    in_use = [c for c in structure.channels if start is None or c.in_service(start.date())]
-    axes = channels_by_axis(structure.model_copy(update={"channels": tuple(in_use)}))
-    found = _match(structure, [c for channels in axes.values() for c in channels], traces)
+    start = timing.origin(traces)
+    structure = structure.at(start)
+    axes = channels_by_axis(structure)
+    needed = {channel.name for channels in axes.values() for channel in channels}
+    found = {c.name: calibrated(c, t) for c, t in matched(structure, traces) if c.name in needed}
     screened = {name: screen(trace) for name, trace in found.items()}
     left_out = {c.name: ["missing"] for cs in axes.values() for c in cs if c.name not in found}
-    left_out |= {name: s.flags for name, s in screened.items() if UNUSABLE.intersection(s.flags)}
+    for name, own in screened.items():
+        if unusable := [flag for flag in own.flags if flag in UNUSABLE]:
+            left_out[name] = unusable
 
     usable = {name: trace for name, trace in found.items() if name not in left_out}
     begins_s = _shared_span(usable)
@@ -50,72 +53,33 @@ def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
             begin_s, own = begins_s[channel.name], screened[channel.name]
             positions = (np.arange(count) / rate_hz - begin_s) * usable[channel.name].rate_hz
             values, suspect = _resample(own.values, own.suspect, positions)
-            clock = (channel.logger and name_key(channel.logger), round(begin_s, 4))
+            logger = channel.logger and name_key(channel.logger)
+            clock = (logger, round(begin_s - usable[channel.name].clock_shift_s, 4))
             sensors[axis].append(
                 Sensor(
                     channel,
                     sign_along(channel, axis) * values,
                     np.isnan(values) | suspect,
                     clock,
-                    own.flags,
+                    _as_horizontal(own.flags, usable[channel.name]),
                 )
             )
     optional = frozenset(
-        c.name for c in in_use if start is None and (c.installed_on or c.retired_on)
+        c.name for c in structure.channels if start is None and (c.installed_on or c.retired_on)
     )
     start = min((t for n in begins_s if (t := usable[n].start)), default=start)
     return Aligned(sensors, left_out, optional, rate_hz, count, start)
 
 
-def _match(
-    structure: Structure, needed: Sequence[Channel], traces: Sequence[Trace]
-) -> dict[str, Trace]:
-    by_name: dict[str, list[Trace]] = {}
-    by_alias: dict[str, list[Trace]] = {}
-    for trace in traces:
-        by_name.setdefault(name_key(trace.name), []).append(trace)
-        for alias in {name_key(alias) for alias in trace.aliases}:
-            by_alias.setdefault(alias, []).append(trace)
-    known = by_alias | by_name
-
-    if not any(name_key(channel.name) in known for channel in structure.channels):
-        raise NeedsInput(
-            _some([trace.source or "the record" for trace in traces] or ["the record"]),
-            f"none of its channels ({_some([trace.name for trace in traces])}) is among those of "
-            f"{structure.name} ({_some([channel.name for channel in structure.channels])})",
-            ("channels",),
-        )
-    found = {}
-    for channel in needed:
-        candidates = known.get(name_key(channel.name), [])
-        if len(candidates) > 1:
-            raise InputError(
-                _some([trace.source for trace in candidates]),
-                f"channel {channel.name} appears more than once; send one record at a time",
-            )
-        if candidates:
-            found[channel.name] = candidates[0]
-    return found
-
-
-def _some(names: Sequence[str], most: int = 8) -> str:
-    distinct = list(dict.fromkeys(names))
-    return (", ".join(distinct[:most]) or "none") + (", ..." if len(distinct) > most else "")
+def _as_horizontal(flags: Sequence[str], trace: Trace) -> list[str]:
+    return [*flags, "upright"] if "gravity" in flags or trace.header.vertical else list(flags)
 
 
 def _shared_span(traces: dict[str, Trace]) -> dict[str, float]:
     """The largest group of traces that cover one moment, with how late each begins."""
     if not traces:
         return {}
-    origin = min((trace.start for trace in traces.values() if trace.start), default=None)
-    begins_s = np.array(
-        [
-            (trace.start - origin).total_seconds()
-            if trace.start and origin
-            else trace.elapsed_start_s
-            for trace in traces.values()
-        ]
-    )
+    begins_s = np.array(timing.begins_s(list(traces.values())))
     ends_s = begins_s + [trace.duration_s for trace in traces.values()]
     middles_s = (begins_s + ends_s)[:, None] / 2
     covers = (begins_s <= middles_s) & (middles_s <= ends_s)

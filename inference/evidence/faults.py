@@ -1,10 +1,11 @@
 """Faults that one channel shows by itself, looked for in its samples as recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from domain.flags import CARRIED, Effect, with_effect
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
 from inference.signals import Mask, blocks, peak, resting_levels, runs, widen
 
@@ -17,10 +18,7 @@ SPIKE_FACTOR = 8.0
 DROPOUT_FACTOR = 20.0
 SLOW_HZ = 3.0
 
-# A channel with one of these is left out altogether.
-UNUSABLE = frozenset(
-    "missing dead copy implausible reversed gain low_rate wrong_quantity clock".split()  # noqa: SIM905
-)
+UNUSABLE = with_effect(Effect.LEFT_OUT)
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,7 @@ class Screened:
     values: Samples  # offset removed; NaN where absent, frozen or spiked
     suspect: Mask  # clipped or jumping
     flags: list[str]
+    places: dict[str, Mask] = field(default_factory=dict)  # of the flags that have one
 
 
 def screen(trace: Trace) -> Screened:
@@ -41,35 +40,38 @@ def screen(trace: Trace) -> Screened:
     if len(distinct) < FEWEST_DISTINCT_VALUES:
         return Screened(values, marked, ["dead"])
 
-    flags = list(trace.flags)
+    flags = [flag for flag in trace.flags if flag in CARRIED]
     resolution = float(np.diff(distinct).min())
-    values -= np.median(values[~np.isnan(values)])
+    offset = float(np.median(values[~np.isnan(values)]))
+    values -= offset
     spikes = _spikes(values, trace.rate_hz, resolution) | _impacts(values, trace.rate_hz)
     values[spikes] = np.nan
     if peak(values) > LARGEST_PLAUSIBLE_M_S2:
         return Screened(values, marked, ["implausible"])
     clipped = _clipped(values, resolution) | _clipped(-values, resolution)
-    values[_frozen(values, trace.rate_hz, resolution)] = np.nan
+    flat = _frozen(values, trace.rate_hz, resolution)
+    values[flat] = np.nan
     if peak(values) < 4 * resolution:
         return Screened(values, marked, ["dead"])
 
     jumps = _jumps(values, trace.rate_hz)
-    found = {
-        "spike": spikes.any(),
-        "clipped": clipped.any(),
-        "dropout": _drops_out(values, trace.rate_hz),
-        "jump": jumps.any(),
-        "tilt": bool(np.ptp(resting_levels(values)) > LARGEST_TILT_M_S2),
-    }
-    return Screened(
-        values, clipped | jumps, flags + [flag for flag, shown in found.items() if shown]
-    )
+    places = {"spike": spikes, "clipped": clipped, "flat": flat, "jump": jumps}
+    places = {flag: mask for flag, mask in (places | {"tilt": _step(values)}).items() if mask.any()}
+    flags += ["dropout"] if _drops_out(values, trace.rate_hz) else []
+    flags += ["gravity"] if reads_gravity(offset) else []
+    return Screened(values, clipped | jumps, [*flags, *places], places)
 
 
-def own_flags(trace: Trace) -> list[str]:
-    """What a trace shows before it has a place on a structure."""
-    flags = screen(trace).flags if trace.quantity == "acceleration" else list(trace.flags)
-    return [*flags, "gap"] if "gap" not in flags and np.isnan(trace.values).any() else flags
+def reads_gravity(resting_m_s2: float) -> bool:
+    return 0.7 < abs(resting_m_s2) / STANDARD_GRAVITY_M_S2 < 1.3
+
+
+def _step(values: Samples) -> Mask:
+    """Where the resting level moves, if it ends far from where it began."""
+    step = np.zeros(len(values), dtype=bool)
+    if np.ptp(resting_levels(values)) > LARGEST_TILT_M_S2:
+        step[np.abs(np.nancumsum(values - np.nanmean(values))).argmax()] = True
+    return step
 
 
 def _spikes(values: Samples, rate_hz: float, resolution: float) -> Mask:

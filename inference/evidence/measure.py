@@ -36,8 +36,8 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
     aligned = align(structure, traces)
     at_odds = disagreements(structure, aligned.axes, aligned.rate_hz)
     for sensor in chain(*aligned.axes.values()):
-        if sensor.channel.name in aligned.optional and sensor.flags:
-            at_odds.setdefault(sensor, sensor.flags[0])
+        if sensor.channel.name in aligned.optional and (doubts := _doubts(sensor)):
+            at_odds.setdefault(sensor, doubts[0])
     left_out = aligned.left_out | {s.channel.name: [flag] for s, flag in at_odds.items()}
     by_axis = {
         axis: sound
@@ -90,16 +90,22 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
     )
 
 
+def _doubts(sensor: Sensor) -> list[str]:
+    return [flag for flag in sensor.flags if FLAGS[flag].effect == Effect.DOUBT]
+
+
 def _harmful_flags(sensor: Sensor, covered: Coverage) -> list[str]:
     """A few spikes, or a short gap in quiet time, cannot have hidden the peak."""
-    flags = [flag for flag in sensor.flags if FLAGS[flag].effect == Effect.DOUBT]
-    return [*flags, "gap"] if sensor in covered.holed else flags
+    cause = next((flag for flag in ("overlap", "flat") if flag in sensor.flags), "gap")
+    return [*_doubts(sensor), cause] if sensor in covered.holed else _doubts(sensor)
 
 
 def _all_flags(sensor: Sensor, covered: Coverage) -> tuple[str, ...]:
     known = np.flatnonzero(~np.isnan(sensor.values))
-    broken = len(known) > 0 and known[-1] - known[0] >= len(known) and "spike" not in sensor.flags
-    return (*sensor.flags, "gap") if broken or sensor in covered.holed else tuple(sensor.flags)
+    broken = len(known) > 0 and known[-1] - known[0] >= len(known)
+    explained = any(FLAGS[flag].effect == Effect.HOLE for flag in sensor.flags)
+    gap = ["gap"] if broken and not explained else []
+    return tuple(dict.fromkeys((*sensor.flags, *_harmful_flags(sensor, covered), *gap)))
 
 
 def _coverage_faults(covered: Coverage) -> list[str]:

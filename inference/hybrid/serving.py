@@ -9,6 +9,7 @@ import torch
 from domain.assessment import Attention, ModelIdentity, Reset
 from domain.structure import Structure
 from inference import weights
+from inference.card import Card
 from inference.evidence.axis import AxisEvidence
 from inference.hybrid.distribution import DriftDistribution
 from inference.hybrid.features import FRAME_S, SAMPLES_PER_FRAME, WINDOW_FRAMES, Windows, windows_of
@@ -29,7 +30,7 @@ class Answers(NamedTuple):
 
 
 class HybridModel:
-    def __init__(self, network: HybridNetwork, card: weights.Card) -> None:
+    def __init__(self, network: HybridNetwork, card: Card) -> None:
         self.card = card
         self.identity = ModelIdentity(
             name=card.name, preset=network.preset.name, sha256=card.sha256
@@ -51,8 +52,7 @@ class HybridModel:
         return model
 
     def knows(self, structure: Structure) -> bool:
-        storeys = structure.storeys or 1
-        return structure.kind in self.card.kinds and storeys <= self.card.most_storeys
+        return self.card.knows(structure)
 
     @torch.inference_mode()
     def answer(self, windows: Windows) -> Answers:

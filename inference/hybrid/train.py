@@ -7,6 +7,7 @@ import torch
 
 from inference import weights
 from inference.batches import Progress, Split
+from inference.card import Card
 from inference.hybrid.calibration import spread
 from inference.hybrid.dataset import Dataset, dataset
 from inference.hybrid.loss import answer_loss, hybrid_loss
@@ -44,7 +45,7 @@ def train_on(
     network.context_scale.copy_(context.std(dim=0).clamp(min=0.25))
 
     def checkpoint(validation_losses: list[float]) -> None:
-        card = weights.Card(
+        card = Card(
             name="hybrid",
             description=DESCRIPTION,
             limits=LIMITS,

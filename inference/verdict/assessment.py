@@ -7,6 +7,7 @@ from domain.damage import GRADES, DamageClass, worst
 from domain.priority import priority
 from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Trace
+from domain.windows import KIND_WORDS, Window
 from inference.evidence.measure import Evidence, measure
 from inference.verdict import wording
 from inference.verdict.direction import Judgement, Model, judge
@@ -64,6 +65,20 @@ def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | N
         start=evidence.start,
         duration_s=evidence.duration_s,
         model=model.identity if model and predictions else None,
+    )
+
+
+def no_earthquake(structure: Structure, windows: Sequence[Window]) -> Assessment:
+    """Calm says nothing of damage, so such a record does not count towards a state."""
+    held = " and ".join(dict.fromkeys(KIND_WORDS[window.kind] for window in windows))
+    end_s = max(window.offset_s + window.duration_s for window in windows)
+    nothing = Evidence([], [], [], 0.0, end_s - windows[0].offset_s, windows[0].start, None)
+    return assess_evidence(structure, nothing, None).model_copy(
+        update={
+            "reason": f"No earthquake was found: the record holds {held}, "
+            "which can show neither damage nor its absence.",
+            "not_assessed": (),
+        }
     )
 
 

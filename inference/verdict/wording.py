@@ -1,7 +1,8 @@
 """The verdict in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from domain.assessment import Assessment
 from domain.channel import axis_gap_deg
 from domain.damage import GRADES, DamageClass
 from domain.structure import Structure
@@ -70,6 +71,24 @@ def _grounds(structure: Structure, damage_class: DamageClass, deciding: Judgemen
         chance = f"{deciding.probabilities[-1]:.0%} chance"
         return f"{measured}, and the model finds a {chance} that the {part} passed {limit}"
     return f"{measured}, and the model puts the {part} at {percent(deciding.drift)} ({against})"
+
+
+def with_clocks(
+    result: Assessment, offered_s: Mapping[str, float], shifted_s: Mapping[str, float]
+) -> Assessment:
+    """Says that clocks were aligned, or that they could be."""
+    if not (offered_s or shifted_s):
+        return result
+    most_s = max(map(abs, (*offered_s.values(), *shifted_s.values())))
+    most = f"{most_s / 60:,.0f} min" if most_s > 120 else f"{most_s:.1f} s"
+    said = (
+        f"The loggers' clocks differ by up to {most} while their waveforms line up, "
+        "so the clocks can be aligned."
+        if offered_s
+        else f"Clocks were aligned on the waveforms, by up to {most}."
+    )
+    update = {"clock_offer_s": dict(offered_s), "clock_shifts_s": dict(shifted_s)}
+    return result.model_copy(update={"reason": f"{result.reason} {said}", **update})
 
 
 def not_assessed(structure: Structure, evidence: Evidence, modelled: bool) -> list[str]:

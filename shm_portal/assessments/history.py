@@ -10,6 +10,8 @@ import domain.assessment
 import domain.structure
 from domain.damage import DamageClass, worst
 from domain.state import Outcome
+from domain.windows import Finding, Kind
+from shm_portal.assessments.events import event_of
 from shm_portal.assessments.models import Assessment
 from shm_portal.records.models import Record, RecordFile, Window
 from shm_portal.records.text import storable
@@ -25,6 +27,8 @@ _NO_BEARING = {
     "importance",
     "people",
     "daily_traffic",
+    "ignored_channels",
+    "members",
 }
 
 
@@ -36,21 +40,39 @@ def add(
     record: Record,
     files: Sequence[RecordFile],
     description: domain.structure.Structure,
+    findings: Sequence[Finding],
+) -> None:
+    """Supersedes all that was found in the record before. A window that recurs keeps its row."""
+    of_record(record).filter(superseded=False).update(superseded=True)
+    earlier = {(w.kind, w.offset_s, w.duration_s): w for w in record.windows.all()}
+    record.windows.update(superseded=True)
+    for finding in findings:
+        found = finding.window
+        window = earlier.get((found.kind, found.offset_s, found.duration_s)) or Window(
+            record=record, kind=found.kind, offset_s=found.offset_s, duration_s=found.duration_s
+        )
+        window.start, window.grounds, window.superseded = found.start, found.grounds, False
+        window.resting = finding.resting and finding.resting.model_dump(mode="json")
+        if finding.assessment and found.kind == Kind.EARTHQUAKE:
+            window.event = event_of(window, finding.assessment)
+        window.save()
+        if finding.assessment:
+            _add(window, files, description, finding.assessment)
+    record.windows.filter(superseded=True, assessments=None).delete()
+
+
+def _add(
+    window: Window,
+    files: Sequence[RecordFile],
+    description: domain.structure.Structure,
     result: domain.assessment.Assessment,
-) -> Assessment:
-    """Of the whole record as one window; supersedes the one before."""
-    window, _ = Window.objects.update_or_create(
-        record=record,
-        offset_s=0,
-        defaults={"kind": "earthquake", "start": result.start, "duration_s": result.duration_s},
-    )
-    window.assessments.filter(superseded=False).update(superseded=True)
+) -> None:
     outcome = Outcome.of(result)
-    return window.assessments.create(
+    window.assessments.create(
         result=result.model_dump_json(),
         description=description.model_dump_json(),
         files=[{"name": file.name, "sha256": file.sha256} for file in files],
-        hints=record.hints,
+        hints=window.record.hints,
         weights_sha256=result.model.sha256 if result.model else "",
         portal_version=_portal_version(),
         damage_class=outcome.damage_class,

@@ -109,8 +109,8 @@ def evaluate(
 ) -> None:
     """Score a model on fresh simulated structures, beside its baselines."""
     import ingest
+    from inference.card import SHIPPED
     from inference.hybrid.evaluate import evaluate as evaluate_hybrid
-    from inference.weights import SHIPPED
     from ingest.source import Hints
 
     hints = Hints(unit, rate, timezone)

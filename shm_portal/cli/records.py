@@ -1,5 +1,8 @@
 """Commands that read one record, with no database."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +23,7 @@ from shm_portal.cli.common import (
 
 if TYPE_CHECKING:
     from domain.assessment import Assessment
+    from domain.windows import Finding
 
 Files = Annotated[list[Path], typer.Argument(help="The files of one record.")]
 
@@ -34,8 +38,7 @@ def inspect(
 ) -> None:
     """Show what the portal reads in a record."""
     import ingest
-    from domain.trace import SI_UNITS
-    from inference.evidence.faults import own_flags
+    from inference.screening.quality import annotated
     from ingest.source import Hints
 
     hints = Hints(unit, rate, timezone, date_order)
@@ -44,22 +47,29 @@ def inspect(
         {
             "name": trace.name,
             "quantity": trace.quantity,
-            "unit": SI_UNITS[trace.quantity],
+            "unit": trace.unit,
             "rate_hz": trace.rate_hz,
-            "samples": len(trace.values),
+            "samples": trace.recorded,
+            "duration_s": trace.duration_s,
             "start": trace.start and trace.start.isoformat(),
             "peak": trace.peak,
-            "flags": own_flags(trace),
+            "flags": list(trace.flags),
+            "marks": [asdict(mark) for mark in trace.marks],
+            "header": asdict(trace.header),
             "source": trace.source,
             "source_unit": trace.source_unit,
         }
-        for trace in traces
+        for trace in map(annotated, ingest.in_turn(traces))
     ]
     if as_json:
         print_json({"channels": channels})
         return
     columns = ("name", "quantity", "rate_hz", "samples", "start", "peak", "unit", "flags")
-    print_table(columns, ([_cell(channel[key]) for key in columns] for channel in channels))
+    _print_rows(columns, channels)
+
+
+def _print_rows(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> None:
+    print_table(columns, ([_cell(row[key]) for key in columns] for row in rows))
 
 
 def _cell(value: object) -> str:
@@ -75,24 +85,43 @@ def assess(
     rate: Rate = None,
     timezone: Timezone = None,
     date_order: Order = None,
+    align_clocks: Annotated[
+        bool, typer.Option("--align-clocks", help="Line loggers up by their waveforms.")
+    ] = False,
     weights: Weights = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give one record's verdict."""
+    """Give one record's verdict: that of its worst earthquake."""
+    from domain.state import Outcome, deciding_outcome
     from domain.structure import Structure
     from ingest.source import Hints
     from shm_portal import pipeline
 
     described = Structure.from_toml(structure.name, read_file(structure).content)
-    hints = Hints(unit, rate, timezone, date_order)
+    hints = Hints(unit, rate, timezone, date_order, align_clocks)
     traces = pipeline.read(described, [read_file(path) for path in files], hints)
-    model = pipeline.weights_from(weights) if weights else pipeline.shipped_weights()
-    assessment = pipeline.assess(described, traces, model)
+    load = cache(partial(pipeline.weights_from, weights)) if weights else pipeline.shipped_weights
+    findings = pipeline.examine(described, traces, load)
+    results = [finding.assessment for finding in findings if finding.assessment]
+    outcomes = [Outcome.of(result) for result in results]
+    assessment = results[outcomes.index(deciding_outcome(outcomes))]
+    windows = [_window(finding) for finding in findings]
     if as_json:
-        print_json(assessment.model_dump(mode="json"))
-    else:
-        print(described.name + (" (simulated)" if described.simulated else ""))
-        _print_assessment(assessment)
+        print_json(assessment.model_dump(mode="json") | {"windows": windows})
+        return
+    print(described.name + (" (simulated)" if described.simulated else ""))
+    if len(windows) > 1:
+        _print_rows(("kind", "offset_s", "duration_s", "start", "damage_class"), windows)
+        print()
+    _print_assessment(assessment)
+
+
+def _window(finding: "Finding") -> dict[str, object]:
+    window, result = finding.window, finding.assessment
+    return asdict(window) | {
+        "start": window.start and window.start.isoformat(),
+        "damage_class": result.damage_class if result and window.kind == "earthquake" else None,
+    }
 
 
 def _print_assessment(assessment: "Assessment") -> None:
@@ -102,6 +131,8 @@ def _print_assessment(assessment: "Assessment") -> None:
         return " / ".join("-" if drift is None else percent(drift) for drift in drifts)
 
     print(printable(assessment.reason), end="\n\n")
+    if not (assessment.directions or assessment.doubts):
+        return
     print_table(
         ("direction", "class", "measured", "floor", "estimate: 5 / 50 / 95 %", "thresholds"),
         (
@@ -123,6 +154,8 @@ def _print_assessment(assessment: "Assessment") -> None:
         print(f"Priority weight: {assessment.priority_weight:.3f}")
     if assessment.resets:
         print("Resets:", ", ".join(f"{reset.time_s:g} s" for reset in assessment.resets))
+    if assessment.clock_offer_s:
+        print("To align the clocks, add --align-clocks.")
     for doubt in assessment.doubts:
         print(f"Doubt: {printable(doubt)}.")
     for note in assessment.not_assessed:

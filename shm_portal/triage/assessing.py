@@ -1,4 +1,4 @@
-"""The job that turns a record's files into an assessment. Only workers import it."""
+"""The job that turns a record's files into assessments. Only workers import it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from domain.errors import InputError, NeedsInput
+from domain.timing import origin
 from domain.trace import Trace
+from domain.windows import Finding
 from ingest.source import Hints
 from shm_portal import pipeline
 from shm_portal.assessments import history
@@ -29,22 +31,30 @@ def run(job: Job) -> None:
 
     # Always from the originals: a corrected unit or zone changes how they read.
     traces: Sequence[Trace] = ()
+    findings: Sequence[Finding] = ()
+    fault = None
     try:
-        traces = pipeline.read(description, [*map(originals.load, files)], Hints(**record.hints))
-        result = pipeline.assess(description, traces, pipeline.shipped_weights())
+        traces = pipeline.survey(description, [*map(originals.load, files)], Hints(**record.hints))
+        if origin(traces) is None:
+            description = description.without_changes_after(record.uploaded_at)
+        pipeline.require(description, traces)
+        findings = pipeline.examine(description, traces, pipeline.shipped_weights)
     except InputError as error:
-        with _settling(job, Job.Status.DONE) as record:
-            record.status, record.message = Record.Status.FAILED, storable(str(error))
-            if isinstance(error, NeedsInput):
-                record.status, record.lacks = Record.Status.NEEDS_INPUT, list(error.lacks)
-            if not history.current(record):  # an earlier verdict keeps the signals it came from
-                samples.store_traces(record, traces)
-        return
+        fault = error
+    staged = None
+    if findings or not history.current(record):  # a verdict keeps the signals it came from
+        staged = samples.stage(record, pipeline.annotated(description, traces, findings))
 
     with _settling(job, Job.Status.DONE) as record:
-        record.status = Record.Status.DONE
-        samples.store_traces(record, traces)
-        history.add(record, files, description, result)
+        if staged:
+            samples.publish(record, staged)
+        if fault is None:
+            record.status = Record.Status.DONE
+            history.add(record, files, description, findings)
+        else:
+            record.status, record.message = Record.Status.FAILED, storable(str(fault))
+            if isinstance(fault, NeedsInput):
+                record.status, record.lacks = Record.Status.NEEDS_INPUT, list(fault.lacks)
 
 
 def give_up(job: Job) -> None:
@@ -64,6 +74,7 @@ def _settling(job: Job, status: Job.Status) -> Iterator[Record]:
         yield record
         record.save()
         states.refresh(record.structure)
+    samples.prune(record)
 
 
 def _locked_record(job: Job, status: Job.Status) -> Record:

@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from domain.damage import DamageClass
 from domain.state import Outcome, state
+from domain.windows import Kind
 from shm_portal.agencies.models import Agency
 from shm_portal.assessments.models import Assessment
-from shm_portal.records.models import Record
+from shm_portal.records.models import Record, Window
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage.models import StructureState
@@ -26,11 +27,14 @@ _WHY_UNKNOWN: dict[str, str] = {
 
 def refresh(structure: Structure) -> None:
     """Call with the structure locked, in the transaction that changed something about it."""
-    assessments = list(
+    counting = Window.objects.filter(
+        record__structure=structure, record__withdrawn_at=None, superseded=False
+    )
+    assessments = (
         Assessment.objects.filter(
-            window__record__structure=structure, window__record__withdrawn_at=None, superseded=False
+            window__in=counting.filter(kind=Kind.EARTHQUAKE), superseded=False
         )
-        .select_related("window__record")
+        .select_related("window")
         .defer("result", "description", "files", "hints")
     )
     unfinished = structure.records.filter(withdrawn_at=None).exclude(status=Record.Status.DONE)
@@ -40,7 +44,10 @@ def refresh(structure: Structure) -> None:
         )
         for row in unfinished
     ]
-    last_data_at = max(map(_data_time, assessments), default=None)
+    times = counting.exclude(kind=Kind.KNOCK, assessments=None).values_list(
+        "start", "duration_s", "record__uploaded_at"
+    )
+    last_data_at = max((_data_time(*row) for row in times), default=None)
     description = structure.describe()
     present = state(description, outcomes, last_data_at, timezone.now())
 
@@ -86,10 +93,8 @@ def _outcome(assessment: Assessment) -> Outcome:
     )
 
 
-def _data_time(assessment: Assessment) -> datetime:
+def _data_time(start: datetime | None, duration_s: float, uploaded_at: datetime) -> datetime:
     """When the data ends. An undated or future record counts as of its upload, and ages from it."""
-    window = assessment.window
-    uploaded_at = window.record.uploaded_at
-    if window.start is None or (uploaded_at - window.start).total_seconds() < window.duration_s:
+    if start is None or (uploaded_at - start).total_seconds() < duration_s:
         return uploaded_at
-    return window.start + timedelta(seconds=window.duration_s)
+    return start + timedelta(seconds=duration_s)

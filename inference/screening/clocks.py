@@ -1,0 +1,126 @@
+"""Loggers whose clocks disagree though their waveforms line up. The offset would pass for drift."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import fft
+
+from domain.channel import SAME_AXIS_DEG, Channel, axis_gap_deg
+from domain.period import expected_period_s
+from domain.structure import Structure
+from domain.timing import begins_s, shifted
+from domain.trace import Samples, Trace, name_key
+from inference.signals import Motion, peak
+
+LONGEST_S = 1800.0  # of a trace that is compared
+GRID_HZ = 100.0
+LEAST_CORRELATION = 0.8
+REAL_LAG_S = 0.3  # floors lag the ground by as much
+MOST_PAIRS = 12
+
+
+def offsets_s(
+    structure: Structure, traces: Sequence[Trace], matched: Sequence[tuple[Channel, Trace]]
+) -> dict[str, float]:
+    """By trace name, the shift onto the clock that the most channels keep; empty if none needs one.
+
+    Well under its first mode a structure moves as one, so its levels can be matched there.
+    """
+    begin_of = {trace.name: s for trace, s in zip(traces, begins_s(traces), strict=True)}
+    clocks: dict[tuple[float, str], list[tuple[Channel, Trace]]] = {}
+    for channel, trace in matched:
+        if channel.quantity == "acceleration" and trace.rate_hz >= 10:
+            key = round(begin_of[trace.name], 4), name_key(channel.logger or "")
+            clocks.setdefault(key, []).append((channel, trace))
+    if len(clocks) < 2 or any(t.duration_s > LONGEST_S for g in clocks.values() for _, t in g):
+        return {}
+
+    def trust(key: tuple[float, str]) -> tuple[int, float, float]:
+        return -len(clocks[key]), min(channel.height_m for channel, _ in clocks[key]), key[0]
+
+    first, *waiting = sorted(clocks, key=trust)
+    placed = [(channel, trace, first[0]) for channel, trace in clocks[first]]
+    shifts_s = {}
+    # A logger with no direction in common with the first may have one with another.
+    for key in waiting * 2:
+        group = clocks[key]
+        if any(group[0][1] is trace for _, trace, _ in placed):
+            continue
+        if (begin_s := _true_begin_s(structure, group, key[0], placed)) is not None:
+            placed += [(channel, trace, begin_s) for channel, trace in group]
+            if begin_s != key[0]:
+                shifts_s[key] = begin_s - key[0]
+
+    named = {trace.name: key for key, group in clocks.items() for _, trace in group}
+    unnamed = {begin_s: (begin_s, logger) for begin_s, logger in clocks if begin_s != first[0]}
+    keys = {n: named.get(n) or unnamed.get(round(begin_s, 4)) for n, begin_s in begin_of.items()}
+    return {name: round(shifts_s[key], 6) for name, key in keys.items() if key in shifts_s}
+
+
+def aligned(trace: Trace, by_s: float) -> Trace:
+    return replace(shifted(trace, by_s), clock_shift_s=by_s, flags=(*trace.flags, "aligned"))
+
+
+def _true_begin_s(
+    structure: Structure,
+    group: Sequence[tuple[Channel, Trace]],
+    stated_s: float,
+    placed: Sequence[tuple[Channel, Trace, float]],
+) -> float | None:
+    pairs = [
+        (channel, trace, other, other_trace, begin_s)
+        for channel, trace in group
+        for other, other_trace, begin_s in placed
+        if _parallel(channel, other)
+    ]
+    pairs.sort(key=lambda pair: (pair[0].vertical, abs(pair[0].height_m - pair[2].height_m)))
+    matches = []
+    for channel, trace, other, other_trace, begin_s in pairs[:MOST_PAIRS]:
+        period_s = expected_period_s(structure, channel.azimuth_deg or 0)
+        corner_hz = float(np.clip(0.4 / period_s, 0.15, 1.0))
+        correlation = _correlation(
+            _slow(other, other_trace, corner_hz), _slow(channel, trace, corner_hz)
+        )
+        correlation *= _sign(channel, other)
+        lags_s = np.arange(len(correlation)) / GRID_HZ
+        lags_s[lags_s > other_trace.duration_s] -= len(correlation) / GRID_HZ
+        best = int(correlation.argmax())
+        lag_s, real_s = float(lags_s[best]), max(REAL_LAG_S, 0.15 * period_s)
+        as_stated = np.abs(begin_s + lags_s - stated_s) <= real_s
+        # Swaying repeats, so the stated time stands unless another is clearly better.
+        if as_stated.any() and correlation[as_stated].max() > correlation[best] - 0.1:
+            if correlation[best] >= LEAST_CORRELATION:
+                return stated_s
+            continue
+        # Recorders that trigger together keep equal lengths, whatever their clocks say.
+        together = len(trace.values) == len(other_trace.values) and abs(lag_s) <= real_s
+        matches.append((correlation[best], begin_s + (0.0 if together else lag_s)))
+    strength, begin_s = max(matches, default=(0.0, 0.0))
+    return begin_s if strength >= LEAST_CORRELATION else None
+
+
+def _parallel(first: Channel, second: Channel) -> bool:
+    if first.vertical or second.vertical:
+        return first.vertical and second.vertical
+    return axis_gap_deg(first.azimuth_deg or 0, second.azimuth_deg or 0) <= SAME_AXIS_DEG
+
+
+def _sign(first: Channel, second: Channel) -> float:
+    apart = (
+        0 if first.vertical else np.radians((first.azimuth_deg or 0) - (second.azimuth_deg or 0))
+    )
+    return float(np.sign(np.cos(apart)))
+
+
+def _slow(channel: Channel, trace: Trace, corner_hz: float) -> Samples:
+    """Scaled to a norm of 1, so that neither unit nor gain matters."""
+    velocity = Motion(trace.values, trace.rate_hz).velocity(corner_hz / 3, corner_hz)
+    times_s = np.arange(round(trace.duration_s * GRID_HZ)) / GRID_HZ
+    slow = np.interp(times_s * trace.rate_hz, np.arange(len(velocity)), velocity)
+    return channel.polarity * slow / (np.linalg.norm(slow) if peak(slow) else 1.0)
+
+
+def _correlation(first: Samples, second: Samples) -> Samples:
+    size = fft.next_fast_len(len(first) + len(second), real=True)
+    return np.asarray(fft.irfft(fft.rfft(first, size) * fft.rfft(second, size).conj(), size))

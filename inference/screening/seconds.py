@@ -1,0 +1,66 @@
+"""A trace second by second, which is all that a search of a long record needs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domain.trace import Samples, Trace
+from inference.signals import Mask
+
+BASELINE_S = 61
+
+
+@dataclass(frozen=True)
+class Seconds:
+    step_s: float  # a whole number of samples, as near to a second as they come
+    mean: Samples  # NaN where more than half of the samples are absent
+    variance: Samples
+    low: Samples
+    high: Samples
+
+    @property
+    def is_flat(self) -> Mask:
+        """One repeated value, from a sensor that otherwise shows its noise."""
+        still = self.high == self.low
+        stirs = np.count_nonzero(self.high > self.low)
+        rare = stirs > 0.2 * np.count_nonzero(np.isfinite(self.mean))
+        return still & (rare or not stirs)
+
+    @property
+    def baseline(self) -> Samples:
+        """Follows drift and steps in the resting level, and not the swaying about it."""
+        return running_quantile(self.mean, BASELINE_S, 0.5)
+
+
+def seconds_of(trace: Trace) -> Seconds:
+    size = min(max(round(trace.rate_hz), 2), len(trace.values))
+    whole = len(trace.values) // size * size
+    parts = [trace.values[:whole].reshape(-1, size)]
+    if whole < len(trace.values):
+        parts.append(trace.values[None, -size:])
+    with np.errstate(all="ignore"):
+        columns = [np.concatenate(each) for each in zip(*map(_summed_up, parts), strict=True)]
+    return Seconds(size / trace.rate_hz, *columns)
+
+
+def _summed_up(rows: Samples) -> tuple[Samples, Samples, Samples, Samples]:
+    low, high, mean = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1), rows.mean(axis=1)
+    variance = np.einsum("ij,ij->i", rows, rows) / rows.shape[1] - mean**2
+    holed = np.flatnonzero(np.isnan(mean) & ~np.isnan(low))
+    if len(holed := holed[np.isnan(rows[holed]).mean(axis=1) <= 0.5]):
+        mean[holed], variance[holed] = np.nanmean(rows[holed], 1), np.nanvar(rows[holed], 1)
+    return mean, np.where(high == low, 0, np.maximum(variance, 0)), low, high
+
+
+def running_quantile(values: Samples, size: int, share: float) -> Samples:
+    """Over the `size` nearest values that are not NaN."""
+    known = np.flatnonzero(np.isfinite(values))
+    result = np.full(len(values), np.nan)
+    if len(known) > size:
+        from scipy import ndimage  # slow to import, and short records do without
+
+        rank = int(share * size)
+        result[known] = ndimage.rank_filter(values[known], rank, size, mode="reflect")
+    elif len(known):
+        result[known] = np.quantile(values[known], share)
+    return result
