@@ -26,7 +26,7 @@ FEWEST_SEGMENTS = 8
 CLEAR_RISE, DOUBTFUL_RISE = 6.0, 2.5
 WIDEST = 0.25  # broader than 12 % damping is the soil or the sea
 TONE_SPIKE, TONE_KURTOSIS = 100.0, 1.3
-LEAST_HEADROOM = 30.0
+HEADROOM, HEADROOM_OVER_DRIFT = 7.0, 30.0
 LEAST_AMPLIFICATION = 10.0  # of power, top over base
 
 
@@ -152,10 +152,7 @@ def _first_hz(
     # A faint peak just below is the other direction's; one far below may be the real first mode.
     if any(lowest_hz <= peak.frequency_hz < 0.6 * first.frequency_hz for peak in candidates):
         return None
-    # A second mode lies near three times the first, so noise down there may hide a first one.
-    lower_hz = first.frequency_hz / 3
-    hidden = LEAST_HEADROOM * _power_at(tops, lower_hz) > _power_at(tops, first.frequency_hz)
-    if lower_hz >= lowest_hz and hidden:
+    if first.frequency_hz / 3 >= lowest_hz and _may_be_second(first, tops):
         return None
     return float(f"{first.frequency_hz:.3g}")
 
@@ -167,7 +164,14 @@ def _mean_power(spectra: Sequence[Spectrum]) -> Samples:
 
 def _power_at(spectra: Sequence[Spectrum], frequency_hz: float) -> float:
     power = without_lines(_mean_power(spectra))
-    return float(np.interp(frequency_hz / spectra[0].step_hz, np.arange(len(power)), power))
+    at = min(round(frequency_hz / spectra[0].step_hz), len(power) - 1)
+    return float(power[max(at - 2, 0) : at + 3].mean())
+
+
+def _may_be_second(peak: Peak, tops: Sequence[Spectrum]) -> bool:
+    """A first mode would lie near a third of it, where noise or drift may cover it."""
+    own, half, third = (_power_at(tops, peak.frequency_hz / n) for n in (1, 2, 3))
+    return own < third * (HEADROOM_OVER_DRIFT if third > 1.25 * half else HEADROOM)
 
 
 def _is_tone(peak: Peak, tops: Sequence[Spectrum]) -> bool:
