@@ -43,6 +43,12 @@ def unpack(files: Sequence[SourceFile], folder: Path) -> list[SourceFile]:
     return unpacked
 
 
+def expanded_bytes(file: SourceFile) -> int:
+    """What a zip declares, or any other file's own size."""
+    is_zip = file.head.startswith(_ZIP_MARKS)
+    return sum(entry.file_size for entry in _entries(file)) if is_zip else file.size_bytes
+
+
 def is_spreadsheet(file: SourceFile) -> bool:
     """Of a file that `unpack` gave, since it leaves no other zip whole."""
     return file.head.startswith(_ZIP_MARKS)

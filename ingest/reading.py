@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from domain.clues import without_date
 from domain.errors import InputError, Lack
 from domain.trace import Header, Mark, Trace, name_key
 from domain.units import Unit, find_unit, parse_unit
 from ingest import limits
+from ingest.names import file_names
 from ingest.source import Hints, Saved
 from ingest.zones import find_zone
 
@@ -45,7 +47,11 @@ class Reading:
 
 def settle(reading: Reading, hints: Hints) -> Trace:
     """What the file leaves out comes from the channel's settings, then from the user."""
-    keys = [name_key(name) for name in (reading.name, *reading.aliases)]
+    aliases = reading.aliases
+    if (own_file := file_names(reading.source)[0]) in (reading.name, *aliases):
+        # A logger that names a file for its channel usually adds the date.
+        aliases += tuple({without_date(own_file)} - {own_file})
+    keys = [name_key(name) for name in (reading.name, *aliases)]
     saved = next(filter(None, map(hints.channels.get, keys)), Saved())
     lacks = dict(reading.lacks)
     limits.check_size(reading.source, 1, len(reading.values))
@@ -81,7 +87,7 @@ def settle(reading: Reading, hints: Hints) -> Trace:
         quantity=unit.quantity,
         start=start and start.astimezone(UTC),
         elapsed_start_s=float(reading.elapsed_start_s),
-        aliases=reading.aliases,
+        aliases=aliases,
         source=reading.source,
         source_unit=spelling,
         flags=tuple(dict.fromkeys((*reading.flags, *(mark.flag for mark in reading.marks)))),

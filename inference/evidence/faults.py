@@ -63,7 +63,7 @@ def screen(trace: Trace) -> Screened:
 
 
 def reads_gravity(resting_m_s2: float) -> bool:
-    return 0.7 < abs(resting_m_s2) / STANDARD_GRAVITY_M_S2 < 1.3
+    return 0.85 < abs(resting_m_s2) / STANDARD_GRAVITY_M_S2 < 1.15
 
 
 def _step(values: Samples) -> Mask:

@@ -13,6 +13,8 @@ from inference.evidence.layout import SAME_LEVEL_M
 from inference.screening.seconds import running_quantile, seconds_of
 
 LONG_TERM_S = 601
+BASELINE_S, HELD_S = 7, 301
+ISOLATED_S = 4.0
 # A low quantile, since a mean would rise with the event, and a short record is mostly event.
 BACKGROUND_SHARE = 0.2
 MOST_HARMLESS_M_S2 = 0.3
@@ -30,6 +32,7 @@ class Activity:
     level: Samples  # the short-term average: RMS about the resting level
     background: Samples  # the long-term average
     peak: Samples
+    held: Samples  # how far the resting level is from its usual place
     harmless_m_s2: float
 
     @property
@@ -47,9 +50,13 @@ def activity(
     seconds = seconds_of(trace)
     ends = calibrated(channel, Trace("", np.array([0.0, 1.0]), 1, trace.quantity)).values
     scale = abs(float(ends[1] - ends[0]))
-    baseline = seconds.baseline
-    level = np.sqrt(seconds.variance + (seconds.mean - baseline) ** 2)
-    peak = np.maximum(seconds.high - baseline, baseline - seconds.low)
+    # A median follows a sensor's drift and steps, and not the swaying about them.
+    sway_s = ISOLATED_S if structure.isolation else expected_period_s(structure, 0)
+    baseline = running_quantile(seconds.mean, max(round(3 * SOFTENING * sway_s), BASELINE_S), 0.5)
+    step = np.nan_to_num(np.abs(np.diff(baseline, prepend=baseline[0])))
+    level = np.sqrt(seconds.variance + (seconds.mean - baseline) ** 2 + (step / 4) ** 2)
+    held = np.abs(baseline - running_quantile(seconds.mean, HELD_S, 0.5))
+    peak = np.maximum(seconds.high - baseline, baseline - seconds.low) + step / 2
     # A second of samples scattered among gaps has no mean, and may still be violent.
     peak = np.where(np.isnan(peak), (seconds.high - seconds.low) / 2, peak)
     frozen = seconds.is_flat
@@ -68,8 +75,8 @@ def activity(
         return laid * scale
 
     harmless_m_s2 = _harmless(structure, channel)
-    level, background, peak = map(on_record, (level, background, peak))
-    return Activity(channel, trace, begin_s, scale, level, background, peak, harmless_m_s2)
+    level, background, peak, held = map(on_record, (level, background, peak, held))
+    return Activity(channel, trace, begin_s, scale, level, background, peak, held, harmless_m_s2)
 
 
 def _is_on_ground(channel: Channel) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from domain.channel import SAME_AXIS_DEG, Channel, axis_gap_deg
@@ -16,6 +17,10 @@ from inference.signals import Motion, peak
 LONGEST_S = 1800.0  # of a trace that is compared
 GRID_HZ = 100.0
 LEAST_CORRELATION = 0.8
+LEAST_TOGETHER = 0.5  # at the one lag that equal lengths foretell
+LEAST_COHERENCE = 0.42  # unrelated simulated records stay under 0.4
+COHERENCE_BINS = 16
+CLEARLY = 0.1  # of correlation
 REAL_LAG_S = 0.3  # floors lag the ground by as much
 MOST_PAIRS = 12
 
@@ -23,7 +28,7 @@ MOST_PAIRS = 12
 def offsets_s(
     structure: Structure, traces: Sequence[Trace], matched: Sequence[tuple[Channel, Trace]]
 ) -> dict[str, float]:
-    """By trace name, the shift onto the clock that the most channels keep; empty if none needs one.
+    """By trace name, the shift that puts each on one clock; empty if none needs one.
 
     Well under its first mode a structure moves as one, so its levels can be matched there.
     """
@@ -36,10 +41,10 @@ def offsets_s(
     if len(clocks) < 2 or any(t.duration_s > LONGEST_S for g in clocks.values() for _, t in g):
         return {}
 
-    def trust(key: tuple[float, str]) -> tuple[int, float, float]:
-        return -len(clocks[key]), min(channel.height_m for channel, _ in clocks[key]), key[0]
-
-    first, *waiting = sorted(clocks, key=trust)
+    # Nothing says which clock is right. The middle one is the least likely to be far out.
+    votes = sorted(key for key, group in clocks.items() for _ in group)
+    first = votes[(len(votes) - 1) // 2]
+    waiting = [key for key in clocks if key != first]
     placed = [(channel, trace, first[0]) for channel, trace in clocks[first]]
     shifts_s = {}
     # A logger with no direction in common with the first may have one with another.
@@ -83,21 +88,26 @@ def _true_begin_s(
             _slow(other, other_trace, corner_hz), _slow(channel, trace, corner_hz)
         )
         correlation *= _sign(channel, other)
+        is_reversed = -correlation.min() > correlation.max() + CLEARLY  # or half a period out
+        correlation *= -1 if is_reversed else 1
         lags_s = np.arange(len(correlation)) / GRID_HZ
         lags_s[lags_s > other_trace.duration_s] -= len(correlation) / GRID_HZ
         best = int(correlation.argmax())
         lag_s, real_s = float(lags_s[best]), max(REAL_LAG_S, 0.15 * period_s)
         as_stated = np.abs(begin_s + lags_s - stated_s) <= real_s
         # Swaying repeats, so the stated time stands unless another is clearly better.
-        if as_stated.any() and correlation[as_stated].max() > correlation[best] - 0.1:
+        if as_stated.any() and correlation[as_stated].max() > correlation[best] - CLEARLY:
             if correlation[best] >= LEAST_CORRELATION:
                 return stated_s
             continue
         # Recorders that trigger together keep equal lengths, whatever their clocks say.
         together = len(trace.values) == len(other_trace.values) and abs(lag_s) <= real_s
-        matches.append((correlation[best], begin_s + (0.0 if together else lag_s)))
-    strength, begin_s = max(matches, default=(0.0, 0.0))
-    return begin_s if strength >= LEAST_CORRELATION else None
+        least = LEAST_TOGETHER if together else np.inf if is_reversed else LEAST_CORRELATION
+        if correlation[best] < least:
+            continue
+        if _coherence(other_trace, trace, lag_s, period_s) >= LEAST_COHERENCE:
+            matches.append((correlation[best], begin_s + (0.0 if together else lag_s)))
+    return max(matches)[1] if matches else None
 
 
 def _parallel(first: Channel, second: Channel) -> bool:
@@ -119,6 +129,22 @@ def _slow(channel: Channel, trace: Trace, corner_hz: float) -> Samples:
     times_s = np.arange(round(trace.duration_s * GRID_HZ)) / GRID_HZ
     slow = np.interp(times_s * trace.rate_hz, np.arange(len(velocity)), velocity)
     return channel.polarity * slow / (np.linalg.norm(slow) if peak(slow) else 1.0)
+
+
+def _coherence(first: Trace, second: Trace, lag_s: float, period_s: float) -> float:
+    """Over a wide band. Any two bursts of slow swaying correlate well at some lag."""
+    times_s = np.arange(round(first.duration_s * GRID_HZ)) / GRID_HZ
+    size = round(min(max(2.0, 1.5 * period_s) * GRID_HZ, len(times_s) / 4))
+    spectra = []
+    for trace, late_s in ((first, 0.0), (second, lag_s)):
+        motion = Motion(trace.values, trace.rate_hz).acceleration(0.1, GRID_HZ / 5)
+        at = (times_s - late_s) * trace.rate_hz
+        even = np.interp(at, np.arange(len(motion)), motion, left=0, right=0)
+        segments = sliding_window_view(even, size)[:: max(size // 4, 1)]
+        spectra.append(fft.rfft(segments * np.hanning(size))[:, 1:COHERENCE_BINS])
+    a, b = spectra
+    powers = (np.abs(a) ** 2).sum(axis=0) * (np.abs(b) ** 2).sum(axis=0)
+    return float(np.mean(np.abs((a * b.conj()).sum(axis=0)) ** 2 / (powers + 1e-300)))
 
 
 def _correlation(first: Samples, second: Samples) -> Samples:

@@ -34,7 +34,7 @@ def kind_of(channels: Sequence[Activity], span: slice, continuous: bool) -> tupl
         if _is_lasting(moved, span) and not any(channel.is_on_ground for channel in moved):
             return Kind.WIND, "the structure sways gently for minutes while the ground is still"
         if continuous:
-            return Kind.KNOCK, "it is too weak to do harm, and other levels did not feel it"
+            return Kind.KNOCK, "it is too weak to do harm, and other sensors did not feel it"
     return Kind.EARTHQUAKE, ""
 
 
@@ -61,7 +61,8 @@ def _is_local(live: Sequence[Activity], moved: Sequence[Activity], span: slice) 
     strongest = max((peak(channel.level[span]) for channel in moved), default=0.0)
     felt = [c for c in moved if peak(c.level[span]) > strongest / 30]
     parts = ([c for c in live if c.is_on_ground == on_ground] for on_ground in (True, False))
-    return any(part and not any(c is f for c in part for f in felt) for part in parts)
+    spared = any(part and not any(c is f for c in part for f in felt) for part in parts)
+    return spared or len(felt) <= len(live) / 2
 
 
 def _is_lasting(moved: Sequence[Activity], span: slice) -> bool:
@@ -76,7 +77,7 @@ def _why_a_knock(moved: Sequence[Activity], span: slice, is_local: bool) -> str:
     if not bursts or max(stop - start for start, stop in bursts) > LONGEST_KNOCK_S:
         return ""
     if is_local:
-        return f"it lasts under {LONGEST_KNOCK_S} s, and other levels did not feel it"
+        return f"it lasts under {LONGEST_KNOCK_S} s, and other sensors did not feel it"
     for channel in moved:
         tenths = _tenths(channel, span)
         loud = np.nan_to_num(tenths.std(axis=1)) > 2 * _quiet_level(channel, span)

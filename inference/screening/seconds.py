@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from domain.trace import Samples, Trace
 from inference.signals import Mask
-
-BASELINE_S = 61
 
 
 @dataclass(frozen=True)
@@ -25,11 +24,6 @@ class Seconds:
         stirs = np.count_nonzero(self.high > self.low)
         rare = stirs > 0.2 * np.count_nonzero(np.isfinite(self.mean))
         return still & (rare or not stirs)
-
-    @property
-    def baseline(self) -> Samples:
-        """Follows drift and steps in the resting level, and not the swaying about it."""
-        return running_quantile(self.mean, BASELINE_S, 0.5)
 
 
 def seconds_of(trace: Trace) -> Seconds:
@@ -56,7 +50,10 @@ def running_quantile(values: Samples, size: int, share: float) -> Samples:
     """Over the `size` nearest values that are not NaN."""
     known = np.flatnonzero(np.isfinite(values))
     result = np.full(len(values), np.nan)
-    if len(known) > size:
+    if len(known) > size and size < 64:
+        windows = sliding_window_view(np.pad(values[known], size // 2, "edge"), size // 2 * 2 + 1)
+        result[known] = np.sort(windows, axis=1)[:, int(share * windows.shape[1])]
+    elif len(known) > size:
         from scipy import ndimage  # slow to import, and short records do without
 
         rank = int(share * size)

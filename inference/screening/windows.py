@@ -1,5 +1,6 @@
 """Cuts a record into its earthquakes, and says what the rest of it holds."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,9 +15,9 @@ from domain.trace import Trace
 from domain.windows import Kind, Window
 from inference.evidence.coverage import LONGEST_BLIND_S
 from inference.evidence.faults import LOWEST_RATE_HZ
-from inference.screening.activity import Activity, activity
+from inference.screening.activity import MOST_HARMLESS_M_S2, Activity, activity
 from inference.screening.kinds import is_harmless, kind_of, too_strong
-from inference.signals import Mask, peak, runs
+from inference.signals import Mask, runs
 
 TRIGGERED_S = 300  # a record no longer than this was cut out for one earthquake
 # Floors ring at their own frequency, so their short-term average wanders more than the ground's.
@@ -25,7 +26,7 @@ FAINTEST_M_S2 = 0.01  # in a continuous record; a busy street does as much
 PAUSE_S = 5
 QUIET_BETWEEN_S = 30
 LONGEST_OUTAGE_S = 600  # within one earthquake
-MARGIN_S = 60
+MARGIN_S = 30
 SHORTEST_AMBIENT_S = 20
 BREEZE_M_S2 = 0.01
 SLOW_RATE_HZ = 1.0
@@ -134,8 +135,16 @@ def _spans(
         bursts.append(_Span(Kind.EARTHQUAKE, max(length_s - 1, 0), length_s))
 
     quakes = _merged([burst for burst in bursts if burst.kind == Kind.EARTHQUAKE], seen)
-    others = [b for b in bursts if not any(q.start_s <= b.start_s < q.stop_s for q in quakes)]
-    quakes = list(_with_margins(quakes, others, length_s, MARGIN_S if continuous else length_s))
+    others = _outside(bursts, quakes)
+    # A faint knock beside an earthquake does it no harm, and may be its first arrival.
+    sharp = [
+        span
+        for span in others
+        if span.kind == Kind.CALIBRATION
+        or not is_harmless(channels, slice(int(span.start_s), math.ceil(span.stop_s)))
+    ]
+    quakes = list(_with_margins(quakes, sharp, length_s, MARGIN_S if continuous else length_s))
+    others = _outside(others, quakes)
     taken = [*quakes, *(span for span in others if span.kind == Kind.CALIBRATION)]
     resting = _resting(channels, taken, seen, length_s) if continuous or not bursts else []
     return [*(part for quake in quakes for part in _split(quake, longest_s)), *others, *resting]
@@ -154,11 +163,16 @@ def _bursts(channels: Sequence[Activity], continuous: bool) -> Iterator[tuple[in
             triggered |= ratio > (TRIGGER_GROUND if channel.is_on_ground else TRIGGER_ABOVE)
             lively |= ratio > RELEASE * (1 if channel.is_on_ground else 2)
         triggered |= strong
+        lively |= channel.held > np.maximum(MOST_HARMLESS_M_S2, 30 * channel.background)
     lively |= triggered
     for start, stop in runs(~lively):
         if stop - start <= PAUSE_S and start > 0 and stop < len(lively):
             lively[start:stop] = True
     return ((start, stop) for start, stop in runs(lively) if triggered[start:stop].any())
+
+
+def _outside(spans: Sequence[_Span], quakes: Sequence[_Span]) -> list[_Span]:
+    return [s for s in spans if not any(q.start_s <= s.start_s < q.stop_s for q in quakes)]
 
 
 def _merged(quakes: Sequence[_Span], seen: Mask) -> list[_Span]:
@@ -174,10 +188,9 @@ def _merged(quakes: Sequence[_Span], seen: Mask) -> list[_Span]:
 
 
 def _with_margins(
-    quakes: Sequence[_Span], others: Sequence[_Span], length_s: float, margin_s: float
+    quakes: Sequence[_Span], sharp: Sequence[_Span], length_s: float, margin_s: float
 ) -> Iterator[_Span]:
     """They stop short of a knock or a pulse, which would pass for drift."""
-    sharp = [span for span in others if span.kind != Kind.WIND]
     for quake in quakes:
         before = [s.stop_s for s in sharp if s.stop_s <= quake.start_s]
         before += [(q.stop_s + quake.start_s) // 2 for q in quakes if q.stop_s < quake.start_s]
@@ -192,7 +205,7 @@ def _with_margins(
 
 def _split(quake: _Span, longest_s: float) -> Iterator[_Span]:
     """Each part of shaking that never stops is cut mid-motion, so none of them reads `none`."""
-    parts = int(np.ceil((quake.stop_s - quake.start_s) / longest_s))
+    parts = math.ceil((quake.stop_s - quake.start_s) / longest_s)
     edges = np.linspace(quake.start_s, quake.stop_s, parts + 1).tolist()
     return (_Span(Kind.EARTHQUAKE, *edges[n : n + 2]) for n in range(parts))
 
@@ -202,7 +215,7 @@ def _resting(
 ) -> list[_Span]:
     free = np.ones(len(seen), dtype=bool)
     for span in taken:
-        free[int(span.start_s) : int(np.ceil(span.stop_s))] = False
+        free[int(span.start_s) : math.ceil(span.stop_s)] = False
     spans = []
     for start, stop in runs(free):
         if seen[start:stop].sum() >= SHORTEST_AMBIENT_S:
@@ -213,10 +226,9 @@ def _resting(
 
 def _steady_kind(channels: Sequence[Activity], span: slice) -> tuple[Kind, str]:
     ground, above = (
-        [peak(c.background[span]) for c in channels if c.is_on_ground == on_ground]
+        [np.median(np.nan_to_num(c.level[span])) for c in channels if c.is_on_ground == on_ground]
         for on_ground in (True, False)
     )
-    sways = ground and max(above, default=0) > max(BREEZE_M_S2, 10 * max(ground))
-    if sways and is_harmless(channels, span):
+    if ground and max(above, default=0) > max(BREEZE_M_S2, 10 * max(ground)):
         return Kind.WIND, "the structure sways gently and steadily while the ground is still"
     return Kind.AMBIENT, "the motion is steady, and too weak to do harm"

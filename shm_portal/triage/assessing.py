@@ -9,10 +9,12 @@ from domain.errors import InputError, NeedsInput
 from domain.timing import origin
 from domain.trace import Trace
 from domain.windows import Finding
+from ingest.archive import expanded_bytes
 from ingest.source import Hints
 from shm_portal import pipeline
 from shm_portal.assessments import history
 from shm_portal.jobs import queue
+from shm_portal.jobs.bulk import divert_if_long
 from shm_portal.jobs.models import Job
 from shm_portal.records import originals, samples
 from shm_portal.records.models import Record
@@ -34,7 +36,10 @@ def run(job: Job) -> None:
     findings: Sequence[Finding] = ()
     fault = None
     try:
-        traces = pipeline.survey(description, [*map(originals.load, files)], Hints(**record.hints))
+        sources = [originals.load(file) for file in files]
+        divert_if_long(job, size_bytes=sum(map(expanded_bytes, sources)))
+        traces = pipeline.survey(description, sources, Hints(**record.hints))
+        divert_if_long(job, samples=sum(len(trace.values) for trace in traces))
         if origin(traces) is None:
             description = description.without_changes_after(record.uploaded_at)
         pipeline.require(description, traces)

@@ -1,26 +1,41 @@
+import io
+import subprocess
+import sys
 import tracemalloc
+import zipfile
 
 import pytest
 
-from benchmarks.ingest_files import peer_at2, zipped
 from domain.errors import InputError
 from ingest import limits
 
-AT2 = peer_at2([0.1] * 10)
+
+def table(name="a", rows=10):
+    return (f"t (s),{name} (g)\n" + "".join(f"{n / 100},{n % 3}\n" for n in range(rows))).encode()
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+A, B = table("a"), table("b")
 
 
 @pytest.mark.parametrize(
     ("limit", "value", "files"),
     [
-        ("MAX_FILE_BYTES", len(AT2) - 1, {"b": AT2}),
-        ("MAX_RECORD_BYTES", len(AT2) + 1, {"a": AT2, "b": AT2}),
-        ("MAX_FILES", 1, {"a": AT2, "b": AT2}),
-        ("MAX_FILES", 1, {"b": zipped({"x": AT2, "y": AT2})}),
-        ("MAX_UNZIPPED_BYTES", len(AT2) + 1, {"a": zipped({"x": AT2}), "b": zipped({"y": AT2})}),
-        ("MAX_CHANNELS", 1, {"a": AT2, "b": AT2}),
-        ("MAX_TABLE_LINES", 2, {"b": "t (s),a (g)\n0,1\n1,1\n2,1\n"}),
-        ("MAX_SAMPLES", 19, {"a": AT2, "b": AT2}),
-        ("MAX_SAMPLES", 5, {"b": "t (s),a (g),b (g)\n0,1,2\n1,1,2\n2,1,2\n"}),
+        ("MAX_RECORD_BYTES", len(B) - 1, {"b": B}),
+        ("MAX_RECORD_BYTES", len(A) + 1, {"a": A, "b": B}),
+        ("MAX_FILES", 1, {"a": A, "b": B}),
+        ("MAX_FILES", 1, {"b": zipped({"x": A, "y": B})}),
+        ("MAX_UNZIPPED_BYTES", len(A) + 1, {"a": zipped({"x": A}), "b": zipped({"y": B})}),
+        ("MAX_CHANNELS", 1, {"a": A, "b": B}),
+        ("MAX_CHANNEL_SAMPLES", 5, {"b": B}),
+        ("MAX_SAMPLES", 19, {"a": A, "b": B}),
     ],
 )
 def test_each_limit_refuses_and_names_the_file(read, monkeypatch, limit, value, files):
@@ -31,16 +46,17 @@ def test_each_limit_refuses_and_names_the_file(read, monkeypatch, limit, value, 
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
+    ("make", "words"),
     [
-        (b"t (s),a (g)\n0,1\n0.01,1\n0.02,1\n90000000,1\n90000000.01,1\n", "jumps at line 5"),
-        (peer_at2([0.1], "NPTS=999999999, DT= .01 SEC"), "samples"),
-        (zipped({"a.csv": bytes(limits.MAX_UNZIPPED_BYTES + 1)}), "unzips to more"),
+        (lambda: b"t (s),a (g)\n0,1\n0.01,1\n0.02,1\n90000000,1\n90000000.01,1\n", "line 5"),
+        (lambda: zipped({"a.csv": bytes(limits.MAX_WHOLE_BYTES + 1)}), "unzips to more"),
+        (lambda: zipped({f"{n:060}": b"" for n in range(25_000)}), "1,000 files"),
     ],
-    ids=["time jump", "header count", "zip"],
+    ids=["time jump", "zip of zeros", "zip of many"],
 )
-def test_a_small_file_cannot_claim_much_memory(read, content, words):
-    read("t (s),a (g)\n0,1\n1,1\n")  # so that imports are not counted
+def test_a_small_file_cannot_claim_much_memory(read, make, words):
+    content = make()
+    read(A)  # so that imports are not counted
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match=words):
@@ -48,6 +64,24 @@ def test_a_small_file_cannot_claim_much_memory(read, content, words):
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+def test_a_file_past_the_limit_is_refused_under_a_memory_cap(tmp_path):
+    import resource
+
+    with (path := tmp_path / "huge.csv").open("wb") as file:
+        file.write(A)
+        file.truncate(limits.MAX_RECORD_BYTES + 1)
+    done = subprocess.run(
+        [sys.executable, "-m", "shm_portal", "inspect", path],
+        capture_output=True,
+        text=True,
+        env={"OPENBLAS_NUM_THREADS": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
+    )
+    assert done.returncode == 2
+    assert done.stderr.startswith("huge.csv: is larger than the limit of 2 GB")
 
 
 @pytest.mark.parametrize("rate_hz", [0, -1, float("nan"), float("inf")])

@@ -47,7 +47,7 @@ def test_drift_frequency_and_peaks_of_a_known_oscillator():
 @given(
     azimuth_deg=st.integers(0, 359),
     flipped=st.booleans(),
-    offset_m_s2=st.floats(-10, 10),
+    offset_m_s2=st.floats(-8, 8),
     rates_hz=st.tuples(*[st.sampled_from([50, 100, 128, 200, 1000])] * 2),
 )
 def test_drift_ignores_direction_polarity_offset_and_rate(
@@ -173,7 +173,7 @@ def test_above_isolators_drift_counts_from_the_plane_and_travel_is_graded_apart(
 
 
 def test_a_record_of_other_channels_asks_for_them():
-    with pytest.raises(NeedsInput, match=r"\(x\) is among those of Overpass \(base, top\)"):
+    with pytest.raises(NeedsInput, match=r"\(x\) is among those that Overpass had in service \(base, top\)"):
         measure(bridge(), [renamed(record(0.01)["top"], "x")])
 
 

@@ -1,0 +1,143 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from domain.trace import Trace
+from inference.simulation.population import Recipe, cases
+from shm_portal import pipeline
+from tests.inference.continuous import add, at_rest, earthquake, gusts, knock, pulse, traces_of
+from tests.inference.sites import RATE_HZ, bridge, building, channel, record
+from tests.inference.spoilers import SPOILERS
+
+
+def examine(values, structure=None, **fields):
+    return pipeline.examine(structure or bridge(), traces_of(values, **fields), lambda: None)
+
+
+def kinds(findings):
+    return [finding.window.kind for finding in findings]
+
+
+def verdicts(findings):
+    return [f.assessment.damage_class for f in findings if f.window.kind == "earthquake"]
+
+
+def test_each_earthquake_of_a_continuous_record_is_found_and_measured():
+    start = datetime(2024, 5, 1, tzinfo=UTC)
+    values = at_rest(3600)
+    truth = {400: 0.001, 1500: 0.03, 1750: 0.0002, 3000: 0.007}
+    for seed, (at_s, drift) in enumerate(truth.items()):
+        add(values, at_s, **earthquake(drift, seed))
+    add(values, 900, top=knock())
+    add(values, 2400, base=pulse(), top=pulse())
+    findings = examine(values, start=start)
+
+    assert verdicts(findings) == ["none", "severe", "none", "minor"]
+    assert kinds(findings).count("knock") == kinds(findings).count("calibration") == 1
+    quakes = [finding for finding in findings if finding.assessment]
+    for finding, (at_s, drift) in zip(quakes, truth.items(), strict=True):
+        window = finding.window
+        assert window.offset_s < at_s < window.offset_s + window.duration_s
+        assert window.start == start + timedelta(seconds=window.offset_s)
+        assert finding.assessment.measured.peak_drift == pytest.approx(drift, rel=0.1)
+
+
+@pytest.mark.parametrize("duration_s", [60, 900])
+@pytest.mark.parametrize(
+    ("parts", "kind"),
+    [
+        ({}, "ambient"),
+        ({"top": knock()}, "knock"),
+        ({"base": knock(20)}, "knock"),
+        ({"base": knock(1), "top": knock(2)}, "knock"),
+        ({"top": np.tile(np.r_[knock(), np.zeros(300)], 4)}, "knock"),
+        ({"base": pulse(), "top": pulse()}, "calibration"),
+        ({"base": pulse(12, 0.5), "top": pulse(12, -0.5)}, "calibration"),
+        ({"top": np.r_[pulse(1, 9.8), -pulse(1, 9.8)]}, "calibration"),
+    ],
+)
+def test_what_is_no_earthquake_is_named_and_gives_no_class(duration_s, parts, kind):
+    findings = examine(add(at_rest(duration_s), 20.3, **parts))
+    assert set(kinds(findings)) - {"ambient"} == {kind} - {"ambient"}
+    (result,) = [finding.assessment for finding in findings if finding.assessment]
+    assert result.damage_class == "unknown" and result.reason.startswith("No earthquake")
+
+
+@pytest.mark.parametrize(("duration_s", "at_s"), [(200, 0), (1800, 600)])
+def test_wind_sways_the_top_while_the_ground_is_still(duration_s, at_s):
+    findings = examine(add(at_rest(duration_s), at_s, top=gusts(200)))
+    assert set(kinds(findings)) - {"ambient"} == {"wind"}
+
+
+def test_sway_that_could_do_harm_is_never_put_down_to_wind():
+    findings = examine(add(at_rest(1800), 600, top=gusts(200, rms_m_s2=1.5)))
+    assert verdicts(findings) == ["unknown"]
+
+
+def test_slow_readings_are_a_series_but_slow_accelerations_are_a_fault():
+    structure = bridge(channel("top", 6), channel("air", 0, quantity="temperature"))
+    air = Trace("air", np.linspace(3, 20, 500), 1 / 600, "temperature")
+    assert kinds(pipeline.examine(structure, [air], lambda: None)) == ["slow"]
+    slow_top = replace(record(0.03)["top"], rate_hz=0.01)
+    assert verdicts(pipeline.examine(structure, [air, slow_top], lambda: None)) == ["unknown"]
+
+
+@pytest.mark.parametrize("part", [knock(), pulse(3, 9.8)], ids=["knock", "pulse"])
+def test_a_knock_or_test_pulse_after_an_earthquake_is_not_taken_for_drift(part):
+    quake = earthquake(0.001)
+    ends_s = 5 + len(quake["top"]) / RATE_HZ
+    findings = examine(add(add(at_rest(ends_s + 30), 5, **quake), ends_s + 15, top=part))
+    assert verdicts(findings) == ["none"]
+    assert findings[0].assessment.measured.peak_drift == pytest.approx(0.001, rel=0.03)
+
+
+@pytest.mark.parametrize("duration_s", [120, 900])
+@pytest.mark.parametrize("names", [["base"], ["top"], ["base", "top"]], ids=" and ".join)
+def test_a_damaging_earthquake_on_failed_sensors_is_never_cleared_or_passed_over(duration_s, names):
+    sound = add(at_rest(duration_s), 40, **earthquake(0.03))
+    missed = []
+    for fault, spoil in SPOILERS.items():
+        values = sound | {name: spoil(sound[name], RATE_HZ) for name in names}
+        # Where no sensor saw any motion, the record is as good as one that was never sent.
+        if any(np.nanstd(np.r_[0, samples[4000:7000]]) > 0.35 for samples in values.values()):
+            found = verdicts(examine(values))
+            missed += [] if set(found) - {"none"} else [fault]
+    assert missed == []
+
+
+@pytest.mark.parametrize("seconds", [0.3, 1, 2.5])
+def test_a_logger_that_dies_at_the_first_jolt_has_not_recorded_a_knock(seconds):
+    quake = earthquake(0.03)
+    onset = int(np.argmax(np.abs(quake["base"]) > 0.2))
+    jolt = {name: part[onset : onset + round(seconds * RATE_HZ)] for name, part in quake.items()}
+    values = add(at_rest(900), 600, **jolt)
+    stop = round((600 + seconds) * RATE_HZ)
+    for ending in (lambda v: v[:stop], lambda v: np.where(np.arange(len(v)) < stop, v, np.nan)):
+        assert verdicts(examine({name: ending(v) for name, v in values.items()})) == ["unknown"]
+
+
+@pytest.mark.parametrize("duration_s", [60, 900])
+def test_a_calm_file_that_was_cut_short_may_have_lost_an_earthquake(duration_s):
+    assert verdicts(examine(at_rest(duration_s), flags=("truncated",))) == ["unknown"]
+
+
+def test_shaking_that_never_stops_is_assessed_in_bounded_parts():
+    findings = examine(at_rest(4000, ground_m_s2=0.5))
+    assert verdicts(findings) == ["unknown"] * 3
+
+
+def test_every_simulated_earthquake_is_one_whole_window():
+    for case in cases(np.random.default_rng(11), 30, Recipe()):
+        (finding,) = pipeline.examine(case.structure, case.traces, lambda: None)
+        assert finding.assessment == pipeline.assess(case.structure, case.traces, None)
+
+
+def test_a_real_building_at_rest_drifts_and_is_knocked_but_has_no_earthquake(real_data):
+    values = np.load(real_data / "palisaden-ambient/ambient.npy").T.astype(float)
+    channels = [channel(str(n), 24, 90 * (n % 2)) for n in range(6)]
+    structure = building(*channels, storeys=8, height_m=24)
+    for part in (values, *np.split(values, 18, axis=1)):
+        findings = examine({str(n): row for n, row in enumerate(part)}, structure)
+        assert "earthquake" not in kinds(findings)
