@@ -36,7 +36,9 @@ def _parse_aligned(fields: bytes, width: int) -> Samples | None:
     first = fields[:width].upper()
     point = first.find(b".")
     mark = first.find(b"E") if b"E" in first else width
-    if not 0 < point < mark <= 16 or width - mark not in (0, 3, 4):
+    if is_integer := point < 0:
+        point = width
+    if not 0 < point < mark + is_integer <= 16 or width - mark not in (0, 3, 4):
         return None
     places = np.ascontiguousarray(np.frombuffer(fields, np.uint8).reshape(-1, width).T)
     digits = places - np.uint8(_ZERO)
@@ -44,7 +46,7 @@ def _parse_aligned(fields: bytes, width: int) -> Samples | None:
     is_minus = places[:point] == _MINUS
     is_blank = places[:point] == _SPACE
     if not (
-        (places[point] == _POINT).all()
+        (is_digit[-1] if is_integer else places[point] == _POINT).all()
         and is_digit[point + 1 : mark].all()
         and (is_blank | is_minus | is_digit[:point]).all()
         and (is_blank[:-1] | is_digit[1:point]).all()
@@ -53,7 +55,7 @@ def _parse_aligned(fields: bytes, width: int) -> Samples | None:
     digits *= is_digit
     values = _whole_number([*digits[:point], *digits[point + 1 : mark]])
     values *= 1.0 - 2.0 * is_minus.any(axis=0)
-    decimals = mark - point - 1
+    decimals = max(mark - point - 1, 0)
     if mark == width:
         return values / _POWERS_OF_TEN[decimals]
 

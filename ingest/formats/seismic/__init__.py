@@ -1,5 +1,14 @@
 """The formats of strong-motion networks and seismic recorders."""
 
-from ingest.formats.seismic import csmip_v2, peer_at2, usgs_smc
+from ingest.formats.seismic import (
+    cosmos,
+    csmip,
+    esm,
+    fdsn,
+    kinemetrics_evt,
+    knet,
+    peer_at2,
+    usgs_smc,
+)
 
-FORMATS = (csmip_v2, usgs_smc, peer_at2)
+FORMATS = (csmip, cosmos, usgs_smc, esm, knet, kinemetrics_evt, peer_at2, fdsn)
