@@ -2,10 +2,15 @@
 
 import os
 import secrets
+import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_data_path
+
+SCRATCH_LIFE_S = 86_400
 
 
 def data_dir() -> Path:
@@ -13,6 +18,21 @@ def data_dir() -> Path:
     folder = Path(chosen).expanduser().resolve()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def scratch_dir() -> Path:
+    """For temporary files. The system's own folder may be in memory, or on another disk."""
+    folder = data_dir() / "scratch"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def clear_old_scratch() -> None:
+    """Removes what a killed process left behind."""
+    for path in scratch_dir().iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - path.lstat().st_mtime > SCRATCH_LIFE_S:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def setup_lock() -> FileLock:

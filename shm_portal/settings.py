@@ -9,7 +9,7 @@ import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
 from ingest.limits import MAX_FILES
-from shm_portal.datadir import data_dir, kept_secret, private_file
+from shm_portal.datadir import data_dir, kept_secret, private_file, scratch_dir
 
 env = environ.Env()
 PACKAGE_DIR = Path(__file__).parent
@@ -100,6 +100,7 @@ STORAGES = {
     "default": {"BACKEND": "shm_portal.records.storage.DurableStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+FILE_UPLOAD_TEMP_DIR = scratch_dir()  # on the same disk, so that keeping a file only renames it
 FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = MAX_FILES
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the form of a structure with 1,000 channels

@@ -65,6 +65,14 @@ def confirm(job: Job, status: Job.Status = Job.Status.RUNNING) -> None:
         raise Overtaken
 
 
+def hand_over(job: Job, queue: Queue) -> None:
+    """Ends this attempt, and leaves the job to another queue's worker with its tries unspent."""
+    waits = {"status": Job.Status.QUEUED, "tries": 0, "lease_until": None}
+    if _this_attempt(job).update(queue=queue, **waits):
+        doorbell.ring(queue)
+    raise Overtaken
+
+
 def sweep() -> None:
     """Rings again for work left waiting, which mends a lost message and a dead worker alike."""
     left = waiting().filter(queued_at__lt=Now() - timedelta(seconds=1))

@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import tempfile
 import threading
 
+from shm_portal.datadir import scratch_dir
 from shm_portal.server.setup import configure
 
 
@@ -24,6 +26,7 @@ if arguments.supervised:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 configure()
+tempfile.tempdir = str(scratch_dir())
 from shm_portal.server import roles  # noqa: E402  (needs Django configured)
 
 match arguments.role:
