@@ -23,6 +23,9 @@ _RUNS_PER_QUERY = 100  # SQLite limits the depth of an expression
 class Replaced(Exception):
     """The record was read anew, and its old samples dropped, while they were being fetched."""
 
+    def __str__(self) -> str:
+        return "The record has just been read anew. Ask again."
+
 
 @dataclass(frozen=True)
 class Run:

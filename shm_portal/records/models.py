@@ -187,6 +187,10 @@ class Window(models.Model):
         return f"{self.record} from {self.offset_s:g} s"
 
     @property
+    def end_s(self) -> float:
+        return self.offset_s + self.duration_s
+
+    @property
     def is_from_the_future(self) -> bool:
         """It starts after it was uploaded, by more than a logger's clock may drift."""
         return bool(self.start and self.start - self.record.uploaded_at > timedelta(minutes=5))

@@ -45,8 +45,3 @@ def load_traces(record: Record, from_s: float = 0, to_s: float = math.inf) -> li
 def duration_s(rows: Sequence[StoredTrace]) -> float:
     ends_s = (begin_s + row.duration_s for row, begin_s in zip(rows, begins_s(rows), strict=True))
     return max(ends_s, default=0.0)
-
-
-def store_traces(record: Record, traces: Sequence[Trace]) -> None:
-    publish(record, stage(record, traces))
-    prune(record)

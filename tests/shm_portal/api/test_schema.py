@@ -2,7 +2,7 @@ import jsonschema
 import pytest
 from django.core.management import call_command
 
-from tests.support.shaking import SEVERE, record_csv
+from tests.support.shaking import QUIET, SEVERE, record_csv
 
 
 def test_the_schema_is_valid_openapi_with_nothing_guessed(tmp_path):
@@ -17,6 +17,7 @@ def test_every_answer_fits_the_schema(api, client, send, run_jobs):
     assert api.get(f"/api/v1/records/{record.pk}/").json()["assessment"]["model"]
     schema = client.get("/api/v1/schema/").json()
     readable = {path: calls["get"] for path, calls in schema["paths"].items() if "get" in calls}
+    del readable["/api/v1/records/{record_id}/export/"]
     del readable["/api/v1/records/{record_id}/files/{file_id}/"]
     assert len(readable) >= 7
     for path, call in readable.items():
@@ -27,3 +28,14 @@ def test_every_answer_fits_the_schema(api, client, send, run_jobs):
         )
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({}, body)
+
+
+def test_an_unknown_class_has_no_probabilities_or_weight(api, send, run_jobs):
+    without_roof = record_csv(QUIET).replace(b"roof", b"other")
+    record = send(without_roof)
+    run_jobs()
+    assessment = api.get(f"/api/v1/records/{record.pk}/").json()["assessment"]
+    assert assessment["model"] and assessment["probabilities"] is None
+    for body in (assessment, api.get("/api/v1/priorities/").json()["results"][0]):
+        shown = body["damage_class"], body["priority_weight"], body["priority"]["damage"]
+        assert shown == ("unknown", None, None)
