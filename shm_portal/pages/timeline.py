@@ -1,50 +1,35 @@
-"""A record's signals, drift, resets and attention on one time axis, as a Plotly figure.
+"""A record's signals, drift, resets and attention on one time axis, as a Plotly figure."""
 
-The figure is plain data, since plotly.py's objects take longer to check than the page may take.
-Colours are style-sheet variables, which the page's script resolves.
-"""
-
-import base64
 import html
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import cycle
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from domain.assessment import Assessment, Attention, DirectionResult
 from domain.damage import GRADES, Thresholds
-from domain.trace import STANDARD_GRAVITY_M_S2
+from domain.trace import STANDARD_GRAVITY_M_S2, Mark
 from inference.evidence.timeline import Series
 from inference.verdict.wording import axis_name
 from shm_portal.pages.looks import LOOKS
+from shm_portal.pages.plotting import (
+    BUCKETS,
+    Json,
+    Panel,
+    Window,
+    flag_bands,
+    flag_note,
+    packed,
+    stacked,
+)
 from shm_portal.pages.quantities import percent
 from shm_portal.pages.thinning import kept_indices
 
-Json = dict[str, Any]
-Window = tuple[float, float]
-
-BUCKETS = 1200  # about one for each pixel of the widest plot
 SIGNAL_PX, ATTENTION_PX = 132, 26
-HEADING_PX, ATTENTION_HEADING_PX, TICKS_PX = 66, 32, 36
+HEADING_PX, ATTENTION_HEADING_PX, NOTES_PX = 66, 32, 22
 UNITS = {"acceleration": (1 / STANDARD_GRAVITY_M_S2, "g"), "drift": (100.0, "%")}
 LINE_STYLES = [(f"var(--series-{n})", dash) for dash in ("solid", "dot") for n in range(4)]
-AXIS_STYLE = {"gridcolor": "var(--line)", "zeroline": False, "linecolor": "var(--edge)"}
-
-
-@dataclass
-class Panel:
-    title: str
-    heading_px: int
-    height_px: int
-    y_axis: Json
-    traces: list[Json] = field(default_factory=list)
-    shapes: list[Json] = field(default_factory=list)
-    annotations: list[Json] = field(default_factory=list)
-    keys: list[Json] = field(default_factory=list)
 
 
 def timeline_figure(
@@ -52,16 +37,20 @@ def timeline_figure(
     series: Sequence[Series],
     window: Window | None = None,
     shown: Collection[int] | None = None,
+    marks: Mapping[str, Sequence[Mark]] | None = None,
 ) -> Json:
-    """`shown` holds indices into `series`; left out, the most telling few are drawn."""
+    """`shown` holds indices into `series`; left out, the most telling few are drawn.
+
+    `marks` are by channel, and on the assessment's time axis.
+    """
     window = window or (0.0, assessment.duration_s)
     if shown is None:
         shown = _most_telling(series)
     groups = [
-        list(_panels(assessment, direction, series, window, shown))
+        list(_panels(assessment, direction, series, window, shown, marks or {}))
         for direction in deciding_first(assessment)
     ]
-    return _stacked([group for group in groups if group], window) | {
+    return stacked([group for group in groups if group], window) | {
         "duration_s": assessment.duration_s
     }
 
@@ -98,6 +87,7 @@ def _panels(
     series: Sequence[Series],
     window: Window,
     shown: Collection[int],
+    marks: Mapping[str, Sequence[Mark]],
 ) -> Iterator[Panel]:
     azimuth_deg = direction.azimuth_deg
     way = axis_name(azimuth_deg)
@@ -111,6 +101,9 @@ def _panels(
             reach = _draw_thresholds(panel, direction.thresholds, reach)
         limit = 1.15 * reach or 1.0
         panel.y_axis = {"range": [-limit, limit], "nticks": 5, "exponentformat": "none"}
+        if kind == "acceleration":
+            for name in (series[index].label for index in indices):
+                _draw_marks(panel, name, marks.get(name, ()), window, limit)
         if resets_s:
             panel.traces.append(_reset_trace(resets_s, limit))
         yield panel
@@ -125,12 +118,6 @@ def _within(window: Window, start_s: float, rate_hz: float) -> slice:
     """With a sample beyond each end, so that a line reaches the plot's edges."""
     first, last = ((edge_s - start_s) * rate_hz for edge_s in window)
     return slice(max(math.floor(first), 0), max(math.ceil(last) + 1, 0))
-
-
-def _packed(values: ArrayLike, dtype: str) -> Json:
-    """Plotly's typed arrays are small and quick, and carry NaN, which JSON cannot."""
-    content = np.asarray(values, dtype=f"<{dtype}").tobytes()
-    return {"dtype": dtype, "bdata": base64.b64encode(content).decode()}
 
 
 def _draw_series(
@@ -156,13 +143,23 @@ def _draw_series(
                 "type": "scatter",
                 "mode": "lines",
                 "name": html.escape(label, quote=False),  # Plotly reads labels as HTML
-                "x": _packed(one.start_s + kept / one.rate_hz, "f8"),
-                "y": _packed(values, "f4"),
+                "x": packed(one.start_s + kept / one.rate_hz, "f8"),
+                "y": packed(values, "f4"),
                 "line": {"color": colour, "dash": dash, "width": 1.2, "simplify": False},
                 "hovertemplate": f"%{{fullData.name}}: %{{y:.3r}} {unit}<extra></extra>",
             },
         )
     return reach
+
+
+def _draw_marks(
+    panel: Panel, channel: str, marks: Sequence[Mark], window: Window, limit: float
+) -> None:
+    for flag in dict.fromkeys(mark.flag for mark in marks):
+        spans_s = [(mark.start_s, mark.end_s) for mark in marks if mark.flag == flag]
+        panel.traces += flag_bands(flag, channel, spans_s, window, (-limit, limit))
+        panel.notes.append(flag_note(flag, channel))
+        panel.heading_px = HEADING_PX + NOTES_PX
 
 
 def _draw_thresholds(panel: Panel, thresholds: Thresholds, reach: float) -> float:
@@ -230,49 +227,3 @@ def _heatmap(attention: Attention, window: Window) -> Json:
         "showscale": False,
         "hovertemplate": "Attention: %{z:.1f} × the average<extra></extra>",
     }
-
-
-def _stacked(groups: Sequence[Sequence[Panel]], window: Window) -> Json:
-    """One group under another. Each repeats the time axis, and all of them zoom together."""
-    total_px = sum(TICKS_PX + sum(p.heading_px + p.height_px for p in group) for group in groups)
-    data: list[Json] = []
-    headings: list[Json] = []
-    layout: Json = {
-        "height": total_px,
-        "margin": {"l": 52, "r": 6, "t": 0, "b": 0, "autoexpand": False},
-        "paper_bgcolor": "var(--surface)",
-        "plot_bgcolor": "var(--surface)",
-        "font": {"color": "var(--muted)", "size": 12},
-        "showlegend": False,
-        "hovermode": "x",
-        "shapes": [],
-        "annotations": [],
-    }
-    top_px = 0
-    for number, group in enumerate(groups, start=1):
-        for panel in group:
-            y = _axis_id("y", len(headings) + 1)
-            top_px += panel.heading_px
-            headings.append({"title": panel.title, "bottom_px": top_px, "keys": panel.keys})
-            domain = [1 - (top_px + panel.height_px) / total_px, 1 - top_px / total_px]
-            top_px += panel.height_px
-            placed = {"domain": domain, "anchor": _axis_id("x", number), "fixedrange": True}
-            layout[f"yaxis{y[1:]}"] = AXIS_STYLE | panel.y_axis | placed
-            data += [trace | {"xaxis": placed["anchor"], "yaxis": y} for trace in panel.traces]
-            layout["shapes"] += [shape | {"yref": y} for shape in panel.shapes]
-            layout["annotations"] += [label | {"yref": y} for label in panel.annotations]
-        top_px += TICKS_PX
-        layout[_axis_id("xaxis", number)] = AXIS_STYLE | {
-            "anchor": y,
-            "range": list(window),
-            "matches": "x" if number > 1 else None,
-            "ticksuffix": " s",
-            "ticks": "outside",
-            "tickcolor": "var(--edge)",
-            "hoverformat": ".2f",
-        }
-    return {"data": data, "layout": layout, "headings": headings}
-
-
-def _axis_id(prefix: str, number: int) -> str:
-    return prefix if number == 1 else f"{prefix}{number}"

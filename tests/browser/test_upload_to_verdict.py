@@ -22,7 +22,7 @@ def press(page, name, role="button"):
 
 def upload(page, file):
     press(page, "Upload a record", "link")
-    page.get_by_label("Drop one earthquake's files").set_input_files(file)
+    page.get_by_label("Drop one record's files").set_input_files(file)
     press(page, "Upload and assess")
 
 

@@ -1,12 +1,19 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from domain.assessment import DriftEstimate
+from domain.flags import Effect
 from domain.structure import Structure
+from ingest.source import Hints
+from ingest.table_writer import write_csv
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
 from shm_portal.pages.drift_scale import drift_scale
 from shm_portal.triage import actions
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
+from tests.support.storing import GAP_S, two_earthquakes, unpacked
 
 CHANCES = {"none": 0.004, "minor": 0.196, "moderate": 0.7, "severe": 0.1}
 
@@ -52,6 +59,8 @@ def test_the_verdict_stands_with_its_evidence(read, assessed):
         ({"signal_lost": True}, "Signal lost"),
         ({"doubts": ["channel <b> is clipped"]}, "Channel <b> is clipped"),
         ({"channels": [{"name": "x", "used": False, "flags": ["dead"]}]}, "x shows no motion"),
+        ({"clock_shifts_s": {"roof": -75}}, "roof: 1 min 15 s earlier"),
+        ({"clock_offer_s": {"roof": 3}}, "Align the clocks"),
         ({"probabilities": CHANCES}, "Severe 10 % Moderate 70 % Minor 20 % None < 1 %"),
     ],
 )
@@ -94,7 +103,44 @@ def test_a_replaced_result_says_so_and_keeps_its_settings(
     assert "Superseded. This record has been assessed again" in read(first)
     assert first in engineer.get(f"/records/{record.pk}/", follow=True).text
     assert Structure.from_toml("", engineer.get(f"{first}description.toml").content) == building()
+    assert engineer.get(f"{first}timeline.json").status_code == 200  # the same signals
+
+
+def test_a_replaced_result_is_not_drawn_over_other_signals(engineer, read, assessed, run_jobs):
+    record = assessed(record_csv(QUIET, unit=None), unit="m/s2")
+    first = f"/assessments/{history.worst_current(record).pk}/"
+    assert engineer.get(f"{first}timeline.json").status_code == 200
+    actions.supply(record, Hints(unit="g"))
+    run_jobs()
     assert engineer.get(f"{first}timeline.json").status_code == 404
+    assert "has been read differently since" in read(first)
+
+
+def test_each_earthquake_of_a_record_has_its_own_page_and_plot(engineer, read, assessed):
+    record = assessed(write_csv(two_earthquakes()))
+    first, second = sorted(history.current(record), key=lambda row: row.window.offset_s)
+    assert "Earthquake 1 of 2" in read(f"/assessments/{first.pk}/")
+    page = engineer.get(f"/assessments/{second.pk}/").text
+    assert "Earthquake 2 of 2" in page and f"/assessments/{first.pk}/" in page
+    assert f"/records/{record.pk}/signals/?from={second.window.offset_s:.6f}" in page
+    assert "roof has a gap. " + Effect.HOLE in read(f"/assessments/{second.pk}/")
+
+    figure = engineer.get(f"/assessments/{second.pk}/timeline.json").json()
+    (drift,) = second.outcome().directions[0].drifts
+    (line,) = (trace for trace in figure["data"] if trace["name"] == drift.place)
+    sizes = np.abs(unpacked(line["y"]))
+    assert np.nanmax(sizes) == pytest.approx(100 * drift.peak_drift, rel=1e-3)
+    assert unpacked(line["x"])[np.nanargmax(sizes)] == pytest.approx(drift.time_s)
+    shading = next(trace for trace in figure["data"] if trace["name"] == "gap")
+    corners_s = second.window.offset_s + unpacked(shading["x"])
+    assert (np.nanmin(corners_s), np.nanmax(corners_s)) == pytest.approx(GAP_S, abs=0.011)
+
+
+def test_a_record_with_no_earthquake_says_that_it_does_not_count(read, assessed):
+    resting = [replace(trace, values=trace.values[:30_000]) for trace in two_earthquakes()]
+    page = read(f"/assessments/{history.worst_current(assessed(write_csv(resting))).pk}/")
+    assert "This is ambient vibration, and no earthquake" in page
+    assert "does not count towards the structure's state" in page
 
 
 def test_a_record_with_no_usable_channel_has_a_page(read, assessed):

@@ -1,4 +1,3 @@
-import base64
 import json
 
 import numpy as np
@@ -10,15 +9,12 @@ from shm_portal.assessments import history
 from shm_portal.pages.thinning import kept_indices
 from shm_portal.pages.timeline import BUCKETS, timeline_figure
 from tests.support.shaking import SEVERE, record_csv
+from tests.support.storing import unpacked
 
 
 @pytest.fixture
 def assessment(assessed):
     return history.worst_current(assessed(record_csv(SEVERE)))
-
-
-def unpacked(array):
-    return np.frombuffer(base64.b64decode(array["bdata"]), f"<{array['dtype']}")
 
 
 def drift_series(values, label="storey"):

@@ -1,18 +1,19 @@
-// Draws the record's timeline. Every zoom asks the server again, so it shows the true samples.
+// Draws a figure from pages/plotting.py. Every zoom asks the server again, so it shows the true samples.
 
 const root = document.getElementById("timeline");
 const plot = root.querySelector(".plot");
 const headings = root.querySelector(".headings");
 const status = document.getElementById("timeline-status");
-const SHORTEST_S = 0.1;
 
 let view = null; // [from, to] in seconds
 let shown = null; // a Set of series ids
 let durationS = null;
+let shortestS = null;
+let startMs = null; // when the axis shows clock time
 let pending = null;
 
 function withColours(key, value) {
-  const isUsersText = key === "name" || key === "label";
+  const isUsersText = ["name", "label", "title"].includes(key);
   const variable = typeof value === "string" && !isUsersText && /^var\((--[\w-]+)\)$/.exec(value);
   return variable ? getComputedStyle(root).getPropertyValue(variable[1]).trim() : value;
 }
@@ -21,18 +22,34 @@ async function load() {
   pending?.abort();
   const request = (pending = new AbortController());
   const url = new URL(root.dataset.url, location.href);
-  if (view) url.search = new URLSearchParams({ from_s: view[0], to_s: view[1], show: [...shown] });
+  const asked = view ? { from_s: view[0], to_s: view[1] } : {};
+  if (shown?.size) asked.show = [...shown];
+  if ("fitsWidth" in root.dataset) asked.points = Math.min(Math.max(root.clientWidth, 200), 2000);
+  for (const [name, value] of Object.entries(asked)) url.searchParams.set(name, value);
   root.ariaBusy = "true";
   try {
     const response = await fetch(url, { signal: request.signal });
     if (!response.ok) throw new Error(response.statusText);
     await draw(JSON.parse(await response.text(), withColours));
-    status.textContent = `Showing ${view[0].toFixed(2)} to ${view[1].toFixed(2)} s.`;
+    status.textContent = `Showing ${viewInWords()}.`;
+    root.dispatchEvent(new CustomEvent("viewchange", { detail: view }));
   } catch {
     if (request.signal.aborted) return;
     status.textContent = "The signals could not be loaded. Reload the page to try again.";
   }
   root.ariaBusy = "false";
+}
+
+export function clockTime(seconds) {
+  if (startMs === null) return null;
+  return new Date(Math.round(startMs + seconds * 1000)).toISOString().replace("T", " ").replace("Z", "");
+}
+
+function viewInWords() {
+  const isShort = view[1] - view[0] < 60;
+  if (startMs === null) return `${view[0].toFixed(2)} to ${view[1].toFixed(2)} s`;
+  const [from, to] = view.map((seconds) => clockTime(seconds).slice(0, isShort ? 23 : 19));
+  return `${from} to ${to.slice(0, 10) === from.slice(0, 10) ? to.slice(11) : to} UTC`;
 }
 
 async function draw(figure) {
@@ -45,7 +62,9 @@ async function draw(figure) {
   await Plotly.react(plot, figure.data, figure.layout, config);
   if (first) {
     durationS = figure.duration_s;
-    view = [0, durationS];
+    shortestS = figure.shortest_s ?? 0.1;
+    startMs = figure.start_ms ?? null;
+    view = figure.view;
     shown = new Set(figure.headings.flatMap((h) => h.keys.filter((k) => k.shown).map((k) => k.id)));
     plot.on("plotly_relayout", (change) => {
       if (Object.keys(change).some((key) => key.includes(".range"))) zoom(...plot.layout.xaxis.range);
@@ -57,16 +76,26 @@ async function draw(figure) {
   headings.querySelectorAll("h3").forEach((h3, index) => (h3.textContent = figure.headings[index].title));
 }
 
-function heading({ title, bottom_px, keys }) {
+function heading({ title, bottom_px, keys, notes }) {
   const box = Object.assign(document.createElement("div"), { className: "heading" });
-  box.style.top = `${bottom_px - 56}px`;
+  box.style.top = `${bottom_px - 78}px`;
   box.append(document.createElement("h3"));
   if (keys.length) {
     const row = Object.assign(document.createElement("div"), { className: "keys", role: "group", ariaLabel: title });
     row.append(...keys.map(toggle));
     box.append(row);
   }
+  if (notes.length) {
+    const row = Object.assign(document.createElement("div"), { className: "notes" });
+    row.append(...notes.map(note));
+    box.append(row);
+  }
   return box;
+}
+
+function note({ label, hint = "", tone }) {
+  const className = tone ? `shaded is-${tone}` : "";
+  return Object.assign(document.createElement("span"), { textContent: label, title: hint, className });
 }
 
 function toggle({ id, label, colour, dash }) {
@@ -81,8 +110,8 @@ function toggle({ id, label, colour, dash }) {
   return button;
 }
 
-function zoom(fromS, toS) {
-  const widthS = Math.min(Math.max(toS - fromS, SHORTEST_S), durationS);
+export function zoom(fromS, toS) {
+  const widthS = Math.min(Math.max(toS - fromS, shortestS), durationS);
   const startS = Math.min(Math.max((fromS + toS - widthS) / 2, 0), durationS - widthS);
   view = [startS, startS + widthS];
   load();

@@ -13,19 +13,26 @@ function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
-function listFiles() {
-  const size = (file) => `${Math.ceil(file.size / 1024).toLocaleString("en")} KB`;
-  chosen.replaceChildren(...[...input.files].map((f) => element("li", `${f.name} (${size(f)})`)));
+function size(bytes) {
+  const [unit, shift] = bytes >= 2 ** 30 ? ["GB", 30] : bytes >= 2 ** 20 ? ["MB", 20] : ["KB", 10];
+  return `${(Math.ceil((10 * bytes) / 2 ** shift) / 10).toLocaleString("en")} ${unit}`;
 }
 
-function overLimit() {
-  const files = [...input.files];
-  const { maxFiles, maxFileBytes, maxRecordBytes } = form.dataset;
-  return (
-    files.length > maxFiles ||
-    files.some((file) => file.size > maxFileBytes) ||
-    files.reduce((sum, file) => sum + file.size, 0) > maxRecordBytes
-  );
+function listFiles() {
+  chosen.replaceChildren(...[...input.files].map((f) => element("li", `${f.name} (${size(f.size)})`)));
+  if (!button.disabled) refuse(pastLimits());
+}
+
+function pastLimits() {
+  const { maxFiles, maxRecordBytes } = form.dataset;
+  const count = input.files.length;
+  const bytes = [...input.files].reduce((sum, file) => sum + file.size, 0);
+  const faults = [];
+  if (count > maxFiles) faults.push(`These are ${count} files, and one record takes ${maxFiles} at most.`);
+  if (bytes > maxRecordBytes) {
+    faults.push(`This is ${size(bytes)}, past the limit of ${size(maxRecordBytes)} for one record. Send it in shorter parts.`);
+  }
+  return faults;
 }
 
 function refuse(messages) {
@@ -39,14 +46,15 @@ function finish(request) {
   if (request.response?.location) return location.assign(request.response.location);
   refuse(
     request.response?.errors ?? [
-      `The portal did not take the files (status ${request.status}). Reload the page and try again.`,
+      request.response?.detail ??
+        `The portal did not take the files (status ${request.status}). Reload the page and try again.`,
     ],
   );
 }
 
 function send(event) {
   event.preventDefault();
-  if (overLimit()) return refuse([`Too much for one record. ${document.getElementById("upload-limits").textContent}`]);
+  if (pastLimits().length) return refuse(pastLimits());
   const request = new XMLHttpRequest(); // fetch reports no progress on an upload
   request.open("POST", location.href);
   request.responseType = "json";

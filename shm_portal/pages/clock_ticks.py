@@ -1,0 +1,35 @@
+"""Round clock times along an axis that counts seconds.
+
+Plotly's own date axes keep only a tenth of a millisecond, and shift numbers to the browser's zone.
+"""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from shm_portal.pages.plotting import Json, Window
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECOND_US, _DAY_US = 10**6, 86_400 * 10**6
+_STEPS_US = [
+    *(size * 10**power for power in range(7) for size in (1, 2, 5)),
+    *(seconds * _SECOND_US for seconds in (10, 15, 30)),
+    *(minutes * 60 * _SECOND_US for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)),
+    *(size * 10**power * _DAY_US for power in range(8) for size in (1, 2, 5)),
+]
+
+
+def clock_ticks(start: datetime, window: Window, most: int) -> Json:
+    """In UTC. The date stands under the first tick, and under each that begins another day."""
+    from_us, to_us = (round(edge_s * _SECOND_US) for edge_s in window)
+    step_us = next(step for step in _STEPS_US if step * most >= to_us - from_us)
+    start_us = (start - _EPOCH) // timedelta(microseconds=1)
+    places_us = range(from_us + -(start_us + from_us) % step_us, to_us + 1, step_us)
+    decimals = max(6 - math.floor(math.log10(step_us)), 0)
+    length = 9 + decimals if decimals else 8 if step_us < 60 * _SECOND_US else 5
+    labels, last_day = [], None
+    for place_us in places_us:
+        moment = start + timedelta(microseconds=place_us)
+        day, time = f"{moment:%Y-%m-%d}", f"{moment:%H:%M:%S.%f}"[:length]
+        labels.append(day if step_us >= _DAY_US else time + f"<br>{day}" * (day != last_day))
+        last_day = day
+    return {"tickvals": [us / _SECOND_US for us in places_us], "ticktext": labels, "tickangle": 0}

@@ -1,0 +1,33 @@
+"""What the templates of signals and their limits use."""
+
+from django import template
+
+from domain.flags import FLAGS
+from domain.windows import KIND_WORDS, Kind
+from ingest import limits
+from shm_portal.pages import signal_plots
+from shm_portal.records.models import Window
+
+register = template.Library()
+register.filter("limit_size", limits.size)
+register.filter(signal_plots.sampling)
+
+
+@register.filter
+def flag_effect(flag: str) -> str:
+    return FLAGS[flag].effect
+
+
+@register.filter
+def window_words(window: Window) -> str:
+    return KIND_WORDS[Kind(window.kind)]
+
+
+@register.filter
+def window_tone(window: Window) -> str:
+    return signal_plots.KIND_TONES[Kind(window.kind)]
+
+
+@register.filter
+def range_query(window: Window) -> str:
+    return f"?from={window.offset_s:.6f}&to={window.end_s:.6f}"
