@@ -83,7 +83,7 @@ _SPELLINGS: list[tuple[str, Unit]] = [
 _UNITS = {spelling: unit for spellings, unit in _SPELLINGS for spelling in spellings.split()}
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _FOREIGN = re.compile(
-    r"mv/v|ma|raw|mn|ksi|kg|k?ohms?|ω|ut|w/m2|(rad|deg)/s2?"
+    r"mv/v|ma|raw|magnitudein.+|mn|ksi|kg|k?ohms?|ω|ut|w/m2|(rad|deg)/s2?"
     # Scaled or misspelt, as in "1e-3 g" and "m/s3".
     r"|x?\d[\de-]*(g|gal)|(g|gal)[x/]-?\d[\de-]*|[x\de-]*([cmun]?m|in|ft)/s[\w/-]{0,5}"
 )

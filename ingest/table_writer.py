@@ -40,7 +40,7 @@ def csv_blocks(
     There is a row for each time at which any channel has a sample. A gap is NaN, and a cell is
     empty where its channel takes no sample. `channels` are the columns, else the first block's.
     """
-    filled = filter(None, blocks)
+    filled: Iterator[Sequence[Trace]] = filter(None, blocks)
     if channels is None:
         channels = next(filled, ())
         filled = itertools.chain([channels], filled)

@@ -59,7 +59,11 @@ def plan(
     # One lost sample doubles a step, unless the steps scatter so much that it cannot be told.
     own_longest_s = min(max(1.75 * usual_s, high_s + 3 * (high_s - low_s)), 4 * usual_s)
     longest_step_s = longest_step_s or float(own_longest_s)
-    rate_hz = rate_hz or float(f"{1 / steps_s[steps_s <= own_longest_s].mean():.5g}")
+    if not rate_hz:
+        unbroken_s = steps_s[steps_s <= own_longest_s]
+        is_steady = np.mean(np.abs(unbroken_s - usual_s) < 1e-6 * usual_s) > 0.9
+        step_s = float(f"{usual_s:.9g}" if is_steady else unbroken_s.mean())
+        rate_hz = 1 / step_s if is_steady else float(f"{1 / step_s:.5g}")
     if not (times_s[-1] - times_s[0]) * rate_hz < limits.MAX_CHANNEL_SAMPLES:
         raise ValueError(
             f"spans more than the limit of {limits.MAX_CHANNEL_SAMPLES:,} samples, counting gaps; "

@@ -1,8 +1,10 @@
 """Finds a table's time columns, and from them each row's time."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,62 +22,70 @@ _TIME_NAME = re.compile(
     r"|unixtime|utc|seconds?|secs?|millis|zeit|temps|tiempo|tempo|tijd|zaman)(?:[^a-z].*)?$"
     r"|(?:时间|時間|時刻|시간|время)"
 )
-_COUNTER_NAME = re.compile(r"#|i|n|nr|no\.?|id|idx|index|row|record|sample.{0,7}|unnamed: 0")
+_COUNTER_NAME = re.compile(
+    r"#|i|n|nr|no\.?|id|idx|index|row|record|sample.{0,7}|unnamed: 0|__index_level_0__"
+)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_RANGE_S = (3e8, 9e9)  # 1979 to 2255; no logger has been running for that long
 _EPOCH_SCALES_S = (1.0, 1e-3, 1e-6, 1e-9)
+_SLOW_STEPS_MIN = np.array([1, 2, 5, 10, 15, 20, 30, 60])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Clock:
     times: Samples  # in seconds when `is_seconds`; else they only put the rows in order
     is_seconds: bool = True
     origin: datetime | None = None  # the moment at which `times` is zero
     noise: float = 0.0
     lacks: dict[Lack, str] = field(default_factory=dict)
+    rows: Indexes | None = None  # those that have a time, when some have none
 
 
-def time_columns(table: Table) -> list[Column]:
-    """Dates and times, then numeric times, then row counters."""
-    dated = [column for column in table.columns if not column.is_numeric]
+def may_be_time(heading: Heading) -> bool:
+    name = heading.name.casefold()
+    is_named = _TIME_NAME.match(name) or _COUNTER_NAME.fullmatch(name) or seconds_in(heading.unit)
+    return bool(is_named) and not _measures(heading)
+
+
+def time_columns(table: Table) -> tuple[list[Column], list[Column]]:
+    """Those that hold dates or times, dates first; and those that count the rows."""
+    dated = [column for column in table.columns if not column.is_numeric and len(column.head)]
     numeric = [column for column in table.columns if column.is_numeric]
-    unitless = [column for column in numeric if not _measures(column.heading)]
+    unitless = [c for c in numeric if not _measures(c.heading) and len(c.values.drop_nulls())]
     timed = [c for c in unitless if _TIME_NAME.match(c.heading.name.casefold())]
     # Beside a time column, a "T" that wanders is a temperature.
     timed = [c for c in timed if (c is timed[0] and not dated) or _never_turns(c)]
-    if not timed:
-        timed = [c for c in unitless if seconds_in(c.heading.unit) and _rises(c)][:1]
+    timed += [c for c in unitless if c not in timed and seconds_in(c.heading.unit) and _rises(c)]
     counters = [c for c in unitless if _COUNTER_NAME.fullmatch(c.heading.name.casefold())]
+    # A logger's record number starts again whenever its program does.
+    counters = [c for c in counters if _rises(c) or (dated and c.heading.unit == "RN")]
     # Under any name or none, a first column that rises steadily is no signal.
-    if len(table.columns) > 1 and unitless and unitless[0] is table.columns[0]:
+    if len(table.columns) > 1 and unitless[:1] == [table.columns[0]] and _rises(unitless[0]):
         counters.append(unitless[0])
-    found = {id(c): c for c in (*dated, *timed, *filter(_rises, counters))}
-    return list(found.values())
+    return [*dated, *timed], [c for c in dict.fromkeys(counters) if c not in timed]
 
 
-def read_clock(columns: list[Column], lines: Indexes, table: Table, hints: Hints) -> Clock:
-    for column in columns[:1] if columns[0].is_numeric else columns:
-        is_gone = column.values.is_null()
-        is_gone = is_gone | ~column.values.is_finite() if column.is_numeric else is_gone
-        if is_gone.any() and (not column.is_numeric or column is columns[0]):
-            raise ValueError(f"line {lines[is_gone.to_numpy().argmax()]} has values but no time")
+def read_clock(columns: Sequence[Column], table: Table, hints: Hints) -> Clock:
     dated = [column for column in columns if not column.is_numeric]
-    numeric = [
-        _numeric(column)
-        for column in columns
-        if column.is_numeric and np.isfinite(column.values.to_numpy()).all()
-    ]
+    rows = _timed_rows(columns[0])
+    lines = table.lines if rows is None else table.lines[rows]
+    if len(lines) < 2:
+        raise ValueError("holds fewer than two rows of samples")
+    days = [c for c in columns if dated and c.is_numeric and c.heading.name.casefold() == "date"]
+    numeric = list(_numeric_clocks([c for c in columns if c not in dated + days], rows))
     in_seconds = [clock for clock in numeric if clock.is_seconds]
     for other in in_seconds[1:]:
         _check_agreement(in_seconds[0], other, lines)
-    if not dated:
-        return next((c for c in in_seconds if c.origin), (in_seconds or numeric)[0])
-    days = [c for c in columns if c.is_numeric and c.heading.name.casefold() == "date"]
-    clock = _written(dated + days, lines, table, hints)
-    if in_seconds and not days and not np.diff(clock.times).all():
-        # The stamps are coarse: they date the record, and the elapsed time spaces it.
-        clock.times = in_seconds[0].times - in_seconds[0].times[0] + clock.times[0]
-    return clock
+    if dated:
+        clock = _written(dated + days, rows, table, hints)
+        if in_seconds and not np.diff(clock.times).all():
+            # The stamps are coarse: they date the record, and the elapsed time spaces it.
+            clock = replace(clock, times=in_seconds[0].times - in_seconds[0].times[0])
+    else:
+        clock = next((c for c in in_seconds if c.origin), (in_seconds or numeric)[0])
+    if table.stated.starts_s and clock.is_seconds and not clock.origin:
+        clock = _with_pauses(clock, table.stated.starts_s)
+    return replace(clock, rows=rows)
 
 
 def _measures(heading: Heading) -> bool:
@@ -83,12 +93,12 @@ def _measures(heading: Heading) -> bool:
 
 
 def _never_turns(column: Column) -> bool:
-    steps = np.diff(column.values.drop_nulls().head(1000).to_numpy())
+    steps = np.diff(column.head)
     return bool((steps >= 0).mean() > 0.9 or (steps <= 0).mean() > 0.9) if len(steps) else False
 
 
 def _rises(column: Column) -> bool:
-    steps = np.diff(column.values.drop_nulls().head(1000).to_numpy())
+    steps = np.diff(column.head)
     if len(steps) < 2 or not np.isfinite(steps).all():
         return False
     steps = steps * np.sign(np.median(steps))
@@ -96,56 +106,89 @@ def _rises(column: Column) -> bool:
     return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.51 * usual) > 0.9)
 
 
-def _numeric(column: Column) -> Clock:
-    values = column.values.to_numpy()
+def _timed_rows(column: Column) -> Indexes | None:
+    found = [
+        block.is_finite().fill_null(False) if column.is_numeric else block.is_not_null()
+        for block in column.blocks()
+    ]
+    has_time = pl.concat(found)
+    return None if has_time.all() else has_time.arg_true().to_numpy()
+
+
+def _numeric_clocks(columns: Sequence[Column], rows: Indexes | None) -> Iterator[Clock]:
+    for column in columns:
+        values = column.numbers().to_numpy()
+        values = values if rows is None else values[rows]
+        largest = max(values.max(), -values.min())
+        if np.isfinite(largest):
+            yield _numeric(column.heading, values, 4 * float(np.spacing(largest)))
+
+
+def _numeric(heading: Heading, values: Samples, noise: float) -> Clock:
     first = float(values[0])
-    words = re.findall(r"[^\W_]+", f"{column.heading.unit} {column.heading.name}")
+    words = re.findall(r"[^\W_]+", f"{heading.unit} {heading.name}")
     scale_s = next(filter(None, map(seconds_in, words)), None)
-    noise = 4 * float(np.spacing(np.abs(values).max()))
     for epoch_scale_s in (scale_s,) if scale_s else _EPOCH_SCALES_S:
         if _EPOCH_RANGE_S[0] < first * epoch_scale_s < _EPOCH_RANGE_S[1]:
             origin = _EPOCH + timedelta(seconds=first * epoch_scale_s)
             return Clock((values - first) * epoch_scale_s, True, origin, noise * epoch_scale_s)
-    if not scale_s and re.search("date|stamp", column.heading.name, re.I) and 3e4 < first < 7e4:
-        raise ValueError(
-            f"column {column.heading.name} seems to hold a spreadsheet's day numbers, such as "
-            f"{first:g}; format it as dates and times, or add its unit, as in 'time (s)'"
-        )
     if scale_s:
-        return Clock(values * scale_s, noise=noise * scale_s)
+        return Clock(values if scale_s == 1 else values * scale_s, noise=noise * scale_s)
+    steps = np.abs(np.diff(values[:1000]))
+    step = float(np.median(steps))
+    is_minutes = np.isclose(step * 1440, _SLOW_STEPS_MIN, rtol=2e-3).any()
+    is_day_number = 3e4 < first < 7e4 or 7e5 < first < 8e5  # a spreadsheet's, or MATLAB's
+    if is_day_number and (is_minutes or re.search("date|stamp", heading.name, re.I)):
+        raise ValueError(
+            f"column {heading.name} seems to hold day numbers, such as {first:g}; "
+            "format it as dates and times, or add its unit, as in 'time (s)'"
+        )
     # With no unit, fractions are seconds; whole steps may be milliseconds or a row count.
-    is_seconds = len(values) > 1 and float(np.median(np.abs(np.diff(values[:1000])))) < 0.999
-    return Clock(values, is_seconds and bool((values % 1).any()), noise=noise)
+    return Clock(values, step < 0.999 and bool((values[:100_000] % 1).any()), noise=noise)
 
 
 def _check_agreement(first: Clock, other: Clock, lines: Indexes) -> None:
-    apart_s = first.times - other.times
     if first.origin or other.origin:
-        apart_s = apart_s - apart_s[0]
-    differs = np.abs(apart_s) > np.ptp(first.times) / len(lines) / 2
-    if differs.any() and not (first.origin or other.origin):
+        return
+    differs = np.abs(first.times - other.times) > np.ptp(first.times) / len(lines) / 2
+    if differs.any():
         raise ValueError(
             f"its time columns disagree at line {lines[differs.argmax()]}; "
-            "save each with its channels as a file of its own"
+            "put each before its own channels, or save them as files of their own"
         )
 
 
-def _written(columns: list[Column], lines: Indexes, table: Table, hints: Hints) -> Clock:
-    texts = [c.values.cast(pl.Int64, strict=False) if c.is_numeric else c.values for c in columns]
-    texts = [text.cast(pl.String).fill_null("") for text in texts]
-    times = [text for text in texts if stamps.is_time_of_day(text)]
-    dates = [text for text in texts if not stamps.is_time_of_day(text)]
-    if not dates:
-        return Clock(stamps.times_of_day(times[0], lines) / 1e9, noise=1e-9)
-    has_clock = re.search(r":|\d[T _]\d{4}\d", dates[0][0]) or not times
-    joined = dates[0] if has_clock else dates[0] + " " + times[0]
-    read = stamps.dates_and_times(joined, lines, hints.date_order)
+def _with_pauses(clock: Clock, starts_s: Sequence[tuple[float, float]]) -> Clock:
+    """Elapsed time that stood still while recording was paused becomes true time."""
+    elapsed_s, epoch_s = np.array(sorted(starts_s)).T
+    runs = np.maximum(np.searchsorted(elapsed_s, clock.times, "right") - 1, 0)
+    times_s = clock.times + (epoch_s - epoch_s[0] - elapsed_s)[runs]
+    return replace(clock, times=times_s, origin=_EPOCH + timedelta(seconds=epoch_s[0]))
 
-    ns, lacks = read.ns, dict[Lack, str]()
-    if read.is_order_unknown:
-        lacks["date_order"] = f"whether the date in '{joined[0]}' is day-first or month-first"
+
+def _written(columns: list[Column], rows: Indexes | None, table: Table, hints: Hints) -> Clock:
+    lines = table.lines if rows is None else table.lines[rows]
+    lacks: dict[Lack, str] = {}
+    times = [c for c in columns if c.values.dtype == pl.String and stamps.is_time_of_day(c.head[0])]
+    dates = [column for column in columns if column not in times]
+    used = dates[:1] + times[:1]
+    if not dates:
+        ns = stamps.times_of_day(partial(_texts, used, table.lines))
+        return Clock(ns / 1e9, noise=1e-9)
+    if dates[0].values.dtype.is_temporal():
+        used, read = dates[:1], stamps.typed(dates[0].numbers().drop_nulls(), lines)
+    else:
+        used = dates[:1] if re.search(r":|\d[T _]\d{4}\d", str(dates[0].head[0])) else used
+        blocks = partial(_texts, used, table.lines)
+        example = next(blocks())[0][0]
+        read = stamps.dates_and_times(blocks, example, hints.date_order)
+        if read.is_order_unknown:
+            lacks["date_order"] = f"whether the date in '{example}' is day-first or month-first"
+
+    ns = read.ns
+    if len(ns) != len(lines):
+        raise ValueError("its time columns are not filled on the same rows")
     if not read.has_zone:
-        used = [c for c, text in zip(columns, texts, strict=True) if _is_in(text, dates, times)]
         zone = _zone(used, table.stated.timezone or hints.timezone)
         in_utc = stamps.to_utc(ns, zone, lines) if zone else None
         if in_utc is not None:
@@ -158,8 +201,24 @@ def _written(columns: list[Column], lines: Indexes, table: Table, hints: Hints) 
     return Clock((ns - ns[0]) / 1e9, True, origin, 1e-9, lacks)
 
 
-def _is_in(text: pl.Series, dates: list[pl.Series], times: list[pl.Series]) -> bool:
-    return any(text is other for other in dates[:1] + times[:1])
+def _texts(columns: list[Column], lines: Indexes) -> Iterator[tuple[pl.Series, Indexes]]:
+    """The stamps that there are, with a date and a time of day joined."""
+    days = columns[0].numbers() if columns[0].is_numeric else None
+    first = 0
+    for parts in zip(*(c.blocks() for c in columns if not c.is_numeric), strict=True):
+        length = len(parts[0])
+        if days is not None:
+            parts = (days.slice(first, length).cast(pl.Int64, strict=False).cast(pl.String), *parts)
+        texts, *rest = (part.str.strip_chars() for part in parts)
+        own_lines, first = lines[first : first + length], first + length
+        if rest:
+            if (is_half := texts.is_null() != rest[0].is_null()).any():
+                raise ValueError(f"line {own_lines[is_half.arg_max()]} has only half of its time")
+            texts = texts + " " + rest[0]
+        if texts.null_count():
+            texts, own_lines = texts.drop_nulls(), own_lines[texts.is_not_null().to_numpy()]
+        if len(texts):
+            yield texts, own_lines
 
 
 def _zone(columns: list[Column], given: str | None) -> tzinfo | None:

@@ -5,7 +5,7 @@ import re
 from ingest.tables import cells
 from ingest.tables.layout import Layout
 
-_TAIL_BYTES = 1 << 16
+TAIL_BYTES = 1 << 17
 _ROWS_COMPARED = 100
 _MANTISSA = re.compile(r"[+-]?(\d*)[.,]?(\d*)(?:[eE][+-]?(\d*))?")
 
@@ -13,9 +13,9 @@ _MANTISSA = re.compile(r"[+-]?(\d*)[.,]?(\d*)(?:[eE][+-]?(\d*))?")
 def last_whole_row(
     content: bytes, start: int, layout: Layout, decimal_mark: str
 ) -> tuple[int, bool]:
-    """Where the rows to be read end, and whether the file was surely cut short."""
+    """Where in a file's last bytes its whole rows end, and whether it was surely cut short."""
     last_start = max(content.rfind(b"\n", start) + 1, start)
-    if len(content) - last_start > _TAIL_BYTES:
+    if len(content) - last_start >= TAIL_BYTES:
         raise ValueError("ends in a line far too long to be a row")
     last_line = content[last_start:].decode()
     row = cells.split(last_line, layout.separator)
@@ -28,7 +28,7 @@ def last_whole_row(
     if len(row) > last + 1 or layout.kinds[last] == "words":
         return len(content), False
 
-    tail = content[max(start - 1, last_start - _TAIL_BYTES, 0) : last_start]
+    tail = content[max(start - 1, last_start - TAIL_BYTES, 0) : last_start]
     lines = tail.decode(errors="replace").split("\n")[1:][-_ROWS_COMPARED:]
     rows = (cells.split(line, layout.separator) for line in lines)
     above = [other[last] for other in rows if len(other) == len(row)]

@@ -1,153 +1,156 @@
 """A time column to a sample rate, and to each row's place among evenly spaced samples."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from domain.trace import Samples
+from domain.trace import Mark, Samples
+from ingest import limits, uneven
+from ingest.tables import rates
+from ingest.tables.order import RARE_SHARE, AreCopies, Order, in_order, rising_rows, usual_step
 from ingest.tables.table import Indexes
 
-# Under this share of odd steps, they are missing or repeated rows and not rounding.
-_ROUNDING_SHARE = 0.02
 _STEADY_ROWS = 50  # enough to tell a rate from rounding and jitter
+_JITTER_STEPS = 0.1
+_SLOW_STEP = 1.0
+_MOST_MARKS = 200
 
 
 @dataclass(frozen=True)
 class Grid:
     rate: float  # samples in one unit of the times
-    rows: Indexes | slice  # the rows to keep, earliest first
-    places: Indexes | None  # where each kept row goes; None when no row is missing
-    length: int
-    first_row: int
+    first: float  # the time of the first
+    places: Indexes | None = None  # where each row goes; None when no row is missing
+    is_jittered: bool = False
+    evening: uneven.Evening | None = None  # where no row's own place is near enough
+    rows: Indexes | None = None  # those to keep, earliest first; None for all, as they stand
+    order: Order | None = None
+
+    def apply(self, values: Samples) -> tuple[Samples, tuple[str, ...], tuple[Mark, ...]]:
+        """A column's samples, its flags, and their marks in the unit of the times."""
+        placed = values if self.rows is None else values[self.rows]
+        marks: list[Mark] = []
+        if self.order and len(self.order.twins):
+            twins, at = values[self.order.twins], self.order.twin_of
+            is_filled = ~np.isnan(twins) & ~np.isnan(placed[at])
+            is_hole = np.isnan(placed[at]) & ~np.isnan(twins)
+            placed[at[is_hole]] = twins[is_hole]
+            differs = ~np.isnan(twins) & (placed[at] != twins)
+            placed[at[differs]] = np.nan
+            marks += self._marks("overlap", at[differs])
+            marks += self._marks("duplicate", at[is_filled & ~np.isnan(placed[at])])
+        if self.evening:
+            placed = self.evening.apply(placed)
+        elif self.places is not None:
+            placed, packed = np.full(int(self.places[-1]) + 1, np.nan), placed
+            placed[self.places] = packed
+        marks += [Mark("jitter", 0.0, len(placed) / self.rate)] if self.is_jittered else []
+        flags = tuple(dict.fromkeys(mark.flag for mark in marks))
+        return placed, flags, tuple(marks) if len(marks) <= _MOST_MARKS else ()
+
+    def _marks(self, flag: str, rows: Indexes) -> list[Mark]:
+        if self.evening:
+            at = self.evening.times_s[rows] - self.first
+        else:
+            at = (rows if self.places is None else self.places[rows]) / self.rate
+        breaks = np.flatnonzero(np.diff(rows) > 1)[: _MOST_MARKS + 1]
+        starts, ends = np.append(at[:1], at[breaks + 1]), np.append(at[breaks], at[-1:])
+        return [Mark(flag, a, b + 1 / self.rate) for a, b in np.stack([starts, ends], 1).tolist()]
 
 
-def fit(
-    times: Samples, channels: Sequence[Samples], lines: Indexes, max_length: float, noise: float
-) -> Grid:
+def fit(times: Samples, lines: Indexes, noise: float, are_copies: AreCopies) -> Grid:
     """`noise` is the times' floating-point error. The ValueError names the line at fault."""
-    rows: Indexes | slice = slice(None)
-    steps = np.diff(times)
-    if not (steps > 0).all():
-        rows = _ordered_rows(times, channels, lines)
-        times, lines = times[rows], lines[rows]
-        steps = np.diff(times)
-    first_row = 0 if isinstance(rows, slice) else int(rows[0])
-    if not steps.any():
+    if (times[1:] > times[:-1]).all():
+        return _spaced(times, lines, noise)
+    rows = rising_rows(times)
+    rising = times[rows]
+    steps = np.diff(rising)
+    if (steps > 0).all():
+        return replace(_spaced(rising, lines[rows], noise), rows=rows)
+    # Under coarse stamps, rows of one time are different samples, unless all are copies.
+    repeats = np.flatnonzero(steps == 0)
+    is_coarse = steps.min() == 0 and len(repeats) > RARE_SHARE * len(steps)
+    rate = rates.rounded_rate(rising, steps, noise) if is_coarse else None
+    if rate and not are_copies(rows[repeats + 1], rows[repeats]):
+        return Grid(rate, float(rising[0]), rows=rows)
+    del steps
+    order = in_order(rising, rows, lines, are_copies)
+    if len(order.rows) < 2:
         raise ValueError("has the same time on every row")
-    times = times - times[0]
-    counted = np.arange(len(times))
+    spaced = _spaced(times[order.rows], lines[order.rows], noise)
+    return replace(spaced, rows=order.rows, order=order)
 
-    usual = float(np.quantile(steps[:100_000][steps[:100_000] > 0], 0.5, method="lower"))
-    is_usual = np.abs(steps - usual) < 0.45 * usual
-    if is_usual.all():
-        return Grid(_even_rate(times, counted, lines, noise), rows, None, len(times), first_row)
-    if 1 - is_usual.mean() > _ROUNDING_SHARE and (rate := _rounded_rate(times, steps, noise)):
-        return Grid(rate, rows, None, len(times), first_row)
-    if not steps.all():
-        line = lines[np.argmin(steps) + 1]
-        raise ValueError(f"line {line} repeats the time of the row before, with other values")
 
-    if len(steps) > _STEADY_ROWS and steps.max() < 1.7 * steps.mean():
-        # Jitter: no step is long enough to hide a row, and no time strays far from its place.
-        rate, errors = _best_rate(times, counted, noise)
-        if np.ptp(errors) * rate < 0.75:
-            return Grid(rate, rows, None, len(times), first_row)
+def _spaced(times: Samples, lines: Indexes, noise: float) -> Grid:
+    """For times that rise."""
+    first = float(times[0])
+    rate, spread = rates.best_rate(times, None, noise)
+    if spread * rate < _JITTER_STEPS:
+        return Grid(rate, first)
+    steps = np.diff(times)
+    usual = usual_step(steps)
+    is_usual = (steps > 0.55 * usual) & (steps < 1.45 * usual)
+    if 1 - is_usual.mean() > RARE_SHARE and (rounded := rates.rounded_rate(times, steps, noise)):
+        return Grid(rounded, first)
+    # No step is long enough to hide a row, and no time strays far from its place.
+    is_whole = is_usual.all() or (len(steps) > _STEADY_ROWS and steps.max() * rate < 1.7)
+    if is_whole and spread * rate < (1 if is_usual.all() else 0.75):
+        return Grid(rate, first, is_jittered=_jitters(times, rate, spread, noise))
 
-    near = (steps > 0.45 * usual) & (steps < 1.55 * usual)
-    counts = np.rint(steps / steps[near].mean())
-    if counts.min() < 1:
-        raise _uneven(lines[np.argmin(counts) + 1])
-    if counts.sum() >= max_length and counts.sum() > len(counts):
-        line = lines[np.argmax(counts) + 1]
+    if (times[-1] - first) / usual >= limits.MAX_CHANNEL_SAMPLES > len(times):
         raise ValueError(
-            f"its time jumps at line {line}, by more than one record can span; "
-            "correct the time or split the file there"
+            f"its time jumps at line {lines[np.argmax(steps) + 1]}, by more than one record can "
+            "span; correct the time or split the file there"
         )
+    # In a slow series, most steps may be gaps.
+    for step in (usual, usual_step(steps, 0.1)) if usual >= _SLOW_STEP else (usual,):
+        if gapped := _gapped(times, steps, step, noise):
+            return gapped
+    evening = uneven.plan(times)
+    gaps = np.flatnonzero(steps > evening.longest_step_s)
+    is_bunched = len(gaps) > 0.05 * len(steps) and evening.length > 2 * len(times)
+    if is_bunched and usual < _SLOW_STEP and uneven.densest_step(times) > 0.6 * usual:
+        raise ValueError(
+            f"its times come in bunches (see line {lines[gaps[0] + 1]}), as when a computer stamps "
+            "rows on arrival; delete the time column and give the sample rate"
+        )
+    return Grid(evening.rate_hz, first, is_jittered=True, evening=evening)
+
+
+def _gapped(times: Samples, steps: Samples, usual: float, noise: float) -> Grid | None:
+    """When each row lies within half a step of a place of its own."""
+    step = float(steps.mean(where=(steps > 0.45 * usual) & (steps < 1.55 * usual)))
+    if steps.min() <= step / 2 or (times[-1] - times[0]) / step > 2 * limits.MAX_CHANNEL_SAMPLES:
+        return None
+    gaps = np.flatnonzero(steps >= 1.5 * step)
     # The longest unbroken run gives the rate precisely enough to count the rows in a long gap.
-    edges = np.concatenate([[0], np.flatnonzero(counts > 1) + 1, [len(times)]])
+    edges = np.concatenate([[0], gaps + 1, [len(times)]])
     longest = int(np.argmax(np.diff(edges)))
     run = times[edges[longest] : edges[longest + 1]]
-    if len(run) > _STEADY_ROWS:
-        counts = np.maximum(np.rint(steps * _best_rate(run, counted[: len(run)], noise)[0]), 1)
-    places = np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
-    rate = _even_rate(times, places, lines, noise)
-    return Grid(rate, rows, places, int(places[-1]) + 1, first_row)
+    run_rate = rates.best_rate(run, None, noise)[0] if len(run) > _STEADY_ROWS else 1 / step
 
-
-def _ordered_rows(times: Samples, channels: Sequence[Samples], lines: Indexes) -> Indexes:
-    """Turns a newest-first table round, and leaves out rows that were written twice."""
-    steps = np.diff(times)
-    rows = np.arange(len(times))
-    if np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0):
-        rows = rows[::-1]
-    _, first, group = np.unique(times[rows], return_index=True, return_inverse=True)
-    originals = rows[first[group]]
-    is_repeat = originals != rows
-    is_copy = is_repeat.copy()
-    for values in channels:
-        mine, theirs = values[rows], values[originals]
-        is_copy &= (mine == theirs) | (np.isnan(mine) & np.isnan(theirs))
-    # Under coarse time stamps, equal rows are different samples.
-    if (is_copy == is_repeat).all() or is_repeat.mean() <= _ROUNDING_SHARE:
-        rows = rows[~is_copy]
-    backward = np.flatnonzero(np.diff(times[rows]) < 0)
-    if len(backward):
-        raise ValueError(f"its time runs backward at line {lines[rows[backward[0] + 1]]}")
-    return rows
-
-
-def _rounded_rate(times: Samples, steps: Samples, noise: float) -> float | None:
-    """The rate, when evenly spaced times were rounded about as coarsely as their step."""
-    smallest, largest = steps.min(), steps.max()
-    tick = largest - smallest
-    is_two_sized = (np.minimum(steps - smallest, largest - steps) <= 0.01 * tick).all()
-    if not is_two_sized or abs(np.log10(tick) - np.rint(np.log10(tick))) > 0.005:
+    places = _places(len(times), gaps, np.rint(steps[gaps] * run_rate))
+    rate, spread = rates.best_rate(times, places, noise)
+    if len(gaps) and _jitters(times, rate, spread, noise):
+        # A logger that restarts out of step keeps its rate: each run goes to its nearest place.
+        run_places = np.rint((times[edges[:-1]] - times[0]) * run_rate)
+        restarted = _places(len(times), gaps, np.diff(run_places) - np.diff(edges)[:-1] + 1)
+        restarted_spread = rates.spread(times, restarted, 1 / run_rate)
+        if restarted_spread * run_rate <= 1:
+            places, rate, spread = restarted, run_rate, restarted_spread
+    if spread * rate > 1:
         return None
-    # Steps of one and two ticks are also what a few lost rows look like.
-    long_steps = np.count_nonzero(steps > smallest + tick / 2)
-    if abs(smallest - tick) < tick / 2 and long_steps < max(8, 0.2 * len(steps)):
-        return None
-    counted = np.arange(len(times))
-    ticks = np.flatnonzero(steps) + 1
-    # Where several rows share a stamp, the rows at which it changes lie closest to the truth.
-    for rows in (ticks, counted) if smallest == 0 and len(ticks) > 1 else (counted,):
-        rate, _ = _best_rate(times[rows], counted[rows], noise)
-        # One lost row would spread the errors over a whole tick or more.
-        if np.ptp(times - counted / rate) < tick - 0.002 / rate:
-            return rate
-    return None
+    return Grid(rate, float(times[0]), places, _jitters(times, rate, spread, noise))
 
 
-def _even_rate(times: Samples, places: Indexes, lines: Indexes, noise: float) -> float:
-    rate, errors = _best_rate(times, places, noise)
-    if np.ptp(errors) * rate > 2:
-        raise _uneven(lines[np.argmax(np.abs(errors))])
-    return rate
+def _places(length: int, gaps: Indexes, gap_steps: Samples) -> Indexes:
+    counts = np.ones(length, np.int32)
+    counts[0] = 0
+    counts[gaps + 1] = np.maximum(gap_steps, 1)
+    return np.cumsum(counts, out=counts)
 
 
-def _best_rate(times: Samples, places: Indexes, noise: float) -> tuple[float, Samples]:
-    """The roundest rate or step that fits the times about as well as any, and its errors."""
-    centred = places - places.mean()
-    step = float((centred * (times - times.mean())).sum() / (centred * centred).sum())
-    errors = times - places * step
-    allowed = 1.25 * np.ptp(errors) + 1e-6 * step + noise
-    span = places[-1] - places[0]
-    for rate in _round_rates(step):
-        if abs(1 / rate - step) * span <= 2 * allowed:
-            candidate_errors = times - places / rate
-            if np.ptp(candidate_errors) <= allowed:
-                return rate, candidate_errors
-    return 1 / step, errors
-
-
-def _round_rates(step: float) -> Iterator[float]:
-    for digits in range(7):
-        yield float(f"{1 / step:.{digits}e}")
-        yield 1 / float(f"{step:.{digits}e}")
-        if digits == 1:
-            yield float(2 ** np.rint(-np.log2(step)))
-
-
-def _uneven(line: int) -> ValueError:
-    return ValueError(f"is not evenly sampled (see line {line}); resample it at a steady rate")
+def _jitters(times: Samples, rate: float, spread: float, noise: float) -> bool:
+    """Whether the times stray by more than their rounding explains."""
+    tick = rates.resolution(times, noise)
+    return spread * rate > _JITTER_STEPS and (spread > 1.3 * tick or tick * rate > 0.99)

@@ -15,9 +15,13 @@ _BRACKETED = re.compile(r"(.*?)[\s_,]*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|[(\[][^)\]]*[)\]]|[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?')
 _WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _LONGEST_HEADING = 200
+# The quote that keeps a spreadsheet from running a name as a formula.
+_FORMULA_GUARD = re.compile(r"""(^|;)'(?=[ "]*[=+\-@'])""")
 _IS = r'[\s"]*[:=,;\t|][\s",;|]*'
 _STATED_UNIT = re.compile(rf'(?:^|[#%,;]) *"?(?:accel\w* |data )?units?{_IS}([^\s,;"|]+)', re.I)
-_STATED_IN = re.compile(r"\baccel\w* in (?:units of )?([^\s,;\"|]+)", re.I)
+_STATED_IN = re.compile(
+    r'\baccel\w* in (?:units of )?(?![a-fh-uw-z]\b(?!/)|v[ -]+\w)([^\s,;"|]+)', re.I
+)  # a lone letter other than g is a direction, but for a V that ends the title
 _STATED_SCALE = re.compile(
     r"\b(?:scal(?:e|ing)[ _]?factor|multiplier|(?:multipl|divid)\w+ (?:\w+ ){0,3}by)"
     r'[\s":=,;|]*(?!1(?:[.,]0*)?(?![.,/]?[\de]))[.,]?\d[\d./]*(?P<rest>[^;"|\t]*)',
@@ -70,7 +74,7 @@ def read_header(lines: list[str], layout: Layout) -> Header:
     if len(used) == 1 and _is_units_row(names) and all(map(_is_unit, names[1:])) and names[1:]:
         used, names = used * 2, [""] * len(names)
     units = [_bare(cell) for cell in used[1][1]] if len(used) == 2 else [""] * len(names)
-    headings = tuple(_heading(name, unit) for name, unit in zip(names, units, strict=True))
+    headings = tuple(heading(name, unit) for name, unit in zip(names, units, strict=True))
     return Header(headings, stated, frozenset(line.strip() for line in lines))
 
 
@@ -133,7 +137,7 @@ def _is_unit(cell: str) -> bool:
 
 
 def _has_units(row: list[str]) -> bool:
-    return any(_is_unit(_heading(cell, "").unit or cell) for cell in row)
+    return any(_is_unit(heading(cell).unit or cell) for cell in row)
 
 
 def _is_units_row(row: list[str]) -> bool:
@@ -142,10 +146,9 @@ def _is_units_row(row: list[str]) -> bool:
     return bool(units) and 2 * len(units) >= len(filled)
 
 
-def _heading(text: str, unit: str) -> Heading:
+def heading(text: str, unit: str = "") -> Heading:
     text = " ".join(text[:_LONGEST_HEADING].translate(_WIDE_BRACKETS).split())
-    if re.match(r"'[=+\-@']", text):
-        text = text[1:]  # the quote that keeps a spreadsheet from running a name as a formula
+    text = _FORMULA_GUARD.sub(r"\1", text)
     unit = "" if cells.kind(unit) == "missing" else unit
     for inner in re.finditer(r" ?[(\[]([^()\[\]]+)[)\]](?=.)", text):
         if find_unit(inner[1]) and FACTOR.match(text, inner.end()):
@@ -154,7 +157,7 @@ def _heading(text: str, unit: str) -> Heading:
             return Heading(text, text.replace(inner[0], "", 1).strip(), inner[1])
     if match := _BRACKETED.fullmatch(text):
         inside = next(group for group in match.groups()[1:] if group is not None).strip()
-        if not unit or _is_unit(inside):
+        if not unit or (_is_unit(inside) and inside != "V"):
             is_blank = cells.kind(inside) == "missing"
             return Heading(text, match[1], "" if is_blank else inside)
     if not unit:
@@ -175,7 +178,7 @@ def _stated_any(line: str) -> bool:
 def _stated(titles: list[str]) -> Stated:
     units, rates_hz, zones = set[str](), set[float](), set[str]()
     for line in titles:
-        units.update(filter(find_unit, _STATED_UNIT.findall(line) + _STATED_IN.findall(line)))
+        units.update(match[1] for match in _units_named(line) if _names_unit(match))
         if (match := _STATED_RATE.search(line)) and (match[1] or match[3]):
             rates_hz.add(float(match[2]))
         if (match := _STATED_ZONE.search(line)) and find_zone(match[1]):
@@ -187,6 +190,12 @@ def _stated(titles: list[str]) -> Stated:
         scale=next(filter(None, map(_scale, titles)), None),
         raw_unit=next(filter(None, map(_raw_unit, titles)), None),
     )
+
+
+def _names_unit(match: re.Match[str]) -> bool:
+    """In "Unit: C", the letter is more likely a logger's than degrees."""
+    is_label = len(match[1]) == 1 and not _is_unit(match[1]) and "units" not in match[0].lower()
+    return bool(find_unit(match[1])) and not is_label
 
 
 def _scale(title: str) -> str | None:

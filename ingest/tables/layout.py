@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from ingest import limits
 from ingest.tables import cells
 from ingest.tables.cells import SPACES, Kind
 
 HEAD_BYTES = 1 << 18
 _HEAD_LINES = 1000
-_LONGEST_LINE = 1 << 15
+_LONGEST_LINE = 1 << 16
 _SAMPLE_LINES = 24
 _VALUE_KINDS = ("number", "stamp")
 
@@ -66,7 +67,15 @@ def head_lines(content: bytes) -> list[str]:
 def looks_like_table(content: bytes) -> bool:
     head = content[:HEAD_BYTES].rstrip(b"\0")
     head = head if b"\n" in head else head.replace(b"\r", b"\n")
-    return b"\0" not in head[:100] and any(_fits(_sample_lines(head)))
+    if b"\0" in head[:100]:
+        return False
+    return widest(head) > limits.MAX_CHANNELS or any(_fits(_sample_lines(head)))
+
+
+def widest(head: bytes) -> int:
+    """About how many cells the first line has, were it a row."""
+    line = head.partition(b"\n")[0]
+    return max(line.count(separator) for separator in b"\t;|,")
 
 
 def candidates(content: bytes) -> list[Layout]:

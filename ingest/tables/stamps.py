@@ -1,8 +1,9 @@
 """Dates and times written as text, to nanoseconds. Each ValueError names the line at fault."""
 
 import re
-from dataclasses import dataclass
-from datetime import timedelta, tzinfo
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -14,7 +15,8 @@ from ingest.zones import fixed_zone
 
 _NS = 10**9
 _DAY_NS = 86_400 * _NS
-_MAX_SPELLINGS = 8
+_MAX_SPELLINGS = 12
+_RANGE_US = (-(2**61) // 1000, 2**62 // 1000)  # 1896 to 2116, so that any difference fits
 _CLOCK = (
     r"(?P<hour>\d\d?):\d\d(?P<second>:\d\d(?P<fraction>[.,:]\d+)?)?(?P<half> ?[ap]m)?"
     r"|(?P<packed>\d{6})(?P<packed_fraction>\.\d+)?"
@@ -34,6 +36,8 @@ _DATES = {
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(,? )", re.I)
 _TIME_OF_DAY = r"(?i-u)^(?:(\d{1,4}):)?(\d\d?):(\d\d)(?:[.,:](\d{1,9})\d*)? ?([ap]m)?$"
 
+Blocks = Callable[[], Iterator[tuple[pl.Series, Indexes]]]  # texts and their lines, afresh
+
 
 @dataclass(frozen=True)
 class Stamps:
@@ -42,12 +46,20 @@ class Stamps:
     is_order_unknown: bool = False
 
 
-def is_time_of_day(texts: pl.Series) -> bool:
-    return re.match(r"\d+:\d\d", texts[0]) is not None
+def is_time_of_day(text: str) -> bool:
+    return re.match(r"\s*\d+:\d\d", text) is not None
 
 
-def times_of_day(texts: pl.Series, lines: Indexes) -> Indexes:
+def times_of_day(blocks: Blocks) -> Indexes:
     """Times with no date, counted on past midnight."""
+    read = [_since_midnight(texts, lines) for texts, lines in blocks()]
+    ns, period_ns = np.concatenate([ns for ns, _ in read]), read[0][1]
+    wraps = np.rint(np.diff(ns, prepend=ns[0]) / period_ns * 0.6).astype(np.int64)
+    return ns - np.cumsum(wraps) * period_ns
+
+
+def _since_midnight(texts: pl.Series, lines: Indexes) -> tuple[Indexes, int]:
+    """With the period after which such times start again."""
     parts = texts.str.extract_groups(_TIME_OF_DAY).struct.unnest()
     _check_all_read(parts["2"], texts, lines)
     first, middle, last = (parts[n].cast(pl.Int64).fill_null(0).to_numpy() for n in "123")
@@ -62,18 +74,16 @@ def times_of_day(texts: pl.Series, lines: Indexes) -> Indexes:
         first = (
             first % 12 + 12 * (parts["5"].str.to_lowercase() == "pm").fill_null(False).to_numpy()
         )
-    ns = ((first * 60 + middle) * 60 + last) * _NS + fractions_ns
-    wraps = np.rint(np.diff(ns, prepend=ns[0]) / period_ns * 0.51).astype(np.int64)
-    return ns - np.cumsum(wraps) * period_ns
+    return ((first * 60 + middle) * 60 + last) * _NS + fractions_ns, period_ns
 
 
-def dates_and_times(texts: pl.Series, lines: Indexes, date_order: str | None) -> Stamps:
-    if not re.match(r"\d\d?([-/.])\d\d?\1\d", _WEEKDAY.sub("", texts[0])):
-        return _parse(texts, lines, "day-first")
+def dates_and_times(blocks: Blocks, example: str, date_order: str | None) -> Stamps:
+    if not re.match(r"\d\d?([-/.])\d\d?\1\d", _WEEKDAY.sub("", example)):
+        return _parse(blocks, "day-first")
     readings, faults = {}, {}
     for order in ("day-first", "month-first"):
         try:
-            readings[order] = _parse(texts, lines, order)
+            readings[order] = _parse(blocks, order)
         except ValueError as error:
             faults[order] = error
     if not readings:
@@ -81,41 +91,77 @@ def dates_and_times(texts: pl.Series, lines: Indexes, date_order: str | None) ->
     first, *others = readings.values()
     if not others or np.array_equal(first.ns, others[0].ns):
         return first
+    # Past midnight, the wrong order jumps by a month where the right one takes one more step.
+    jumps = {order: np.abs(np.diff(read.ns)).max() / _DAY_NS for order, read in readings.items()}
+    smoothest = min(jumps, key=jumps.__getitem__)
+    if jumps[smoothest] < 0.9 and max(jumps.values()) > 20:
+        return readings[smoothest]
     if date_order in readings:
         return readings[date_order]
-    # Past midnight, the wrong order jumps by a month where the right one takes one more step.
-    closest = min(readings.values(), key=lambda stamps: np.ptp(stamps.ns))
-    is_settled = np.ptp(first.ns) != np.ptp(others[0].ns) and np.ptp(closest.ns) < _DAY_NS
-    return Stamps(closest.ns, closest.has_zone, is_order_unknown=not is_settled)
+    return replace(readings[smoothest], is_order_unknown=True)
 
 
-def _parse(texts: pl.Series, lines: Indexes, order: str) -> Stamps:
+def _parse(blocks: Blocks, order: str) -> Stamps:
+    zoned: set[bool] = set()
+    ns = [_parse_block(texts, lines, order, zoned) for texts, lines in blocks()]
+    return Stamps(np.concatenate(ns) if len(ns) > 1 else ns[0], has_zone=True in zoned)
+
+
+def _parse_block(texts: pl.Series, lines: Indexes, order: str, zoned: set[bool]) -> Indexes:
     """Reads all rows in the first one's spelling, then the rest in theirs, and so on."""
     ns = np.zeros(len(texts), np.int64)
     waiting, rest = np.arange(len(texts)), texts
-    zoned = set()
     for _ in range(_MAX_SPELLINGS):
+        if re.search(r":\d\d:\d\d[,:]\d", rest[0]):
+            rest = rest.str.replace(r"(:\d\d:\d\d)[,:]", "${1}.")
         spelling = _spelling(rest[0], order)
         if spelling is None:
             break
         pattern, offset = spelling
-        if re.search(r":\d\d:\d\d[,:]\d", rest[0]):
-            rest = rest.str.replace(r"(:\d\d:\d\d)[,:]", "${1}.")
-        moments = rest.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-        micros = moments.dt.epoch("us")
-        is_read = micros.is_between(-(2**62) // 1000, 2**63 // 1000 - 10**11).fill_null(False)
+        shift_ns = (offset or timedelta()) // timedelta(seconds=1) * _NS
+        if midnight := re.search(r"(?<=[ T])24:00(:00(\.0+)?)?(?![:.\d])", rest[0]):
+            pattern, shift_ns = re.sub(r"%H:%M(:%S%\.f)?", midnight[0], pattern), shift_ns - _DAY_NS
+        moments = rest.str.to_datetime(
+            _fixed(pattern, rest), time_unit="us", strict=False, cache=False
+        )
+        micros = moments.to_physical()
+        is_read = micros.is_between(*_RANGE_US).fill_null(False)
         if not is_read[0]:
             break
         zoned.add(offset is not None)
         if len(zoned) > 1:
             raise ValueError(f"only some of its times name a zone (see line {lines[waiting[0]]})")
-        shift_ns = (offset or timedelta()) // timedelta(seconds=1) * _NS
+        if len(rest) == len(texts) and is_read.all():
+            return micros.to_numpy() * 1000 - shift_ns
         mask = is_read.to_numpy()
         ns[waiting[mask]] = micros.filter(is_read).to_numpy() * 1000 - shift_ns
         waiting, rest = waiting[~mask], rest.filter(~is_read)
         if not len(waiting):
-            return Stamps(ns, has_zone=offset is not None)
+            return ns
     raise _unreadable(rest[0], lines[waiting[0]])
+
+
+def _fixed(pattern: str, texts: pl.Series) -> str:
+    """polars reads stamps of one length six times as fast when told how long their fraction is."""
+    lengths = texts.str.len_bytes()
+    seconds = re.search(r"\d\d:\d\d:\d\d(?:\.(\d{3}|\d{6}|\d{9}))?(?![.\d])", texts[0])
+    is_padded = not re.search(r"(?<!\d)\d[-/.: ]", texts[0])
+    if (
+        not (seconds and is_padded)
+        or lengths.min() != lengths.max()
+        or re.search("%[ABI]", pattern)
+    ):
+        return pattern
+    return pattern.replace("%.f", f".%{len(seconds[1])}f" if seconds[1] else "")
+
+
+def typed(moments: pl.Series, lines: Indexes) -> Stamps:
+    """From a column that holds times, and not their text."""
+    micros = moments.dt.epoch("us")
+    is_real = micros.is_between(*_RANGE_US)
+    if not is_real.all():
+        raise ValueError(f"line {lines[is_real.arg_min() or 0]} has a time that cannot be real")
+    return Stamps(micros.to_numpy() * 1000, getattr(moments.dtype, "time_zone", None) is not None)
 
 
 def _spelling(text: str, order: str) -> tuple[str, timedelta | None] | None:
@@ -147,6 +193,18 @@ def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
     """None when all that tells the two 01:30s at the end of summer time apart is missing."""
     if not isinstance(zone, ZoneInfo):
         return wall_ns - (zone.utcoffset(None) or timedelta()) // timedelta(seconds=1) * _NS
+    if np.median(np.sign(np.diff(wall_ns[:1000], append=wall_ns[-1]))) < 0:
+        rising = _from_wall(wall_ns[::-1].copy(), zone, lines[::-1])
+        return None if rising is None else rising[::-1]
+    return _from_wall(wall_ns, zone, lines)
+
+
+def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | None:
+    # Most records lie far from any change of the clocks, and need only one offset.
+    days = range(int(wall_ns.min()) // _DAY_NS - 1, int(wall_ns.max()) // _DAY_NS + 3)
+    offsets = {datetime.fromtimestamp(day * 86_400, zone).utcoffset() for day in days}
+    if len(offsets) == 1:
+        return wall_ns - (offsets.pop() or timedelta()) // timedelta(seconds=1) * _NS
     wall = pl.Series(wall_ns).cast(pl.Datetime("ns")).dt
     try:
         early = wall.replace_time_zone(zone.key, ambiguous="earliest", non_existent="null")
@@ -163,7 +221,9 @@ def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
     is_late = np.zeros(len(wall_ns), bool)
     doubtful = np.flatnonzero(is_twice)
     for run in np.split(doubtful, np.flatnonzero(np.diff(doubtful) > 1) + 1):
-        turns = np.flatnonzero(np.diff(wall_ns[run]) < -60 * _NS)
+        steps_ns = np.diff(wall_ns[run])
+        is_hourly = len(run) == 2 < len(wall_ns) and not steps_ns.any()  # the same stamp twice
+        turns = np.flatnonzero((steps_ns < -60 * _NS) | is_hourly)
         if len(turns):
             is_late[run[turns[0] + 1 :]] = True
         elif len(run) == len(wall_ns):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from domain.errors import InputError, NeedsInput
+from ingest.source import Saved
 
 G = 9.80665
 BASE, ROOF = np.random.default_rng(0).normal(0, (0.1, 300), (60, 2)).round(4).T
@@ -67,17 +68,24 @@ SAVED = {
     "row numbers": "," + HEADER + "".join(f"{n},{r}\n" for n, r in enumerate(ROWS.split())),
     "typeset minus": CLEAN.replace("-", "−"),
     "newest first": HEADER + "\n".join(reversed(ROWS.split())) + "\n",
+}
+TWICE = {
     "row written twice": after_row(20, ROWS.split()[20] + "\n"),
     "block written twice": after_row(20, "\n".join(ROWS.split()[5:21]) + "\n"),
     "every row twice": HEADER + each_line(lambda line: f"{line}\n{line}", ROWS),
 }
 
 
-@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def saved(**units):
+    return {name: Saved(unit) for name, unit in units.items()}
+
+
+@pytest.mark.parametrize("text", (SAVED | TWICE).values(), ids=SAVED | TWICE)
 def test_same_as_clean(read, text):
     base, roof = read(text, unit="mm", rate_hz=7)
     assert (base.name.lower(), roof.name.lower()) == ("base", "roof")
-    assert (base.rate_hz, base.start, base.elapsed_start_s, base.flags) == (100, None, 0, ())
+    assert (base.rate_hz, base.start, base.elapsed_start_s) == (100, None, 0)
+    assert base.flags == (("duplicate",) if text in TWICE.values() else ())
     np.testing.assert_allclose(base.values, BASE * G)
     np.testing.assert_allclose(roof.values, ROOF / 100)
 
@@ -103,8 +111,6 @@ def test_a_signal_may_pass_through_a_logger_code(read):
         ("0.305,1,2,3\n", "line 33 has 4 cells"),
         (",1,2\n", "line 33 has values but no time"),
         ("logger restarted\n", "line 33"),
-        ("0.30,1,2\n", "line 33 repeats"),
-        ("0.105,1,2\n", "backward at line 33"),
     ],
 )
 def test_a_bad_row_is_refused_with_its_line(read, extra, words):
@@ -154,14 +160,14 @@ def test_a_headerless_table_is_named_by_its_file(read):
     with pytest.raises(NeedsInput) as asked:
         read({"roof.txt": text})
     assert asked.value.lacks == ("unit",)
-    (trace,) = read({"roof.txt": text}, channel_units={"roof": "g"}, wanted=frozenset({"roof"}))
+    (trace,) = read({"roof.txt": text}, channels=saved(roof="g"))
     assert (trace.name, trace.aliases, trace.rate_hz) == ("roof.txt", ("roof",), 50)
     np.testing.assert_allclose(trace.values, BASE * G)
 
 
 def test_one_channel_files_with_one_heading_go_by_file_name(read):
-    files = {name: f"t (s),acc (g)\n0,{n}\n0.01,0\n" for n, name in enumerate(["a.csv", "b.csv"])}
-    assert [(t.name, t.aliases) for t in read(files)] == [("a.csv", ("a",)), ("b.csv", ("b",))]
+    files = {name: f"t (s),acc (g)\n0,{n}\n0.01,{n}\n" for n, name in enumerate(["a.csv", "b.csv"])}
+    assert [(t.name, t.peak) for t in read(files)] == [("a.csv", 0), ("b.csv", G)]
 
 
 def test_channels_may_be_numbered(read):
@@ -175,12 +181,11 @@ def test_letters_are_names_not_units(read):
 
 
 def test_whose_unit_counts(read):
-    text = "t (s),own (m/s2),saved,given,other\n0,1,1,1,1\n0.5,1,1,1,1\n"
+    text = "t (s),own (m/s2),saved,given\n0,1,1,1\n0.5,1,1,1\n"
     traces = read(
         text,
         unit="gal",
-        channel_units={"own": "g", "saved": "g"},
-        wanted=frozenset({"saved", "given"}),
+        channels=saved(own="g", saved="g", given=None),
     )
     assert {trace.name: trace.peak for trace in traces} == {"own": 1, "saved": G, "given": 0.01}
 
@@ -195,10 +200,13 @@ def test_a_header_that_does_not_fit_is_not_overruled_by_a_hint(read):
         read("time (s),roof (cm/s2)\n" + ROWS, unit="g")
 
 
-@pytest.mark.parametrize("unit", ["counts", "V", "m/s3", "1e-3 g"])
+@pytest.mark.parametrize("unit", ["ohm", "m/s3", "1e-3 g", "g x 0.001"])
 def test_a_unit_that_cannot_be_converted_is_not_overruled_by_a_hint(read, unit):
+    text = f"t (s),roof ({unit})\n0,1\n1,2\n"
+    (trace,) = read(text, unit="g")
+    assert (trace.quantity, trace.unit, trace.peak) == ("other", unit, 2)
     with pytest.raises(InputError, match=f"roof is in '{unit}'"):
-        read(f"t (s),roof ({unit})\n0,1\n1,2\n", unit="g", wanted=frozenset({"roof"}))
+        read(text, unit="g", channels=saved(roof="g"))
 
 
 def test_everything_that_lacks_is_asked_for_at_once(read):
@@ -206,7 +214,9 @@ def test_everything_that_lacks_is_asked_for_at_once(read):
         "a.csv": "time,roof\n01/02/2024 10:00:00.0,1\n01/02/2024 10:00:00.5,2\n",
         "b.csv": "base (g)\n1\n2\n",
     }
-    with pytest.raises(NeedsInput, match=r"unit of roof.*b\.csv: needs the sample rate") as asked:
+    with pytest.raises(
+        NeedsInput, match=r"b\.csv: needs the unit for roof; and the sample rate"
+    ) as asked:
         read(files)
     assert set(asked.value.lacks) == {"unit", "date_order", "timezone", "rate"}
 
@@ -232,18 +242,21 @@ def test_a_scale_in_a_title_is_not_dropped(read, title, header):
 
 @pytest.mark.parametrize(
     "title",
-    ["Units: g/10", "Units: 1e-3 g", "# units = counts", "Units: mV (24 bit)", "Multiplier: 2 V/g"],
+    ["Units: g/10", "Units: 1e-3 g", "Multiplier: 2 V/g"],
 )
 def test_a_raw_unit_in_a_title_yields_only_to_a_columns_own(read, title):
     with pytest.raises(InputError, match="its title says"):
-        read(f"{title}\ntime (s),base,roof\n{ROWS}", unit="g", channel_units={"roof": "g"})
+        read(f"{title}\ntime (s),base,roof\n{ROWS}", unit="g", channels=saved(roof="g"))
     base, _ = read(f"{title}\n{CLEAN}")
     np.testing.assert_allclose(base.values, BASE * G)
 
 
 @pytest.mark.parametrize(
     "title",
-    ["Scale factor: 1", "Scale factor: 1.000", "Unit: 12", "Acceleration in V direction"],
+    [
+        *("Scale factor: 1", "Scale factor: 1.000", "Unit: 12", "Unit: C"),
+        *("Acceleration in V direction", "Acceleration in N-S direction", "Acceleration in N"),
+    ],
 )
 def test_a_title_that_scales_nothing_is_passed_over(read, title):
     base, _ = read(f"{title}\ntime (s),base,roof\n{ROWS}", unit="g")
@@ -253,11 +266,55 @@ def test_a_title_that_scales_nothing_is_passed_over(read, title):
 @pytest.mark.parametrize("heading", ["acc (g) x 1000", "acc [mg]/10", "acc (g*100)"])
 def test_a_scale_in_a_heading_is_not_dropped(read, heading):
     with pytest.raises(InputError, match="cannot be converted"):
-        read({"roof.csv": f"t (s),{heading}\n0,1\n1,2\n"}, unit="g", wanted=frozenset({"roof"}))
+        read({"roof.csv": f"t (s),{heading}\n0,1\n1,2\n"}, unit="g", channels=saved(roof="g"))
 
 
 def test_a_short_unit_counts_where_the_structure_names_the_rest(read):
     text = "time_s,roof_g,base MG,wall_g,col,col_g\n0,1,1,1,1,1\n0.5,1,1,1,1,1\n"
-    traces = read(text, unit="gal", wanted=frozenset({"roof", "base", "wall", "wall_g", "col"}))
+    traces = read(
+        text, unit="gal", channels=saved(**dict.fromkeys(["roof", "base", "wall", "wall_g", "col"]))
+    )
     peaks = {trace.name: trace.peak for trace in traces}
-    assert peaks == pytest.approx({"roof": G, "base": G / 1000, "wall_g": 0.01, "col": 0.01})
+    assert peaks == pytest.approx(
+        {"roof": G, "base": G / 1000, "wall_g": 0.01, "col": 0.01, "col_g": 0.01}
+    )
+
+
+@pytest.mark.parametrize(
+    ("title", "quantity", "peak"),
+    [
+        ("# units = counts", "counts", 2),
+        ("Units: mV (24 bit)", "voltage", 0.002),
+        ("Acceleration in V", "voltage", 2),
+    ],
+)
+def test_a_raw_unit_in_a_title_is_not_overruled_by_a_hint(read, title, quantity, peak):
+    (trace,) = read(f"{title}\nt (s),roof\n0,1\n0.5,2\n", unit="g")
+    assert (trace.quantity, trace.peak) == (quantity, peak)
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("t,roof (N),force (N)", {"roof (N)": "acceleration", "force": "force"}),
+        ("t,acc (V),acc (E)", {"acc (V)": "acceleration", "acc (E)": "acceleration"}),
+        ("t,acc (N),acc (V)", {"acc (N)": "acceleration", "acc (V)": "acceleration"}),
+        ("t,acc (V) (g),acc (N) [g]", {"acc (V)": "acceleration", "acc (N)": "acceleration"}),
+        ("t,acc (V),b\ns,g,g", {"acc (V)": "acceleration", "b": "acceleration"}),
+        ("Units: g\nt,a (V),b", {"a (V)": "acceleration", "b": "acceleration"}),
+        ("t,roof (E),battery (V)", {"roof (E)": "acceleration", "battery": "voltage"}),
+        ("t,roof (V),base (V)", {"roof": "voltage", "base": "voltage"}),
+        ("t,deck (L),deck (C)", {"deck (L)": "acceleration", "deck (C)": "acceleration"}),
+        ("t,jack,air\ns,N,degC", {"jack": "force", "air": "temperature"}),
+        ("t,roof (g),roof (mm)", {"roof (g)": "acceleration", "roof (mm)": "displacement"}),
+        ("t,acc (g),acc (g)", {"acc #1": "acceleration", "acc #2": "acceleration"}),
+    ],
+)
+def test_a_letter_in_brackets_is_a_unit_or_a_direction(read, header, expected):
+    traces = read(f"{header}\n{ROWS}", unit="g")
+    assert {trace.name: trace.quantity for trace in traces} == expected
+
+
+def test_a_list_of_stations_beside_a_record_is_passed_over(read):
+    files = {"stations.csv": "name,height (m)\nbase,0\nthird,9.5\nroof,21\n", "record.csv": CLEAN}
+    assert [trace.name for trace in read(files)] == ["base", "roof"]

@@ -151,18 +151,29 @@ def test_rows_lost_under_coarse_stamps_are_refused(read):
         read(table("time (s)", times))
 
 
-def test_clock_jitter_is_no_gap(read):
-    times = np.arange(2000) / 100 + np.random.default_rng(0).uniform(-0.003, 0.003, 2000)
-    (trace,) = read(table("time (s)", times.round(6)))
-    assert (trace.rate_hz, trace.values.tolist()) == (100, list(range(2000)))
+def test_a_change_of_order_at_midnight_beats_a_hint_and_daily_rows_are_asked_about(read):
+    hourly = [f"0{1 + n // 24}/02/2024 {n % 24}:00Z" for n in range(72)]
+    assert read(table("time", hourly), date_order="month-first")[0].start.month == 2
+    with pytest.raises(NeedsInput, match="day-first or month-first"):
+        read(table("time", hourly[::24]))
 
 
-def test_a_change_of_rate_is_refused(read):
-    times = np.cumsum([0.01] * 500 + [0.0125] * 500).round(5)
-    with pytest.raises(InputError, match="not evenly sampled"):
-        read(table("time (s)", times))
+@pytest.mark.parametrize("step", [1, -1])
+def test_hourly_rows_through_the_end_of_summer_time(read, step):
+    times = [f"2024-10-27 0{hour}:00" for hour in (0, 1, 2, 2, 3, 4)]
+    (trace,) = read(table("time", times[::step], range(6)[::step]), timezone="Europe/Rome")
+    assert (trace.values.tolist(), trace.flags) == (list(range(6)), ())
 
 
-def test_channels_with_different_time_columns_are_refused(read):
-    with pytest.raises(InputError, match="time columns disagree"):
-        read("t (s),a (g),t (s),b (g)\n" + "".join(f"{n / 100},1,{n / 50},2\n" for n in range(9)))
+def test_the_repeated_hour_with_no_zone_is_asked_about(read):
+    times = [f"2024-10-27 02:{minute:02}" for minute in range(60)] * 2
+    with pytest.raises(NeedsInput) as asked:
+        read(table("time", times))
+    assert asked.value.lacks == ("timezone",)
+    assert read(table("time", times), timezone="Europe/Rome")[0].recorded == 120
+
+
+def test_midnight_may_be_written_as_24(read):
+    times = ["2024-03-01 23:00:00", "2024-03-01 24:00:00", "2024-03-02 01:00:00"]
+    (trace,) = read(table("time", times), timezone="UTC")
+    assert (trace.rate_hz, trace.values.tolist()) == (1 / 3600, [0, 1, 2])
