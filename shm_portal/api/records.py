@@ -11,14 +11,15 @@ from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, answer, page_of
-from shm_portal.api.bodies import StoredAssessment, StoredRecord
+from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, Pagination, answer, page_of
+from shm_portal.api.bodies import Conflict, StoredAssessment, StoredEvent, StoredRecord
 from shm_portal.api.errors import validated
 from shm_portal.assessments import history
 from shm_portal.records import originals
 from shm_portal.records.hints import RecordHints
 from shm_portal.records.models import Record
-from shm_portal.triage import actions, queries
+from shm_portal.triage import actions, events, queries
+from shm_portal.triage.resending import AlreadyRead
 
 HINTS = RecordHints.model_json_schema()
 BINARY = {"type": "string", "format": "binary"}
@@ -74,7 +75,7 @@ class StructureRecords(RecordView):
     @extend_schema(
         "upload_record",
         request={"multipart/form-data": UPLOAD},
-        responses={202: StoredRecord, **REFUSALS},
+        responses={202: StoredRecord, 409: Conflict, **REFUSALS},
     )
     def post(self, request: Request, slug: str) -> Response:
         """The files make one record. The same bytes again give the same id."""
@@ -85,7 +86,25 @@ class StructureRecords(RecordView):
         # A logger's own extra fields are no reason to turn its record away.
         names = {*HINTS["properties"], *RecordHints.model_fields}
         hints = _hints({name: value for name, value in request.POST.items() if name in names})
-        return self.show(actions.upload(structure, files, hints, self.user).pk, 202)
+        try:
+            return self.show(actions.upload(structure, files, hints, self.user).pk, 202)
+        except AlreadyRead as error:
+            way = f"To correct it, POST the hints to records/{error.record.pk}/hints/."
+            return answer(Conflict(id=error.record.pk, detail=f"{error}. {way}"), 409)
+
+
+class Events(AgencyView):
+    @extend_schema(
+        "list_events", PAGE_PARAMETERS, responses={200: page_of(StoredEvent), **REFUSALS}
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """One structure's earthquakes, the latest first, each once and with its records."""
+        structure = get_object_or_404(self.user.agency.structures, slug=slug)
+        pagination = Pagination()
+        shown = pagination.paginate_queryset(events.latest_first(structure), request) or []
+        loaded = events.load([event_id for event_id, _ in shown]).values()
+        bodies = [StoredEvent.of(event).model_dump(mode="json") for event in loaded]
+        return pagination.get_paginated_response(bodies)
 
 
 class OneRecord(RecordView):

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from domain.windows import Kind
 from shm_portal.assessments.models import Assessment
 from shm_portal.records.models import Record
 from shm_portal.structures.models import Structure
-
-PENDING = (Record.Status.QUEUED, Record.Status.RUNNING)
-STUCK = (Record.Status.NEEDS_INPUT, Record.Status.FAILED)
+from shm_portal.triage.queries import PENDING, STUCK
 
 
 class Mark(NamedTuple):
@@ -19,7 +18,9 @@ class Mark(NamedTuple):
 def marks_of(structures: Sequence[Structure]) -> list[list[Mark]]:
     """For each structure in turn, in the same few queries however many there are."""
     records = Record.objects.filter(structure__in=structures, withdrawn_at=None)
-    current = Assessment.objects.filter(window__record__in=records, superseded=False)
+    current = Assessment.objects.filter(
+        window__record__in=records, window__kind=Kind.EARTHQUAKE, superseded=False
+    )
 
     def with_assessment(**conditions: bool) -> set[int]:
         return set(current.filter(**conditions).values_list("window__record__structure", flat=True))

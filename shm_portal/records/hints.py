@@ -1,38 +1,40 @@
 """What a sender may say about a record, where its files do not."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import AliasChoices, Field, ValidationError, field_validator
 
-from domain.channel import Text
+from domain.channel import Text, UnitName
 from domain.damage import Value
 from domain.errors import InputError, field_messages
-from domain.structure import ZoneName
-from domain.units import parse_unit
+from domain.structure import DateOrder
 from ingest.limits import MAX_RATE_HZ
 from ingest.source import Hints
+from ingest.zones import find_zone
 
 
 class RecordHints(Value):
     """Each but `align_clocks` is used only where the files say nothing."""
 
-    unit: Text | None = Field(default=None, description="Such as g, m/s2 or cm/s2.")
+    unit: UnitName | None = Field(default=None, description="Such as g, m/s2 or cm/s2.")
     rate_hz: float | None = Field(
         default=None, gt=0, le=MAX_RATE_HZ, validation_alias=AliasChoices("rate", "rate_hz")
     )
-    timezone: ZoneName | None = Field(default=None, description="Such as UTC or Asia/Tokyo.")
-    date_order: Literal["day-first", "month-first"] | None = None
+    timezone: Text | None = Field(default=None, description="Such as UTC, Asia/Tokyo or +01:00.")
+    date_order: DateOrder | None = None
     align_clocks: bool | None = Field(
         default=None,
         description="True accepts an assessment's `clock_offer_s`, and false undoes that.",
     )
 
-    @field_validator("unit")
+    @field_validator("timezone")
     @classmethod
-    def _known_unit(cls, spelling: str | None) -> str | None:
-        if spelling is not None:
-            parse_unit(spelling)
-        return spelling
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        if not (zone := find_zone(name)):
+            raise ValueError(f"{name} is not a time zone such as UTC or America/Los_Angeles")
+        return getattr(zone, "key", name)
 
 
 def given(hints: Hints | RecordHints) -> dict[str, Any]:

@@ -14,11 +14,11 @@ from django.db import transaction
 from django.utils import timezone
 
 import domain.structure
-from domain.trace import name_key
-from ingest.names import file_names
+from domain.mapping import Mapping, MappingError, mapped
 from ingest.source import Hints
 from shm_portal.agencies.models import Agency, User
 from shm_portal.assessments import history
+from shm_portal.jobs.bulk import BULK_BYTES
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.queue import enqueue
 from shm_portal.records import originals
@@ -26,10 +26,11 @@ from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import states
+from shm_portal.triage import previews, resending, states
+from shm_portal.triage.queries import STUCK
 
-BULK_BYTES = 32 << 20  # larger records wait in a queue of their own
 NEW_RECORD_PRIORITY = 1  # ahead of re-assessments
+REMEMBERED = ("unit", "rate_hz", "timezone", "date_order")
 
 
 @transaction.atomic
@@ -55,32 +56,65 @@ def upload(
     hints: Hints | RecordHints,
     user: User | None,
 ) -> Record:
-    """The same bytes again give the same record, which takes any new hints or better names."""
+    """The same bytes again give the same record, which takes better names and what it lacked.
+
+    Raises AlreadyRead if the hints would turn its verdict into another.
+    """
     supplied = given(hints)
     files = originals.keep(uploaded_files)
-    with transaction.atomic():
-        structure = store.locked(structure.pk)
-        record, is_new = structure.records.get_or_create(
-            digest=originals.digest(files),
-            defaults={
-                "size_bytes": sum(file.size_bytes for file in files),
-                "hints": supplied,
-                "uploaded_by": user,
-            },
-        )
-        if is_new:
-            for file in files:
-                file.record = record
-            RecordFile.objects.bulk_create(files)
+    is_kept = False
+    try:
+        with transaction.atomic():
+            structure = store.locked(structure.pk)
+            record, is_new = structure.records.get_or_create(
+                digest=originals.digest(files),
+                defaults={
+                    "size_bytes": sum(file.size_bytes for file in files),
+                    "hints": supplied,
+                    "uploaded_by": user,
+                },
+            )
+            if is_new:
+                for file in files:
+                    file.record = record
+                RecordFile.objects.bulk_create(files)
+                is_kept = True
+                _assess([record], NEW_RECORD_PRIORITY)
+            else:
+                supplied = resending.hints_to_take(record, supplied)
+                renamed = resending.has_corrected_names(record, files)
+                if renamed:
+                    originals.rename(record, files)
+                _take_hints(record, supplied, changed=renamed)
+            states.refresh(structure)
+    finally:
+        if not is_kept:
+            originals.discard(files)
+    return record
+
+
+def confirm(record: Record, mapping: Mapping, user: User | None) -> Record:
+    """The structure remembers the mapping, and the record is assessed with it.
+
+    What was said with the upload is remembered too. Raises MappingError, and then changes nothing.
+    """
+    with _changing(record) as structure:
+        before, preview = structure.describe(), previews.of(record, whole_past=True)
+        if not preview.found:
+            raise MappingError({"": ["no channel has been read from this record"]})
+        said = mapping.model_dump(include=set(RecordHints.model_fields), exclude_none=True)
+        said = given(Hints(**said))
+        mapping = mapping.model_copy(update={n: (record.hints | said).get(n) for n in REMEMBERED})
+        after = mapped(before, preview.found, mapping, preview.past)
+        record.confirmed_at, record.confirmed_by = timezone.now(), user
+        hints, record.hints = record.hints, _hints_beside(after, record.hints, mapping)
+        record.save()
+        if after != before:
+            save_structure(structure.agency, after, structure, user)
+            structure.refresh_from_db()
+        is_outdated = not history.assess_alike(before, after) or hints != record.hints
+        if is_outdated or record.status in STUCK:
             _assess([record], NEW_RECORD_PRIORITY)
-        else:
-            renamed = _has_corrected_names(record, files)
-            if renamed:
-                originals.rename(record, files)
-            _take_hints(record, supplied, changed=renamed)
-        states.refresh(structure)
-    if not is_new:
-        originals.discard(files)
     return record
 
 
@@ -136,26 +170,23 @@ def _assess(records: Sequence[Record], priority: float = 0) -> None:
 
 def _take_hints(record: Record, supplied: dict[str, Any], changed: bool = False) -> None:
     hints = record.hints | supplied
-    if changed or hints != record.hints or _is_stuck(record):
+    if changed or hints != record.hints or record.status in STUCK:
         record.hints = hints
         record.save()
         _assess([record], NEW_RECORD_PRIORITY)
 
 
-def _is_stuck(record: Record) -> bool:
-    return record.status in (Record.Status.NEEDS_INPUT, Record.Status.FAILED)
-
-
-def _has_corrected_names(record: Record, resent: Sequence[RecordFile]) -> bool:
-    """One-channel files are matched by name, so a stray "roof (1).smc" must not undo a verdict."""
-    kept = list(record.files.all())
-    if {(f.name, f.sha256) for f in kept} == {(f.name, f.sha256) for f in resent}:
-        return False
-    channels = {name_key(channel.name) for channel in record.structure.channels.all()}
-
-    def named_channels(files: Sequence[RecordFile]) -> int:
-        names = {name_key(name) for file in files for name in file_names(file.name)}
-        return len(names & channels)
-
-    needed = named_channels(kept) or (0 if _is_stuck(record) else 1)
-    return named_channels(resent) >= needed
+def _hints_beside(
+    description: domain.structure.Structure, hints: dict[str, Any], mapping: Mapping
+) -> dict[str, Any]:
+    """The record keeps its own hints as corrected, and takes what the structure did not."""
+    remembered = {"timezone": description.timezone, "date_order": description.date_order}
+    answers = mapping.model_dump(include=set(REMEMBERED), exclude_none=True)
+    hints = hints | {
+        name: answer
+        for name, answer in answers.items()
+        if name in hints or remembered.get(name, answer) != answer
+    }
+    if any(decision.unit not in (None, hints.get("unit")) for decision in mapping.channels):
+        hints.pop("unit", None)  # it would contradict that channel's, and the rest remember it
+    return hints

@@ -8,6 +8,9 @@ from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures.models import Structure
 from shm_portal.triage import states
 
+PENDING = (Record.Status.QUEUED, Record.Status.RUNNING)
+STUCK = (Record.Status.NEEDS_INPUT, Record.Status.FAILED)
+
 
 def structures(agency: Agency) -> QuerySet[Structure]:
     """Each with its `state`, which is never left green because the scheduler is late."""

@@ -43,6 +43,8 @@ def test_imperial_county_is_severe_with_resets_and_a_heatmap(real_data, log_in):
     press(page, "Add structure")
     expect(page.locator(".sketch circle").first).to_be_visible()
     upload(page, folder / "record.csv")
+    expect(page.locator("#channels")).to_contain_text("13 channels found, 1 to confirm")
+    press(page, "See the verdict", "link")
 
     expect(page.locator("#verdict .headline .badge")).to_have_text("Severe")
     expect(page.locator("#drift")).to_contain_text("90 % interval")
@@ -97,8 +99,8 @@ def test_a_new_structure_goes_through_the_forms_on_a_phone(log_in):
     expect(page.locator("#upload-files")).to_contain_text("quake.csv")
     press(page, "Upload and assess")
     expect(page.get_by_text("This record needs more information")).to_be_visible()
-    page.get_by_label("Unit (needed)").fill("m/s2")
-    press(page, "Assess again")
+    page.locator(".questions").get_by_label("Unit").fill("m/s2")
+    press(page, "Confirm and assess")
 
     expect(page.locator("#verdict .headline .badge")).to_have_text("Severe")
     lines = page.locator("#timeline .scatterlayer .trace:not(:has(.point))")

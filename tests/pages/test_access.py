@@ -17,6 +17,7 @@ READS = {
     "structure",
     "structure-toml",
     "record",
+    "record-overview",
     "record-file",
     "assessment",
     "assessment-toml",
@@ -32,8 +33,9 @@ FORMS = {
     "channel-remove",
     "upload",
     "record-supply",
+    "record-map",
 }
-BUTTONS = {"record-withdraw", "record-restore"}
+BUTTONS = {"record-withdraw", "record-restore", "record-clocks"}
 
 
 def routes(patterns=urls.urlpatterns, inherited=()):

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from shm_portal.records.models import Record
-from tests.support.shaking import QUIET, SEVERE, record_csv
+from shm_portal.triage import actions
+from tests.support.shaking import QUIET, SEVERE, building, record_csv
 
 UPLOAD = "/structures/town-hall/upload/"
 
@@ -35,7 +36,7 @@ def test_a_downloaded_original_uploads_as_the_same_record(engineer, assessed):
 
 
 def test_faults_in_an_upload_are_named_for_the_script_too(engineer, structure):
-    assert "a record takes 1 to" in engineer.post(UPLOAD).text
+    assert "has no files" in engineer.post(UPLOAD).text
     scripted = {"headers": {"Accept": "application/json"}}
     answer = engineer.post(UPLOAD, files(b"1") | {"timezone": "Mars"}, **scripted).json()
     assert answer["errors"][0].startswith("Time zone: Mars is not a time zone")
@@ -46,18 +47,51 @@ def test_faults_in_an_upload_are_named_for_the_script_too(engineer, structure):
 
 def test_a_missing_unit_is_asked_for(engineer, read, assessed, run_jobs):
     url = f"/records/{assessed(record_csv(SEVERE, unit=None)).pk}/"
-    assert "needs more information" in read(url) and "Unit (needed)" in read(url)
+    assert "needs more information" in read(url) and "No unit" in read(url)
     assert "Record not assessed" in read("/")
     assert "This field is required" in engineer.post(f"{url}supply/").text
     engineer.post(f"{url}supply/", {"unit": "m/s2"})
     run_jobs()
     assert "Severe damage" in read(url) and "unit = m/s2" in read(url)
 
+    again = engineer.post(UPLOAD, files(record_csv(SEVERE, unit=None)) | {"unit": "g"}, follow=True)
+    assert "with the unit m/s2, not g, and that verdict stands" in again.text
 
-def test_unmatched_channels_are_listed(read, assessed):
-    content = record_csv(QUIET).replace(b"base", b"<i>x</i>").replace(b"roof", b"y")
-    page = read(f"/records/{assessed(content).pk}/")
-    assert "The files hold: <i>x</i>, y." in page and "Add a channel" in page
+
+def test_copies_of_an_earthquake_are_listed_once_and_name_each_other(read, assessed):
+    content = record_csv(SEVERE, start=datetime(2024, 3, 1, tzinfo=UTC))
+    first = assessed({"first.csv": content})
+    assessed({"second.csv": content.replace(b",", b";")})
+    listed = read("/structures/town-hall/").partition("Original files")[2]
+    assert listed.count("2024-03-01") == 1 and "Also sent as" in listed
+    assert "Also sent as second.csv" in read(f"/records/{first.pk}/overview/")
+
+
+def test_a_record_with_no_earthquake_is_listed_as_what_it_is(read, assessed):
+    record = assessed(record_csv(0, duration_s=300))
+    listed = read("/structures/town-hall/").partition("Original files")[2]
+    assert "No earthquake Ambient vibration" in listed and "Unknown" not in listed
+    assert "No earthquake: ambient vibration" in read(f"/records/{record.pk}/")
+    assert "Doubtful data" not in read("/")
+
+
+def test_brown_roads_clocks_are_aligned_on_request_and_back(
+    real_data, agency, engineer, read, assessed, run_jobs
+):
+    channels = [
+        {"name": name, "height_m": height_m, "azimuth_deg": 0}
+        for name, height_m in (("4", 0), ("6", 7), ("7", 7), ("9", 7))
+    ]
+    described = {"kind": "bridge", "system": "conventional", "code_level": None}
+    bridge = actions.save_structure(agency, building("span", 2, channels, **described))
+    path = real_data / "ridgecrest-brown-road-bridge" / "ci38443183_ce33742p.zip"
+    url = f"/records/{assessed({path.name: path.read_bytes()}, to=bridge).pk}/"
+    for button, words in (("align", "were aligned on request"), ("undo", "clocks disagree")):
+        engineer.post(f"{url}clocks/", {button: ""})
+        engineer.post(f"{url}supply/", {"timezone": "UTC"})
+        run_jobs()
+        page = read(f"{url}overview/")
+        assert words in page and " min " in page and "no measured floor" in page
 
 
 def test_a_failed_record_says_why_and_keeps_its_file(read, assessed):
@@ -91,4 +125,5 @@ def test_a_record_dated_in_the_future_is_marked(read, assessed):
     assert not any("Dated in the future" in read(page) for page in pages)
     ahead = assessed(record_csv(QUIET, start=datetime(2226, 3, 4, tzinfo=UTC)))
     pages[1] = f"/records/{ahead.pk}/"
-    assert all("Dated in the future" in read(page) for page in pages)
+    for page in pages:
+        assert "Dated in the future" in read(page)

@@ -1,4 +1,4 @@
-"""What a sender says about a record, and which part of it a plot shows."""
+"""What a sender says about a record."""
 
 from typing import Any
 
@@ -50,16 +50,3 @@ class HintsForm(forms.Form):
         except ValidationError as error:
             for path, message in field_messages(error):
                 place_error(self, [path], message)
-
-
-class ViewForm(forms.Form):
-    from_s = forms.FloatField(min_value=0, max_value=1e9)
-    to_s = forms.FloatField(min_value=0, max_value=1e9)
-    show = forms.RegexField(r"^[0-9]{1,6}(,[0-9]{1,6})*$", required=False)
-
-    def clean_show(self) -> set[int]:
-        return {int(index) for index in self.cleaned_data["show"].split(",") if index}
-
-    def clean(self) -> None:
-        if not self.errors and self.cleaned_data["from_s"] >= self.cleaned_data["to_s"]:
-            raise forms.ValidationError("from_s must come before to_s.")

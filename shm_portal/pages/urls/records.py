@@ -1,10 +1,11 @@
 from django.urls import include, path
 
-from shm_portal.pages.views import records
+from shm_portal.pages.views import mapping, records
 
 of_record = [
     path("", records.detail, name="record"),
     path("overview/", records.overview, name="record-overview"),
+    path("map/", mapping.edit, name="record-map"),
     path("clocks/", records.align_clocks, name="record-clocks"),
     path("supply/", records.supply, name="record-supply"),
     path("withdraw/", records.withdraw, name="record-withdraw"),

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -56,7 +58,7 @@ def test_hints_on_upload_and_later(api, upload, run_jobs):
     [
         {"rate": "nan"},
         {"rate": "0"},
-        {"unit": "volts"},
+        {"unit": "furlongs"},
         {"timezone": "Mars"},
         {"date_order": "sideways"},
     ],
@@ -64,6 +66,44 @@ def test_hints_on_upload_and_later(api, upload, run_jobs):
 def test_bad_hints_are_named(upload, hint):
     response = upload(b"bytes", **hint)
     assert (response.status_code, list(response.json())) == (400, list(hint))
+
+
+def test_sending_again_with_another_unit_does_not_replace_a_verdict(api, upload, run_jobs):
+    content = record_csv(SEVERE, unit=None)
+    path = address(upload(content, unit="m/s2"))
+    run_jobs()
+    record = api.get(path).json()
+    assert upload(content, unit="m/s^2", rate="200").json() == record
+    refused = upload(content, unit="cm/s2")
+    assert (refused.status_code, refused.json()["id"]) == (409, record["id"])
+    assert "m/s2, not cm/s2" in refused.json()["detail"]
+    run_jobs()
+    assert api.get(path).json() == record
+
+
+def test_aligned_clocks_stay_so_until_they_are_undone(api, upload):
+    path = address(upload(b"bytes", align_clocks="true"))
+    assert api.post(f"{path}hints/", {"unit": "g"}).json()["hints"]["align_clocks"] is True
+    assert upload(b"bytes").json()["hints"]["align_clocks"] is True
+    assert not api.post(f"{path}hints/", {"align_clocks": False}).json()["hints"]["align_clocks"]
+
+
+def test_an_earthquake_sent_twice_is_one_event_of_its_worst_copy(api, upload, run_jobs):
+    start = datetime(2024, 3, 1, tzinfo=UTC)
+    paths = [address(upload(record_csv(drift, start=start))) for drift in (QUIET, SEVERE)]
+    upload(record_csv(QUIET, start=start.replace(year=2025)))
+    run_jobs()
+    later, event = api.get("/api/v1/structures/town-hall/events/").json()["results"]
+    assert (later["damage_class"], event["damage_class"]) == ("none", "severe")
+    records = [api.get(path).json() for path in paths]
+    assert [copy["record"] for copy in event["records"]] == [record["id"] for record in records]
+    (window,) = records[1]["windows"]
+    assert (window["kind"], window["event"]) == ("earthquake", event["id"])
+    assert window["assessment_id"] == event["assessment_id"] == records[1]["assessment"]["id"]
+
+    api.post(f"{paths[1]}withdraw/")
+    _, event = api.get("/api/v1/structures/town-hall/events/").json()["results"]
+    assert (event["damage_class"], event["withdrawn"]) == ("none", False)
 
 
 def test_no_files_and_too_many_are_refused(upload, settings):

@@ -17,8 +17,11 @@ def test_every_answer_fits_the_schema(api, client, send, run_jobs):
     assert api.get(f"/api/v1/records/{record.pk}/").json()["assessment"]["model"]
     schema = client.get("/api/v1/schema/").json()
     readable = {path: calls["get"] for path, calls in schema["paths"].items() if "get" in calls}
-    del readable["/api/v1/records/{record_id}/export/"]
-    del readable["/api/v1/records/{record_id}/files/{file_id}/"]
+    readable = {
+        path: call
+        for path, call in readable.items()
+        if "application/json" in call["responses"]["200"]["content"]
+    }
     assert len(readable) >= 7
     for path, call in readable.items():
         body = call["responses"]["200"]["content"]["application/json"]["schema"]

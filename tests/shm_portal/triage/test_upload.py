@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 
 from domain.errors import InputError
+from ingest import limits
 from ingest.source import Hints
 from shm_portal.assessments import history
 from shm_portal.jobs import queue
@@ -130,9 +131,9 @@ def test_a_damaged_original_is_not_assessed(send, run_jobs, stored_files):
     assert "checksum" in record.message
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_RECORD_BYTES", "MAX_FILES"])
+@pytest.mark.parametrize("limit", ["MAX_RECORD_BYTES", "MAX_FILES"])
 def test_limits_refuse_before_anything_is_stored(send, monkeypatch, stored_files, limit):
-    monkeypatch.setattr(originals, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(InputError):
         send({"a": b"12", "b": b"34"})
     assert (stored_files(), Record.objects.count()) == ([], 0)

@@ -1,0 +1,97 @@
+"""A record's own page: its windows, its channels, and the form that confirms them."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from domain.mapping import MappingError
+from domain.windows import Kind
+from shm_portal.assessments import history
+from shm_portal.pages.forms.mapping import MappingForm
+from shm_portal.pages.forms.record import HintsForm
+from shm_portal.pages.views.access import editor, posted, record_of, user_of
+from shm_portal.records.models import Record, Window
+from shm_portal.triage import actions, events, previews
+from shm_portal.triage.previews import Preview
+
+CHANNELS_PER_PAGE = 50
+
+
+def edit(request: HttpRequest, record_id: UUID) -> HttpResponse:
+    record, user = record_of(request, record_id), editor(request)
+    preview = previews.of(record)
+    shown = list(_page(request, preview))
+    if data := posted(request):
+        shown = [index for index in _in_order(preview) if f"c{index}-found" in data]
+    form = MappingForm(data, preview, shown, record.hints)
+    if form.is_valid():
+        try:
+            actions.confirm(record, form.mapping, user)
+        except MappingError as error:
+            form.show(error)
+        else:
+            messages.success(request, "Confirmed. The structure remembers it for later files.")
+            return redirect("record", record.pk)
+    return record_page(request, record, preview, form)
+
+
+def record_page(
+    request: HttpRequest,
+    record: Record,
+    preview: Preview,
+    form: MappingForm | None = None,
+    hints_form: HintsForm | None = None,
+) -> HttpResponse:
+    page = _page(request, preview)
+    is_asking = preview.open_count and user_of(request).can_edit and not record.withdrawn_at
+    if is_asking and not (form or hints_form):
+        form = MappingForm(None, preview, list(page), record.hints)
+    rows = form.rows if form else dict.fromkeys(page)
+    current = history.worst_current(record)
+    context = {
+        "structure": record.structure,
+        "record": record,
+        "earlier": current,
+        "result": current and current.outcome(),
+        "preview": preview,
+        "absent": [channel.name for channel in preview.free] if preview.found else [],
+        "disputed": sum(one.is_disputed for one in preview.found),
+        "page": page,
+        "channels": [(preview.rows[i], preview.found[i], row) for i, row in rows.items()],
+        "mapping": form,
+        "other_records": record.structure.records.filter(withdrawn_at=None).count() - 1,
+        "hints_form": hints_form or HintsForm(initial=record.hints),
+        "is_supplying": bool(hints_form) or not (preview.found or current),
+        **_windows(record),
+    }
+    return render(request, "records/detail.html", context)
+
+
+def _in_order(preview: Preview) -> list[int]:
+    found = preview.found
+    return sorted(range(len(found)), key=lambda i: (not found[i].is_disputed, not found[i].is_open))
+
+
+def _page(request: HttpRequest, preview: Preview) -> Page:
+    """Disputes share the first page, since nothing is confirmed until each is decided."""
+    size = max(CHANNELS_PER_PAGE, sum(one.is_disputed for one in preview.found))
+    return Paginator(_in_order(preview), size).get_page(request.GET.get("page"))
+
+
+def _windows(record: Record) -> dict[str, Any]:
+    by_kind: dict[str, list[Window]] = defaultdict(list)
+    for window in record.windows.filter(superseded=False):
+        by_kind[window.kind].append(window)
+    loaded = events.load([window.event for window in by_kind.pop(Kind.EARTHQUAKE, [])])
+    quakes = [
+        (copy, events.class_of(copy), [other for other in event.records if other != record])
+        for event in loaded.values()
+        for copy in event.copies
+        if copy.window.record_id == record.pk
+    ]
+    return {"quakes": quakes, "other_windows": dict(by_kind)}
