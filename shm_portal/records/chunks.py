@@ -1,5 +1,7 @@
 """A channel's samples and levels to rows of the database, and any run of them back."""
 
+import io
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -7,6 +9,7 @@ from operator import or_
 from uuid import UUID
 
 import numpy as np
+from django.db import connection
 from django.db.models import Q
 
 from domain.trace import Samples
@@ -44,6 +47,21 @@ def pack(series_id: UUID, span: int, entries: Samples) -> Iterator[Chunk]:
         if dtype := _dtype(part if span == 1 else part[:, : levels.GAP]):
             packed = part.astype(dtype).tobytes()
             yield Chunk(series_id=series_id, span=span, first=first, dtype=dtype, values=packed)
+
+
+def insert(rows: Sequence[Chunk]) -> None:
+    if connection.vendor != "postgresql":
+        Chunk.objects.bulk_create(rows)
+        return
+    # In PostgreSQL's binary COPY format, since an INSERT spells each byte out in hexadecimal.
+    parts = [b"PGCOPY\n\xff\r\n\0", struct.pack("!ii", 0, 0)]
+    for row in rows:
+        sized = (16, row.series_id.bytes, 4, row.span, 8, row.first, 3, row.dtype.encode())
+        parts += [struct.pack("!hi16siiiqi3si", 5, *sized, len(row.values)), bytes(row.values)]
+    columns = f'{Chunk._meta.db_table} (series_id, span, first, dtype, "values")'
+    content = io.BytesIO(b"".join([*parts, struct.pack("!h", -1)]))
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        cursor.copy_expert(f"COPY {columns} FROM STDIN (FORMAT binary)", content, size=1 << 18)
 
 
 def fetch(runs: Sequence[Run]) -> list[Samples]:

@@ -95,7 +95,7 @@ class _Batch:
             raise Overtaken
         Series.objects.bulk_create(self.series)
         StoredTrace.objects.bulk_create(self.traces)
-        Chunk.objects.bulk_create(self._chunks)
+        chunks.insert(self._chunks)
         self.series, self.traces, self._chunks, self._size_bytes = [], [], [], 0
 
 

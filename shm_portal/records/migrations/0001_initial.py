@@ -5,6 +5,14 @@ import uuid
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
+
+
+def leave_chunks_uncompressed(apps: StateApps, editor: BaseDatabaseSchemaEditor) -> None:
+    """PostgreSQL would spend most of a record's writing time on trying to compress its samples."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute('ALTER TABLE records_chunk ALTER "values" SET STORAGE EXTERNAL')
 
 
 class Migration(migrations.Migration):
@@ -331,4 +339,5 @@ class Migration(migrations.Migration):
                 condition=models.Q(("published", True)), fields=("record",), name="one_published"
             ),
         ),
+        migrations.RunPython(leave_chunks_uncompressed, migrations.RunPython.noop),
     ]
