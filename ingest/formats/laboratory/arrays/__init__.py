@@ -1,0 +1,1 @@
+"""Named arrays, as MAT, HDF5 and NumPy files hold them."""

@@ -1,0 +1,204 @@
+"""Named arrays to readings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domain.errors import InputError, Lack
+from domain.units import find_unit, is_foreign, seconds_in
+from ingest.formats.laboratory import clock, labels
+from ingest.formats.laboratory.arrays import scaling
+from ingest.formats.laboratory.arrays.layout import NAMES, Signal, find_signals, unit_of
+from ingest.formats.laboratory.arrays.stored import Contents, Place, Strand
+from ingest.formats.laboratory.facts import UNITS, Fact, Facts, written_times
+from ingest.names import file_names
+from ingest.reading import Reading
+from ingest.source import Hints
+from ingest.zones import find_zone
+
+_QUANTITIES = {
+    "acceleration": "acc",
+    "velocity": "vel|speed",
+    "displacement": "disp|drift",
+    "temperature": "temp",
+    "strain": "strain",
+    "force": "force|load",
+    "frequency": "freq",
+}
+
+
+@dataclass(frozen=True)
+class _Column:
+    strand: Strand
+    path: Place
+    aliases: tuple[str, ...]
+    unit: str | None
+    facts: Facts
+
+
+def readings(contents: Contents, hints: Hints) -> Iterator[Reading]:
+    signals = [(signal, *_columns(signal)) for signal in find_signals(contents)]
+    paths = [column.path for _, _, columns in signals for column in columns]
+    names = iter(labels.told_apart(paths))
+    for signal, time, columns in signals:
+        if not columns:
+            continue
+        source = signal.stored.file.name
+        values = signal.stored.read([c.strand for c in ([time] if time else []) + columns])
+        timing = None
+        if time:
+            timing = _times(next(values), time.path[-1], time.unit, time.facts, hints)
+        elif place := signal.time_place:
+            vector, unit = contents.arrays[place].load(), unit_of(contents, place)
+            timing = _times(vector, place[-1], unit, columns[0].facts, hints)
+        also = file_names(source) if len(paths) == 1 else ()
+        found = (
+            _reading(contents, signal, column, (*next(names), *column.aliases, *also), own, hints)
+            for column, own in zip(columns, values, strict=True)
+        )
+        if not timing:
+            yield from found
+            continue
+        times, lacks = timing
+        zoned = replace(hints, timezone=columns[0].facts.zone() or hints.timezone)
+        for reading in clock.on_times(found, times, zoned):
+            zone = find_zone(columns[0].facts.zone() or "")
+            start = clock.in_zone(reading.start, zone)
+            yield replace(reading, start=start, lacks={**reading.lacks, **lacks})
+
+
+def _reading(
+    contents: Contents,
+    signal: Signal,
+    column: _Column,
+    names: tuple[str, ...],
+    values: NDArray[Any],
+    hints: Hints,
+) -> Reading:
+    name, *aliases = dict.fromkeys(names)
+    reading = Reading(
+        name=name,
+        values=values,
+        source=signal.stored.file.name,
+        unit=column.unit,
+        rate_hz=column.facts.rate_hz(),
+        aliases=tuple(aliases),
+        header=column.facts.header(),
+        flags=("truncated",) if signal.place in contents.truncated else (),
+    )
+    attributes = set(contents.attributes.get(signal.place, ()))
+    return scaling.scaled(column.facts.started(reading, hints), column.facts, attributes)
+
+
+def _columns(signal: Signal) -> tuple[_Column | None, list[_Column]]:
+    """Its own time column, if it has one, and those that are channels."""
+    strands, place = signal.strands, signal.place
+    is_vector = len(strands) == 1 and not strands[0].label
+    first = signal.stored.peek(strands[0], clock.PEEK)
+    leads = len(strands) > 1 and first.dtype.kind in "iuf" and clock.rises_steadily(first)
+    given = _labels(signal, leads)
+    times, columns = list[_Column](), list[_Column]()
+    for number, strand in enumerate(strands):
+        facts = Facts(signal.stored.file.name, signal.scopes, number, len(strands), leads)
+        written = strand.label or (facts.value(given) if given else None)
+        label, unit = labels.split_unit(labels.tidy(written or ""))
+        own_name, named_unit = labels.split_unit(place[-1])
+        numbered = own_name if is_vector else f"{own_name} {len(columns) + 1}"
+        path = (*place, label) if label and not is_vector else (*place[:-1], label or numbered)
+        aliases = (numbered,) if label and is_vector else ()
+        unit = unit or named_unit or _unit(facts, path[-1])
+        column = _Column(strand, path, aliases, unit, facts)
+        if not is_vector and _is_time(signal, column, label, leads):
+            has_own = bool(seconds_in((unit or "").partition(" since ")[0]))
+            times.append(replace(column, path=(label,), unit=unit if has_own else None))
+        elif strand.dtype.kind in "iuf":
+            columns.append(column)
+    # A counter of rows may stand before the time itself.
+    time = max(times, key=lambda column: clock.is_named_time(column.path[-1]), default=None)
+    is_counter = time and signal.time_place and not clock.is_named_time(time.path[-1])
+    return None if is_counter else time, columns
+
+
+def _is_time(signal: Signal, column: _Column, label: str, leads: bool) -> bool:
+    strand, is_first = column.strand, column.facts.column == 0
+    if strand.dtype.kind not in "iufMmSU" or not strand.dtype.itemsize:
+        return False
+    if not (is_first or strand.dtype.kind in "Mm" or clock.is_named_time(label)):
+        return False
+    # One unit for a whole matrix is not meant for its time column.
+    is_each = any(
+        len(fact.value) == column.facts.columns for _, fact, _ in column.facts.found(UNITS)
+    )
+    unit = column.unit if is_each or labels.split_unit(strand.label)[1] else None
+    first = signal.stored.peek(strand, clock.PEEK)
+    return clock.is_time(label, unit, first) or (is_first and leads and not find_unit(unit or ""))
+
+
+def _labels(signal: Signal, leads: bool) -> Fact | None:
+    count = len(signal.strands)
+    for depth, known in enumerate(signal.scopes):
+        for fact in (known[key] for key in NAMES if key in known and known[key].is_text):
+            if count > 1 and len(fact.value) == 1:
+                fact = replace(fact, value=np.array(re.split(r"[,;\t]", fact.value[0])))
+                if len(fact.value) == 1:
+                    continue
+            is_title = len(signal.place) == 1 and fact.name.casefold() == "name"
+            if count == 1 and depth > (signal.is_alone and not is_title):
+                continue  # it names the test or the file
+            if len(fact.value) in (count, count - leads):
+                return fact
+            if depth == 0 and not signal.strands[0].label:
+                raise InputError(
+                    signal.stored.file.name,
+                    f"has {len(fact.value)} {fact.name} for the {count} channels of "
+                    f"{signal.place[-1]}",
+                )
+    return None
+
+
+def _unit(facts: Facts, name: str) -> str | None:
+    for depth, known in enumerate(facts.scopes):
+        for _, fact, value in replace(facts, scopes=[known]).found(UNITS):
+            if not fact.is_text:
+                continue
+            spelling = labels.unit(value)
+            if depth == 0 or len(fact.value) > 1:
+                return spelling
+            return spelling if spelling and _may_share(spelling, name) else None
+    return None
+
+
+def _may_share(spelling: str, name: str) -> bool:
+    """One "units = 'g'" among "acc", "vel" and "temp" is not meant for them all."""
+    unit = find_unit(spelling)
+    words = clock.words(name)
+    named = {kind for kind, mark in _QUANTITIES.items() if any(re.match(mark, w) for w in words)}
+    if not unit:
+        return is_foreign(spelling)
+    return not named or unit.quantity in (*named, "voltage", "counts")
+
+
+def _times(
+    values: NDArray[Any], name: str, unit: str | None, facts: Facts, hints: Hints
+) -> tuple[clock.Times, dict[Lack, str]]:
+    unit, _, since = (unit or "").partition(" since ")
+    if not unit and isinstance(stated := facts.first("timeunit", "timeunits"), str):
+        unit = stated
+    try:
+        if values.dtype.kind in "SU":
+            return written_times(values, hints)
+        if since:  # as netCDF has it, in UTC unless it says otherwise
+            origin = written_times(np.array([since]), hints)[0].origin
+            seconds = values.astype(np.float64) * (seconds_in(unit) or np.nan)
+            return clock.Times(seconds, clock.in_zone(origin, UTC)), {}
+    except ValueError as error:
+        cause = str(error).replace("line ", "sample ")
+        raise InputError(facts.source, f"in {name}, {cause}") from error
+    times = clock.times_of(values, name, unit)
+    zone = UTC if "utc" in clock.words(name) else None
+    return replace(times, origin=clock.in_zone(times.origin, zone)), {}

@@ -1,0 +1,234 @@
+"""Rates, starts and time vectors that come as numbers."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domain.errors import InputError
+from domain.trace import Samples
+from domain.units import seconds_in
+from ingest.reading import Reading
+from ingest.source import Hints
+
+PEEK = 1000  # samples that tell a time from a signal
+_UNIX = datetime(1970, 1, 1, tzinfo=UTC)
+_WALL = _UNIX.replace(tzinfo=None)
+# First and last plausible value, seconds in one, the value in 1970, and whether it is UTC.
+_CALENDARS = (
+    (7.1e5, 7.7e5, 86400.0, 719529.0, False),  # MATLAB's day numbers, 1943 to 2108
+    (2.9e9, 5e9, 1.0, 2082844800.0, True),  # LabVIEW's seconds since 1904, 1995 to 2062
+    *((3e8 / scale, 2.9e9 / scale, scale, 0.0, True) for scale in (1.0, 1e-3, 1e-6, 1e-9)),
+)
+_TIME_NAME = re.compile(
+    r"(?:.* )?(?:time|times|timestamps?|datetimes?|dates?|datenum|elapsed|epoch|zeit|temps|tiempo"
+    r"|tempo|tvec|timevec|timevector|tout|tt|ts|t)(?: .*)?"
+)
+_BATCH_SAMPLES = 8_000_000
+
+
+@dataclass(frozen=True)
+class Times:
+    values: Samples  # from the origin
+    origin: datetime | None = None  # naive on a wall clock
+    is_seconds: bool = True  # or else they only tell order and gaps
+    noise: float = 0.0  # of the number type that held them
+
+
+def rate_of(step_s: float) -> float:
+    """A whole rate where six digits of the step allow one: 1.52588E-05 is 65,536 Hz."""
+    rate_hz = 1 / step_s if step_s else np.inf
+    whole_hz = float(np.rint(rate_hz))
+    return whole_hz if abs(whole_hz - rate_hz) <= 5e-6 * rate_hz else rate_hz
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_named_time(name: str) -> bool:
+    return _TIME_NAME.fullmatch(" ".join(words(name))) is not None
+
+
+def is_time(name: str, unit: str | None, first: NDArray[Any]) -> bool:
+    """By its first values. A "T" that wanders is a temperature."""
+    if first.dtype.kind in "Mm":
+        return True
+    is_named = is_named_time(name)
+    if first.dtype.kind in "SUO":
+        return is_named and len(first) > 1
+    if unit and not seconds_in(unit.partition(" since ")[0]):
+        return False
+    steps = np.diff(first[:PEEK].astype(np.float64))
+    if not len(steps) or not steps.any():
+        return False
+    if is_named or unit:
+        return name.casefold() == "time" or max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9
+    return bool(np.mean(steps > 0) > 0.9) and _calendar(float(first[0]), None) is not None
+
+
+def rises_steadily(first: NDArray[Any]) -> bool:
+    steps = np.diff(first[:PEEK].astype(np.float64))
+    usual = np.median(steps) if len(steps) > 2 else 0
+    return bool(usual > 0 and np.mean(steps > 0) > 0.95 and np.mean(steps < 1.6 * usual) > 0.8)
+
+
+def moment(number: float) -> datetime | None:
+    """The date that a number stands for, if it is large enough to be one."""
+    if not (calendar := _calendar(number, None)):
+        return None
+    scale_s, in_1970, is_utc = calendar
+    return (_UNIX if is_utc else _WALL) + timedelta(seconds=(number - in_1970) * scale_s)
+
+
+def times_of(values: NDArray[Any], name: str = "", unit: str | None = None) -> Times:
+    """Of numbers or datetime64. A unit may also stand in the name, as in "time_ms"."""
+    if values.dtype.kind == "m":
+        return Times(values / np.timedelta64(1, "s"))
+    if values.dtype.kind == "M":
+        origin = _WALL + (values[0].astype("M8[us]") - np.datetime64(0, "us")).item()
+        return Times((values - values[0]) / np.timedelta64(1, "s"), origin)
+    scale_s = next(filter(None, map(seconds_in, [unit or "", *words(name)])), None)
+    noise = float(np.spacing(np.abs(values[[0, -1]]).max())) if values.dtype.kind == "f" else 0.0
+    first = float(values[0])
+    # A logger's count of milliseconds or samples also passes 710,000, but in whole steps.
+    is_whole = not (values[:PEEK] % 1).any()
+    calendar = _calendar(first, scale_s)
+    if calendar and (calendar[2] or not is_whole or {"day", "date", "datenum"} & {*words(name)}):
+        elapsed = np.subtract(values, values[0], dtype=np.int64 if noise == 0 else np.float64)
+        return Times(elapsed * calendar[0], moment(first), noise=noise * calendar[0])
+    numbers = np.asarray(values, np.float64)
+    if scale_s:
+        return Times(numbers * scale_s, noise=noise * scale_s)
+    # With no unit, fractions are seconds; whole steps may be milliseconds or a row count.
+    is_seconds = not is_whole and np.median(np.abs(np.diff(numbers[:PEEK]))) < 0.999
+    return Times(numbers, None, bool(is_seconds), noise)
+
+
+def on_times(readings: Iterable[Reading], times: Times, hints: Hints) -> Iterator[Reading]:
+    """Places readings that have one value for each time. Their own rate and start must agree."""
+    rate_hz = _even_rate(times)
+    if rate_hz:
+        for reading in readings:
+            placed = replace(reading, rate_hz=rate_hz, elapsed_start_s=times.values[0], start=None)
+            yield _dated(reading, placed, times)
+        return
+    waiting = iter(readings)
+    while batch := list(islice(waiting, max(_BATCH_SAMPLES // len(times.values), 1))):
+        for reading, placed in _through_table(batch, times, hints):
+            yield _dated(reading, placed, times)
+
+
+def later(reading: Reading, by_s: float) -> Reading:
+    if reading.start:
+        return replace(reading, start=reading.start + timedelta(seconds=by_s))
+    if not abs(by_s) < 1e10:
+        raise ValueError(by_s)
+    return replace(reading, elapsed_start_s=by_s)
+
+
+def in_zone(start: datetime | None, zone: tzinfo | None) -> datetime | None:
+    return start.replace(tzinfo=zone) if start and not start.tzinfo else start
+
+
+def unbroken(
+    begins_s: Sequence[float], counts: Sequence[int], step_s: float, rounding_s: float = 0.0
+) -> list[tuple[int, slice]]:
+    """Blocks that follow on from one another, as the first of each run and the run's samples."""
+    counted = np.asarray(counts)[:-1]
+    late_s = np.diff(begins_s) - counted * step_s
+    breaks = np.flatnonzero(np.abs(late_s) > step_s / 2 + counted * rounding_s) + 1
+    firsts = [0, *breaks.tolist()]
+    edges = np.concatenate([[0], np.cumsum(counts)])[[*firsts, -1]].tolist()
+    return [(first, slice(edges[n], edges[n + 1])) for n, first in enumerate(firsts)]
+
+
+def _calendar(number: float, unit_s: float | None) -> tuple[float, float, bool] | None:
+    for low, high, scale_s, in_1970, is_utc in _CALENDARS:
+        if low < number < high and unit_s in (None, scale_s):
+            return scale_s, in_1970, is_utc
+    return None
+
+
+def _even_rate(times: Times) -> float | None:
+    """The roundest rate that fits, when the times lie on one line."""
+    values, steps = times.values, len(times.values) - 1
+    span = float(values[-1] - values[0])
+    if not 0 < span < np.inf:
+        return None
+    errors = np.linspace(values[0], values[-1], steps + 1)
+    errors -= values
+    error = max(errors.max(), -errors.min())
+    # One lost sample would put some time half a step off the line.
+    if not error <= min(0.01 * span / steps + 2 * times.noise, 0.3 * span / steps):
+        return None
+    for digits in range(9):
+        for rate in (float(f"{steps / span:.{digits}e}"), 1 / float(f"{span / steps:.{digits}e}")):
+            if abs(steps / rate - span) <= 2 * (error + times.noise) + 1e-12 * span:
+                return rate
+    return steps / span
+
+
+def _through_table(
+    batch: Sequence[Reading], times: Times, hints: Hints
+) -> Iterator[tuple[Reading, Reading]]:
+    """Gaps, repeats, jitter and summer time are settled as in any table."""
+    import polars as pl
+
+    from ingest.tables.table import Column, Heading, Stated, Table
+    from ingest.tables.traces import from_table
+
+    source, is_absent = batch[0].source, ~np.isfinite(times.values)
+    if is_absent.any():
+        raise InputError(source, f"sample {is_absent.argmax() + 1} of {batch[0].name} has no time")
+    if times.origin and not times.origin.tzinfo:
+        stamps = np.datetime64(times.origin, "us") + np.rint(times.values * 1e6).astype("m8[us]")
+        columns = [Column(Heading("time", "time", ""), pl.Series(stamps))]
+    else:
+        columns = [Column(Heading("time", "time", "s"), pl.Series(times.values))]
+    columns += [
+        Column(Heading(f"c{n}", f"c{n}", "m"), pl.Series(np.asarray(reading.values, np.float64)))
+        for n, reading in enumerate(batch)
+    ]
+    table = Table(source, tuple(columns), np.arange(1, len(times.values) + 1), Stated(), False)
+    try:
+        for placed in from_table(table, Hints(timezone=hints.timezone)):
+            yield batch[int(placed.name[1:])], placed
+    except InputError as error:
+        raise InputError(source, re.sub(r"\b(line|row)\b", "sample", error.cause)) from error
+
+
+def _dated(reading: Reading, placed: Reading, times: Times) -> Reading:
+    """`placed` counts in the times' own unit, and has a start only if it had to find the zone."""
+    rate_hz, start, first_s = placed.rate_hz, placed.start, float(placed.elapsed_start_s)
+    stated_hz = reading.rate_hz
+    if not times.is_seconds:
+        rate_hz, start, first_s = stated_hz, reading.start, reading.elapsed_start_s
+    elif stated_hz and rate_hz and not times.origin and abs(stated_hz / rate_hz - 1) > 0.02:
+        raise InputError(
+            reading.source,
+            f"gives {reading.name} a rate of {stated_hz:g} Hz, but its times, taken as seconds, "
+            f"give {rate_hz:g} Hz; correct or remove one of them",
+        )
+    elif not start and (origin := times.origin or reading.start):
+        start, first_s = origin + timedelta(seconds=first_s), 0.0
+    stretch = placed.rate_hz / rate_hz if placed.rate_hz and rate_hz else placed.rate_hz or 1.0
+    lacks = {**reading.lacks, **placed.lacks}
+    return replace(
+        reading,
+        values=placed.values,
+        rate_hz=rate_hz,
+        start=start,
+        elapsed_start_s=first_s,
+        flags=(*reading.flags, *placed.flags),
+        marks=tuple(
+            replace(mark, start_s=mark.start_s * stretch, end_s=mark.end_s * stretch)
+            for mark in placed.marks
+        ),
+        lacks=lacks if rate_hz else {**lacks, "rate": "the sample rate (its times have no unit)"},
+    )

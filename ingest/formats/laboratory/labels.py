@@ -1,0 +1,49 @@
+"""Names and units as acquisition programs write them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from domain.trace import name_key
+from domain.units import find_unit, is_foreign, seconds_in
+
+LONGEST_LABEL = 200
+_WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+_BRACKETED = re.compile(r"(.+?)[ _]*[(\[](.+)[)\]]")
+_NO_UNIT = {"", "-", "1", "?", "none", "n/a", "na", "unknown", "a.u.", "eu", "unitless", "si"}
+
+
+def text(written: bytes) -> str:
+    """These programs write in the machine's code page: Western Windows, or UTF-8 elsewhere."""
+    return written.decode("utf-8", "surrogateescape").translate(_WINDOWS)
+
+
+def tidy(label: object) -> str:
+    kept = str(label)[: 2 * LONGEST_LABEL].partition("\0")[0].encode(errors="replace").decode()
+    return " ".join(kept.split())[:LONGEST_LABEL]
+
+
+def unit(label: object) -> str | None:
+    spelling = tidy(label or "")
+    if spelling[:1] + spelling[-1:] in ("()", "[]"):
+        spelling = spelling[1:-1]
+    return None if spelling.casefold() in _NO_UNIT else spelling
+
+
+def split_unit(label: str) -> tuple[str, str | None]:
+    """Brackets that hold no unit, as in "roof (north)", are part of the name."""
+    match = _BRACKETED.fullmatch(label)
+    if match and (find_unit(match[2]) or is_foreign(match[2]) or seconds_in(match[2])):
+        return match[1], match[2]
+    return label, None
+
+
+def told_apart(paths: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Each path's shortest ending that no other shares, as a name; then its other spellings."""
+    endings = [["/".join(path[-n:]) for n in range(1, len(path) + 1)] for path in paths]
+    uses = Counter(name_key(ending) for own in endings for ending in own)
+    named = []
+    for place, own in enumerate(endings, 1):
+        name = next((e for e in own if uses[name_key(e)] == 1), f"{own[-1]} #{place}")
+        named.append(tuple(dict.fromkeys((name, own[-1], own[0]))))
+    return named

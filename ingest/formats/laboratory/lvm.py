@@ -1,0 +1,191 @@
+"""LabVIEW's text measurement files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from domain.errors import InputError
+from domain.trace import Samples
+from domain.units import seconds_in
+from ingest import limits, spool
+from ingest.formats.laboratory import clock, labels
+from ingest.formats.laboratory.lvm_text import MARK, Tags, Text
+from ingest.reading import Reading, damage_reported
+from ingest.source import Hints, SourceFile
+
+if TYPE_CHECKING:
+    from ingest.formats.laboratory.lvm_rows import Rows
+
+MAX_SEGMENTS = 100_000
+_COLUMN_TAGS = ("Channels", "X_Value", "Y_Unit_Label", "X_Dimension", "X_Unit_Label", "Delta_X")
+
+
+def recognises(file: SourceFile) -> bool:
+    return MARK.match(file.head) is not None
+
+
+def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
+    for file in files:
+        with (
+            damage_reported(file.name, "LVM"),
+            closing(spool.Columns()) as columns,
+            np.errstate(all="ignore"),
+        ):
+            text = Text(file)
+            tables = _tables(file.name, text, columns)
+            flags = ("truncated",) if text.is_cut or any(map(_ends_early, tables)) else ()
+            timed = [(rows, y) for rows in tables for y in rows.y_columns if rows.counts(y).any()]
+            timed = [(rows, y) for rows, y in timed if _is_against_time(rows.segments[0], y)]
+            if not timed:
+                why = ", and was cut short" if flags else " against time"
+                raise InputError(file.name, f"holds no samples{why}")
+            for (rows, x), group in groupby(timed, lambda c: (c[0], c[0].x_column.get(c[1]))):
+                for reading in _readings(file.name, rows, x, [y for _, y in group], hints):
+                    yield replace(reading, flags=(*reading.flags, *flags))
+
+
+def _tables(source: str, text: Text, columns: spool.Columns) -> list["Rows"]:
+    from ingest.formats.laboratory.lvm_rows import Rows
+
+    x_columns = text.tags.text("X_Columns").casefold() or "one"
+    if x_columns not in ("no", "one", "multi"):
+        raise ValueError(x_columns)
+    tables: dict[tuple[str | None, ...], Rows] = {}
+    rows, segments = None, 0
+    for part in text.parts():
+        if isinstance(part, bytes):
+            if part and rows is None:
+                raise ValueError("rows with no header")
+            if part and rows:
+                rows.add(part)
+        elif "Writer_Version" not in part.lines or "Channels" in part.lines:
+            key = tuple(map(part.lines.get, _COLUMN_TAGS))
+            rows = tables[key] = tables.get(key) or Rows(source, part, x_columns, columns)
+            rows.segments.append(part)
+            limits.check_size(source, len(tables), 0)
+            if (segments := segments + 1) > MAX_SEGMENTS:
+                cause = f"has more than {MAX_SEGMENTS:,} headers; save it with one header only"
+                raise InputError(source, cause)
+    for rows in tables.values():
+        rows.parse()
+    return list(tables.values())
+
+
+def _ends_early(rows: "Rows") -> bool:
+    """Under one header, "Samples" is the size of each block, so the last must be whole too."""
+    y = max(rows.y_columns, key=lambda y: rows.segments[0].number("Samples", y))
+    promised = np.array([segment.number("Samples", y) for segment in rows.segments])
+    counts = rows.counts(y)
+    return bool(((counts < promised) | (counts % np.maximum(promised, 1) > 0)).any())
+
+
+def _is_against_time(tags: Tags, y: int) -> bool:
+    return tags.text("X_Dimension", y).casefold() in ("", "time")
+
+
+def _readings(
+    source: str, rows: "Rows", x: int | None, y_columns: list[int], hints: Hints
+) -> Iterator[Reading]:
+    first = rows.segments[0]
+    titles = [first.text("X_Value", y) or f"column {y}" for y in rows.y_columns]
+    names = labels.told_apart([(labels.split_unit(title)[0],) for title in titles])
+    x_values = None if x is None else rows.x_values(x)
+    # Channels that share their times are placed together.
+    for _, group in groupby(y_columns, lambda y: _timing_key(rows, y)):
+        alike = list(group)
+        readings = (
+            _reading(source, rows, y, titles[place], names[place])
+            for y in alike
+            for place in [rows.y_columns.index(y)]
+        )
+        yield from _placed(readings, rows, alike[0], x_values, hints)
+
+
+def _timing_key(rows: "Rows", y: int) -> tuple[Any, ...]:
+    tags = ("Date", "Time", "X0", "Delta_X", "X_Unit_Label")
+    ends = (rows.segments[0], rows.segments[-1])
+    return rows.counts(y).tobytes(), *(end.text(tag, y) for end in ends for tag in tags)
+
+
+def _reading(source: str, rows: "Rows", y: int, title: str, names: tuple[str, ...]) -> Reading:
+    unit = labels.unit(rows.segments[0].text("Y_Unit_Label", y)) or labels.split_unit(title)[1]
+    name, *aliases = dict.fromkeys((*names, title))
+    return Reading(name, rows.pop(y), source, unit, aliases=tuple(aliases))
+
+
+def _placed(
+    readings: Iterator[Reading], rows: "Rows", y: int, x: Samples | None, hints: Hints
+) -> Iterator[Reading]:
+    counts = rows.counts(y)
+    segments = [segment for segment, count in zip(rows.segments, counts, strict=True) if count]
+    counts = counts[counts > 0]
+    scale_s = seconds_in(segments[0].text("X_Unit_Label", y) or "s")
+    if scale_s is None:
+        raise ValueError("a time in no unit of time")
+    step = segments[0].number("Delta_X", y)
+    firsts = np.cumsum(counts) - counts
+    x0 = x[firsts] if x is not None else np.array([tags.number("X0", y) for tags in segments])
+    start, begins_s = _begins(segments, y, x0 * scale_s)
+    readings = (replace(reading, start=start) for reading in readings)
+
+    is_stamped = len(counts) > 1 and (counts == 1).all() and bool(np.diff(begins_s).any())
+    if is_stamped or (x is not None and len(x) > 1):
+        within = 0.0 if x is None else (x - np.repeat(x0, counts)) * scale_s
+        times_s = np.repeat(begins_s, counts) + within
+        # A step of 1 is what LabVIEW writes for a plain array, whose X only counts rows.
+        is_seconds = is_stamped or step != 1 or bool((np.diff(x) % 1).any())
+        wall = start if is_seconds and start and not start.tzinfo else None
+        yield from clock.on_times(readings, clock.Times(times_s, wall, is_seconds), hints)
+    elif step == 1:
+        yield from (clock.later(reading, begins_s[0]) for reading in readings)
+    else:
+        step_s, rounding_s = step * scale_s, _rounding(segments[0].text("Delta_X", y)) * scale_s
+        runs = clock.unbroken(begins_s.tolist(), counts.tolist(), step_s, rounding_s)
+        rate_hz = _rate_hz(step_s, rounding_s, begins_s, counts, runs)
+        for reading in readings:
+            for first, samples in runs:
+                run = replace(reading, values=reading.values[samples], rate_hz=rate_hz)
+                yield clock.later(run, begins_s[first])
+
+
+def _begins(segments: Sequence[Tags], y: int, x0_s: Samples) -> tuple[datetime | None, Samples]:
+    """The start, and each segment's time from it."""
+    if (absolute := clock.moment(float(x0_s[0]))) and x0_s[0] > 2.9e9:
+        return absolute, x0_s - x0_s[0]
+    stamps = [segment.stamp(y) for segment in segments]
+    if not (start := stamps[0]):
+        return None, x0_s
+    by_stamp_s = np.diff([((stamp or start) - start).total_seconds() for stamp in stamps])
+    by_x_s = np.diff(x0_s)
+    # X is the finer clock while it runs on; it starts again when a later run is appended.
+    runs_on = (by_x_s > 0) & ((by_stamp_s == 0) | (np.abs(by_x_s - by_stamp_s) < 1))
+    return start, np.concatenate([[0], np.cumsum(np.where(runs_on, by_x_s, by_stamp_s))])
+
+
+def _rounding(written: str) -> float:
+    """Half of the last digit."""
+    digits, _, exponent = written.upper().replace(",", ".").partition("E")
+    return 0.5 * 10.0 ** (int(exponent or 0) - len(digits.partition(".")[2]))
+
+
+def _rate_hz(
+    step_s: float,
+    rounding_s: float,
+    begins_s: Samples,
+    counts: NDArray[Any],
+    runs: Sequence[tuple[int, slice]],
+) -> float:
+    """Delta_X has six decimals, so the segments' starts may know it better."""
+    rate_hz = clock.rate_of(step_s)
+    follows = np.ones(len(counts), bool)
+    follows[[first for first, _ in runs]] = False
+    if rate_hz % 1 == 0 or not follows.any():
+        return rate_hz
+    finer_s = np.diff(begins_s)[follows[1:]].sum() / counts[:-1][follows[1:]].sum()
+    return clock.rate_of(float(finer_s)) if abs(finer_s - step_s) <= rounding_s else rate_hz
