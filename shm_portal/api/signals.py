@@ -80,8 +80,8 @@ class RecordedChannel(BaseModel):
             recorded_peak=row.peak,
             clock_shift_s=row.clock_shift_s,
             flags=[
-                QualityFlag(flag=flag, words=FLAGS[flag].words, effect=FLAGS[flag].effect)
-                for flag in row.flags
+                QualityFlag(flag=flag, words=FLAGS[flag].words, effect=effect)
+                for flag, effect in signal.flags
             ],
             marks=list(trace.marks),
             lacks=list(row.lacks),

@@ -50,19 +50,17 @@ def packed(values: ArrayLike, dtype: str) -> Json:
     return {"dtype": dtype, "bdata": base64.b64encode(content).decode()}
 
 
-def flag_note(flag: str, channel: str = "") -> Json:
+def flag_note(flag: str, effect: Effect, channel: str = "") -> Json:
     """For a panel's heading, in the colour of the flag's shading."""
-    words, effect = FLAGS[flag].words, FLAGS[flag].effect
-    return {"label": f"{channel} {words}".strip(), "hint": effect, "tone": EFFECT_TONES[effect]}
+    label = f"{channel} {FLAGS[flag].words}".strip()
+    return {"label": label, "hint": effect, "tone": EFFECT_TONES[effect]}
 
 
 def flag_bands(
-    flag: str, channel: str, spans_s: ArrayLike, window: Window, heights: Window
+    flag: str, effect: Effect, channel: str, spans_s: ArrayLike, window: Window, heights: Window
 ) -> list[Json]:
-    words, effect = FLAGS[flag].words, FLAGS[flag].effect
-    return bands(
-        flag, f"{channel} {words}. {effect}", EFFECT_TONES[effect], spans_s, window, heights
-    )
+    words = f"{channel} {FLAGS[flag].words}. {effect}"
+    return bands(flag, words, EFFECT_TONES[effect], spans_s, window, heights)
 
 
 def bands(

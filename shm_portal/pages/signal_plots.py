@@ -22,7 +22,7 @@ from shm_portal.records import models
 from shm_portal.records.readings import Readings
 from shm_portal.records.zoom import Envelope
 
-HEADING_PX, SIGNAL_PX, WINDOWS_HEADING_PX, WINDOWS_PX = 52, 84, 26, 18
+HEADING_PX, SIGNAL_PX, WINDOWS_HEADING_PX, WINDOWS_PX = 58, 84, 26, 18
 PANELS_PER_AXIS = 4
 PX_PER_TICK = 130
 FEW_POINTS = 80  # drawn as dots too
@@ -31,7 +31,7 @@ KIND_TONES = {
     Kind.KNOCK: "series-0",
     Kind.WIND: "series-2",
     Kind.CALIBRATION: "reset",
-    Kind.AMBIENT: "series-1",
+    Kind.AMBIENT: "line",
     Kind.SLOW: "series-1",
 }
 
@@ -77,7 +77,7 @@ def _panel(envelope: Envelope, view: Window) -> Panel:
     heights = _heights(envelope)
     y_axis = {"range": heights, "nticks": 4, "exponentformat": "e"}
     panel = Panel(title, HEADING_PX, SIGNAL_PX, y_axis, _lines(envelope))
-    panel.notes = [{"label": sampling(row)}]
+    panel.notes = [{"label": sampling(row)}, *(flag_note(*flagged) for flagged in signal.flags)]
     if signal.channel and signal.channel.name != row.name:
         panel.notes.append({"label": f"channel {signal.channel.name}"})
     if signal.corrections:
@@ -85,11 +85,12 @@ def _panel(envelope: Envelope, view: Window) -> Panel:
 
     # Gaps come from the samples, as a channel keeps only so many marks.
     gaps_s = envelope.first_s + envelope.step_s * (np.flatnonzero(envelope.gaps)[:, None] + (0, 1))
-    panel.traces += flag_bands("gap", row.name, gaps_s, view, heights)
-    for flag in row.flags:
-        panel.notes.append(flag_note(flag))
+    panel.traces += flag_bands("gap", signal.effect("gap"), row.name, gaps_s, view, heights)
+    for flag, effect in signal.flags:
         spans_s = [(m.start_s, m.end_s) for m in signal.blank.marks if m.flag == flag != "gap"]
-        panel.traces += flag_bands(flag, row.name, np.add(spans_s, signal.begin_s), view, heights)
+        panel.traces += flag_bands(
+            flag, effect, row.name, np.add(spans_s, signal.begin_s), view, heights
+        )
     return panel
 
 
@@ -134,9 +135,9 @@ def _lines(envelope: Envelope) -> list[Json]:
 
 def _windows_panel(windows: Sequence[models.Window], view: Window) -> Panel:
     panel = Panel("Windows", WINDOWS_HEADING_PX, WINDOWS_PX, {"visible": False, "range": [0, 1]})
-    for kind, tone in KIND_TONES.items():
+    for kind, tone in reversed(KIND_TONES.items()):  # earthquakes on top
         spans_s = [(window.offset_s, window.end_s) for window in windows if window.kind == kind]
         if drawn := bands(kind, KIND_WORDS[kind].capitalize(), tone, spans_s, view, (0, 1)):
             shading, handles = drawn
-            panel.traces += [shading | {"opacity": 0.7}, handles | {"opacity": 0}]
+            panel.traces += [shading | {"opacity": 1}, handles | {"opacity": 0}]
     return panel

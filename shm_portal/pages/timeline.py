@@ -9,6 +9,7 @@ import numpy as np
 
 from domain.assessment import Assessment, Attention, DirectionResult
 from domain.damage import GRADES, Thresholds
+from domain.flags import FLAGS
 from domain.trace import STANDARD_GRAVITY_M_S2, Mark
 from inference.evidence.timeline import Series
 from inference.verdict.wording import axis_name
@@ -157,8 +158,10 @@ def _draw_marks(
 ) -> None:
     for flag in dict.fromkeys(mark.flag for mark in marks):
         spans_s = [(mark.start_s, mark.end_s) for mark in marks if mark.flag == flag]
-        panel.traces += flag_bands(flag, channel, spans_s, window, (-limit, limit))
-        panel.notes.append(flag_note(flag, channel))
+        panel.traces += flag_bands(
+            flag, FLAGS[flag].effect, channel, spans_s, window, (-limit, limit)
+        )
+        panel.notes.append(flag_note(flag, FLAGS[flag].effect, channel))
         panel.heading_px = HEADING_PX + NOTES_PX
 
 

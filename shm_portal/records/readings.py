@@ -10,6 +10,7 @@ import numpy as np
 
 from domain.channel import Channel
 from domain.errors import InputError
+from domain.flags import FLAGS, Effect
 from domain.matching import calibrated, candidates
 from domain.timing import begins_s, origin
 from domain.trace import Samples, Trace, name_key
@@ -70,6 +71,15 @@ class Signal:
                 words.append((said or "no correction") + since)
             before = said
         return words
+
+    def effect(self, flag: str) -> Effect:
+        """On a verdict, which rests on the horizontal accelerometers alone."""
+        is_used = self.channel and self.channel.is_horizontal_accelerometer
+        return FLAGS[flag].effect if is_used else Effect.HARMLESS
+
+    @property
+    def flags(self) -> list[tuple[str, Effect]]:
+        return [(flag, self.effect(flag)) for flag in self.row.flags]
 
     def read(self, values: Samples, first: int, step: int = 1) -> Samples:
         """Applies the settings to rows of values that lie `step` samples apart, from `first`."""

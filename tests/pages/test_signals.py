@@ -53,6 +53,11 @@ def test_a_plot_keeps_one_spike_and_breaks_at_one_missing_sample(engineer, store
         assert Effect.HOLE in handle["hovertext"].replace("<br>", " ")
 
 
+def test_a_flag_on_a_channel_that_no_verdict_uses_claims_no_effect(read, stored):
+    page = read(stored(Trace("spare", NOISE[:200], 100, flags=("clipped",))))
+    assert f"Is clipped. {Effect.HARMLESS}" in page
+
+
 def test_a_reading_between_two_gaps_is_drawn(engineer, stored):
     values = np.full(500, np.nan)
     values[[7, 300, 301]] = 1, 2, 3

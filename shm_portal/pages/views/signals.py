@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from domain.errors import InputError, field_messages
+from domain.windows import Kind
 from ingest.miniseed_writer import seed_ids
 from shm_portal.assessments import history
 from shm_portal.pages.signal_plots import signals_figure
@@ -68,7 +69,8 @@ def _shown(readings: Readings, selection: ZoomSelection) -> dict[str, Any]:
         "chosen": page.paginator.object_list if selection.channel else (),
         "signals": [(signal, ids[signal.row.name]) for signal in signals],
         "is_corrected": any(signal.corrections for signal in signals),
-        "windows": [(window, assessed.get(window.pk)) for window in windows],
+        "earthquakes": [(w, assessed.get(w.pk)) for w in windows if w.kind == Kind.EARTHQUAKE],
+        "others": [(w, assessed.get(w.pk)) for w in windows if w.kind != Kind.EARTHQUAKE],
     }
 
 
