@@ -27,7 +27,8 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth el
 _NUMBER_OF = {word: str(number) for number, word in enumerate(_ORDINALS.split(), start=1)}
 _FLOOR = re.compile(
     r"\b(\d{1,3}) (?:(?:st|nd|rd|th) )?(?:floor|flr|fl|level)\b"
-    r"|\b(?:floor|flr|fl|level|lvl) (\d{1,3})\b|\b(\d{1,3}) (?:st|nd|rd|th)\b"
+    r"|\b(?:floor|flr|fl|level|lvl) (\d{1,3})\b|"
+    r"\b(\d{1,3}) (?:st|nd|rd|th)(?= (?:ew|ns|up|[xyz]|long|tran)\b|$)"
 )
 _SYNONYMS = {
     **dict.fromkeys(("centre", "middle", "central", "mid"), "center"),
@@ -115,7 +116,10 @@ def _direction(name: str, words: str) -> tuple[float | None, bool, str, str]:
     if len(said) != 1:
         return None, False, "", ""
     word = said.pop()
-    sensor = " ".join(other for other in words.split() if other != word)
+    parts = [part for part in re.split(r"[\s_.]+", name) if _words(part) not in ([], [word])]
+    if word in _words(" ".join(parts)):  # it is no part by itself, as in "RoofEW"
+        parts = [other for other in words.split() if other != word]
+    sensor = " ".join(parts) or "the device"
     return _AZIMUTHS_DEG.get(word), word in ("up", "z"), word * (word in _AXIS_WORDS), sensor
 
 

@@ -46,7 +46,7 @@ def clues_in(structure: Structure, traces: Sequence[Trace]) -> list[Clues]:
         for clue, trace in zip(clues, traces, strict=True)
         if clue.axis in ("x", "y") and "gravity" in trace.flags
     }
-    return [Clues(level=c.level, role=c.role) if c.sensor in on_edge else c for c in clues]
+    return [replace(c, vertical=False, axis="") if c.sensor in on_edge else c for c in clues]
 
 
 def lasting_names(traces: Sequence[Trace]) -> list[str]:

@@ -4,7 +4,7 @@ Each method raises ValueError, with words for the engineer, where it cannot keep
 """
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from domain.channel import Change, Channel
@@ -14,8 +14,10 @@ from domain.sightings import Past, Sighting
 from domain.structure import Structure
 from domain.suggestions import Found
 from domain.timing import origin
-from domain.trace import name_key
+from domain.trace import Trace, name_key
 from domain.units import find_unit
+
+WIDEST_OFFSET = timedelta(hours=14)  # of a time zone from UTC
 
 
 class Memory:
@@ -31,6 +33,7 @@ class Memory:
             if one.status == "matched" and one.channel:
                 self._holders.setdefault(one.channel.name, set()).add(one.trace.name)
         self._start = origin(traces)
+        self._is_time_open = any(t.lacks.keys() & {"timezone", "date_order"} for t in traces)
         dated = (seen for seen in past.sightings if seen.is_assessed and seen.trace.start)
         self._oldest = min((seen.moment for seen in dated), default=past.moment)
 
@@ -85,6 +88,11 @@ class Memory:
             return channel
         if channel.vertical and "azimuth_deg" in settings:
             raise ValueError(f"{channel.name} is vertical, which a dated change cannot alter")
+        if self._is_time_open:
+            raise ValueError(
+                "a change cannot be dated until the record's time is known; "
+                "first give its time zone or date order for this record alone"
+            )
         changes = _with(channel.changes, since, settings, "Confirmed with a record")
         later = (seen.moment for seen in self._assessed(channel) if seen.moment > since)
         if until := min(later, default=None):
@@ -144,7 +152,12 @@ class Memory:
         if not self._start:
             return None
         holding = self._past.named([name_key(self._lasting[one.trace.name])])
-        first = min([self._start, *(seen.moment for seen in holding if seen.trace.start)]).date()
+        first = min(
+            [
+                _earliest(self._start, one.trace),
+                *(seen.moment for seen in holding if seen.trace.start),
+            ]
+        ).date()
         return first if self._oldest.date() < first else None
 
     def _assessed(self, channel: Channel) -> list[Sighting]:
@@ -155,6 +168,13 @@ class Memory:
         self._channels[channel.name] = channel
         self._owners |= dict.fromkeys(channel.keys, channel.name)
         return channel
+
+
+def _earliest(start: datetime, trace: Trace) -> datetime:
+    """Whatever the answers about its zone and date order turn out to be."""
+    if "date_order" in trace.lacks:
+        return start.replace(month=1, day=1) - WIDEST_OFFSET
+    return start - WIDEST_OFFSET if "timezone" in trace.lacks else start
 
 
 def _with(

@@ -60,8 +60,12 @@ def suggest(structure: Structure, traces: Sequence[Trace], past: Past) -> list[F
     ignored = {name_key(name) for name in structure.ignored_channels}
     known_deg = _settled_axes(structure, [(t, channel_of.get(id(t))) for t in traces], past)
 
+    # Under two names, one logger's channels would no longer share a clock.
+    loggers = {t.header.logger: c.logger for t in traces if (c := channel_of.get(id(t)))}
     found = []
     for trace, draft in zip(traces, drafts(structure, traces, known_deg), strict=True):
+        if draft.logger and trace.header.logger in loggers:
+            draft = draft.model_copy(update={"logger": loggers[trace.header.logger]})
         one = Found(trace, "unmatched", draft, lacks=_lacks(trace, None))
         if channel := channel_of.get(id(trace)):
             one = _matched(structure, one, channel, matched[channel.name], past)

@@ -10,7 +10,7 @@ import domain.structure
 from domain.channel import Channel
 from domain.sightings import Past, Sighting
 from domain.suggestions import Found, free_channels, suggest
-from domain.timing import origin
+from domain.timing import origin, shifted
 from domain.trace import Header, Trace
 from shm_portal.records import samples
 from shm_portal.records.models import Record, StoredTrace
@@ -19,7 +19,16 @@ from shm_portal.records.models import Record, StoredTrace
 RECENT_RECORDS = 10
 RECENT_TRACES = 3000
 _NO_VALUES = np.empty(0)
-_SEEN = ("name", "aliases", "rate_hz", "quantity", "start", "source_unit", "header")
+_SEEN = (
+    "name",
+    "aliases",
+    "rate_hz",
+    "quantity",
+    "start",
+    "clock_shift_s",
+    "source_unit",
+    "header",
+)
 
 
 @dataclass(frozen=True)
@@ -40,17 +49,23 @@ class Preview:
 
 def of(record: Record, whole_past: bool = False) -> Preview:
     description = record.structure.describe()
-    rows = list(samples.current(record))
+    rows = list(samples.current(record).defer("preview"))
     traces = [row.as_trace(_NO_VALUES) for row in rows]
     most = None if whole_past else min(RECENT_RECORDS, RECENT_TRACES // max(len(rows), 1) + 1)
     past = Past(
-        moment=origin(traces) or record.uploaded_at,
+        moment=_moment(record, traces),
         sightings=_sightings(record, most) if rows else (),
         is_confirmed=record.confirmed_at is not None,
         given_unit=record.hints.get("unit"),
         given_rate_hz=record.hints.get("rate_hz"),
     )
     return Preview(description, rows, suggest(description, traces, past), past)
+
+
+def _moment(record: Record, traces: list[Trace]) -> datetime:
+    """No later than its start, whether or not its clocks stay aligned."""
+    as_sent = (shifted(trace, -trace.clock_shift_s) for trace in traces if trace.clock_shift_s)
+    return origin([*traces, *as_sent]) or record.uploaded_at
 
 
 def _sightings(record: Record, most: int | None) -> list[Sighting]:
@@ -71,7 +86,7 @@ def _sightings(record: Record, most: int | None) -> list[Sighting]:
     sightings = []
     for pk, held in traces.items():
         other = records[pk]
-        moment: datetime = origin(held) or other.uploaded_at
+        moment = _moment(other, held)
         sightings += [
             Sighting(
                 pk, t, moment, pk in assessed, bool(other.confirmed_at), other.hints.get("unit")

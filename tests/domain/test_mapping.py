@@ -137,3 +137,25 @@ def test_an_offset_from_utc_is_not_remembered_as_the_zone():
     assert "time zone" in faults(HALL, traces)[""]
     assert confirmed(HALL, traces, timezone="+01:00").timezone is None
     assert confirmed(HALL, traces, timezone="Europe/Rome").timezone == "Europe/Rome"
+
+
+def test_nothing_is_dated_by_a_time_whose_zone_is_still_open():
+    lacks = {"timezone": "the time zone"}
+    turned = decide("roof", azimuth_deg=0) | {"timezone": "Pacific/Auckland"}
+    assert "cannot be dated" in faults(HALL, [trace("roof", lacks=lacks)], **turned)["roof"]
+    new = decide("mid", "new", height_m=7, azimuth_deg=90) | {"timezone": "Pacific/Auckland"}
+    after = confirmed(HALL, [trace("mid", lacks=lacks)], record(year(2020), "roof"), **new)
+    assert str(after.channels[2].installed_on) == "2024-05-31"
+
+
+def test_a_new_channel_shares_the_clock_of_its_loggers_others():
+    header = {"place": "Roof", "azimuth_deg": 90}
+    traces = [
+        trace(n, logger=logger, **header) for n, logger in (("roof", "A"), ("2", "A"), ("3", "B"))
+    ]
+    added = [{"found": name, "action": "new"} for name in "23"]
+    assert [c.logger for c in confirmed(HALL, traces, channels=added).channels[1:]] == [
+        None,
+        None,
+        "B",
+    ]

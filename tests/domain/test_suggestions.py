@@ -158,6 +158,7 @@ def test_a_draft_from_a_headers_place(structure, place, height_m, role, line):
         (["level 0", "level 2"], [0, 7]),
         (["basement", "ground", "1st floor"], [None, None, None]),
         (["ch1", "ch2"], [None, None]),
+        (["ground", "First Channel"], [0, None]),
     ],
 )
 def test_a_floor_has_a_height_only_when_the_counting_is_clear(names, heights_m):
@@ -186,7 +187,7 @@ def test_a_drafts_direction(found, direction):
 def test_a_phones_axes_share_one_height_and_z_is_up_only_when_it_lies_flat():
     names = ("Acceleration x", "Acceleration z", "Absolute acceleration")
     x, z, size = found_in(BARE, *map(trace, names))
-    assert x.draft.level == z.draft.level == "acceleration"
+    assert x.draft.level == z.draft.level == "Acceleration"
     assert (z.draft.vertical, size.action) == (True, "ignore")
     _, z = found_in(BARE, trace(names[0], flags=("gravity",)), trace(names[1]))
     assert not z.draft.vertical

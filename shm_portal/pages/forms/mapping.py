@@ -173,7 +173,7 @@ class MappingForm(forms.Form):
         for level, count in levels.items():
             if count > 1 or len(levels) <= LISTED_CHANNELS:
                 self.fields[f"level:{level}"] = optional_number(
-                    f"Height of {level} (m)", f"{_count(count)} Above the structure's base."
+                    f"Height of “{level}” (m)", f"{_count(count)} Above the structure's base."
                 )
 
     def questions(self) -> list[forms.BoundField]:

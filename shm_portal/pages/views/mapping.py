@@ -15,6 +15,7 @@ from shm_portal.assessments import history
 from shm_portal.pages.forms.mapping import MappingForm
 from shm_portal.pages.forms.record import HintsForm
 from shm_portal.pages.views.access import editor, posted, record_of, user_of
+from shm_portal.records import samples
 from shm_portal.records.models import Record, Window
 from shm_portal.triage import actions, events, previews
 from shm_portal.triage.previews import Preview
@@ -52,6 +53,8 @@ def record_page(
     if is_asking and not (form or hints_form):
         form = MappingForm(None, preview, list(page), record.hints)
     rows = form.rows if form else dict.fromkeys(page)
+    shown = samples.current(record).filter(pk__in=[preview.rows[index].pk for index in rows])
+    plots = dict(shown.values_list("pk", "preview"))
     current = history.worst_current(record)
     context = {
         "structure": record.structure,
@@ -62,7 +65,10 @@ def record_page(
         "absent": [channel.name for channel in preview.free] if preview.found else [],
         "disputed": sum(one.is_disputed for one in preview.found),
         "page": page,
-        "channels": [(preview.rows[i], preview.found[i], row) for i, row in rows.items()],
+        "channels": [
+            (preview.rows[i], plots.get(preview.rows[i].pk, ()), preview.found[i], row)
+            for i, row in rows.items()
+        ],
         "mapping": form,
         "other_records": record.structure.records.filter(withdrawn_at=None).count() - 1,
         "hints_form": hints_form or HintsForm(initial=record.hints),

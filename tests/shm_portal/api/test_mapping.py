@@ -138,3 +138,16 @@ def test_painter_street_from_its_headers_over_forty_years(
 
     older = found(sent("capemendocino_21nov1986_ce89324p.zip"))
     assert {name for name, c in older.items() if c["open"]} == {"5", "12", "13", "14"}
+
+
+def test_a_sensitivity_from_stationxml_serves_the_next_bare_miniseed(
+    real_data, agency, api, assessed, confirm
+):
+    folder, structure = real_data / "formats" / "miniseed", bare(agency)
+    files = {path.name: path.read_bytes() for path in folder.glob("CI.CLC*")}
+    new = {"found": "CI.CLC..HNE", "action": "new", "height_m": 0}
+    first = confirm(assessed(files, to=structure), channels=[new])
+    del files["CI.CLC.xml"]
+    second = api.get(f"/api/v1/records/{assessed(files, to=structure).pk}/").json()
+    peaks = [body["assessment"]["measured"]["peak_acceleration_m_s2"] for body in (first, second)]
+    assert second["status"] == "done" and peaks[1] == pytest.approx(peaks[0], rel=1e-4)

@@ -7,6 +7,7 @@ import pytest
 from shm_portal import pipeline
 from shm_portal.assessments import history
 from shm_portal.jobs import queue
+from shm_portal.records import samples
 from shm_portal.triage import actions
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
 
@@ -54,7 +55,7 @@ def test_a_sound_record_is_not_green_while_it_is_reassessed(assessed, edit, stat
 
 def test_a_channels_unit_completes_a_waiting_record(assessed, edit, run_jobs, state):
     assert assessed(record_csv(SEVERE, unit=None)).lacks == ["unit"]
-    edit(channels=[dict(channel) | {"unit": "m/s2"} for channel in building().channels])
+    edit(channels=[channel.model_dump() | {"unit": "m/s2"} for channel in building().channels])
     run_jobs()
     assert state().damage_class == "severe"
 
@@ -67,7 +68,7 @@ def test_a_failed_reassessment_never_erases_damage(assessed, edit, run_jobs, sta
     assert (record.status, record.lacks) == ("needs_input", ["channels"])
     assert classes(record) == [("severe", False)]
     assert state().damage_class == "severe"
-    assert record.traces.count() == 2
+    assert samples.current(record).count() == 2
 
 
 def test_a_correction_during_a_job_wins(send, edit, run_jobs, measurements_only, monkeypatch):
@@ -105,4 +106,4 @@ def test_the_result_and_the_state_commit_together(send, run_jobs, measurements_o
     monkeypatch.setattr("shm_portal.triage.states.refresh", lambda structure: 1 / 0)
     run_jobs()
     record.refresh_from_db()
-    assert (record.status, classes(record), record.traces.count()) == ("running", [], 0)
+    assert (record.status, classes(record), samples.current(record).count()) == ("running", [], 0)
