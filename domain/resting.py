@@ -26,3 +26,9 @@ class Resting(Value):
     modes: tuple[FirstMode, ...] = Field(
         default=(), description="One for each axis with a sensor above the base."
     )
+
+    @property
+    def frequencies_hz(self) -> tuple[float, ...]:
+        """Empty unless every axis shows one: the lowest stated is applied to them all."""
+        found = {mode.frequency_hz for mode in self.modes}
+        return () if None in found else tuple(sorted(filter(None, found)))

@@ -71,7 +71,8 @@ def _at_rest(structure: Structure, channel: Channel, trace: Trace) -> ChannelAtR
         "dead": is_accelerometer and known.min() == known.max(),
         "implausible": not np.isfinite(rms)
         or (is_accelerometer and rms > LARGEST_PLAUSIBLE_M_S2 / PEAK_OVER_RMS),
-        "upright": horizontal and abs(abs(mean) / STANDARD_GRAVITY_M_S2 - 1) < 0.1,
+        "upright": horizontal
+        and (trace.header.vertical or abs(abs(mean) / STANDARD_GRAVITY_M_S2 - 1) < 0.1),
     }
     fault = next((flag for flag, shown in faults.items() if shown), None)
     measurable = fault in (None, "upright")
