@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -50,6 +51,9 @@ class Sketch:
 
 
 def sketch(structure: Structure) -> Sketch:
+    """With each sensor where it is today."""
+    now = datetime.now(UTC)
+    structure = structure.model_copy(update={"channels": [c.at(now) for c in structure.channels]})
     by_height: dict[float, list[Channel]] = defaultdict(list)
     for channel in sorted(structure.channels, key=lambda channel: -channel.height_m):
         by_height[channel.height_m].append(channel)
@@ -138,6 +142,7 @@ def _markers(
     """One for each spot, however many channels share it."""
     middle_x = line_xs[len(line_xs) // 2] if structure.kind == "bridge" else (LEFT + RIGHT) / 2
     x_of_role = {"free-field": FREE_FIELD_X, "abutment": LEFT - 4}
+    today = datetime.now(UTC).date()
     spots: dict[tuple[float, float], list[Channel]] = defaultdict(list)
     for channel in structure.channels:
         x = x_of_role.get(channel.role or "") or x_of_line.get(channel.line or "", middle_x)
@@ -148,7 +153,7 @@ def _markers(
             y,
             names=", ".join(channel.name for channel in channels),
             count=len(channels),
-            retired=all(channel.retired_on for channel in channels),
+            retired=not any(channel.in_service(today) for channel in channels),
         )
         for (x, y), channels in spots.items()
     ]

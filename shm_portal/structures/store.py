@@ -1,12 +1,18 @@
-"""Writing a description to its rows. Callers go through `triage.actions`."""
+"""Writing descriptions to their rows. Callers go through `triage`."""
+
+from collections.abc import Sequence
 
 from django.db import IntegrityError, transaction
 
 import domain.structure
-from domain.errors import InputError
+from domain.errors import InputError, listed
 from domain.trace import name_key
 from shm_portal.agencies.models import User
 from shm_portal.structures.models import Channel, Structure
+
+BATCH_ROWS = 2000
+
+Described = tuple[Structure, domain.structure.Structure]
 
 
 class SlugTaken(InputError):
@@ -20,33 +26,52 @@ def locked(structure_id: int) -> Structure:
 
 
 def write(structure: Structure, description: domain.structure.Structure, user: User | None) -> None:
-    settings = description.model_dump(mode="json", exclude={"channels"})
-    structure.slug = settings.pop("slug")
-    structure.name = settings.pop("name")
-    structure.kind = settings.pop("kind")
-    structure.settings = settings
-    structure.updated_by = user
+    write_all([(structure, description)], user)
+
+
+def write_all(pairs: Sequence[Described], user: User | None) -> None:
+    """In a few queries, however many there are."""
+    for structure, description in pairs:
+        settings = description.model_dump(mode="json", exclude={"channels"})
+        structure.slug = settings.pop("slug")
+        structure.name = settings.pop("name")
+        structure.kind = settings.pop("kind")
+        structure.settings = settings
+        structure.updated_by = user
+    structures = [structure for structure, _ in pairs]
+    old = Channel.objects.filter(structure__in=[each.pk for each in structures if each.pk])
+    # A channel keeps its row for as long as it keeps its name.
+    old_ids = {
+        (owner, name_key(name)): pk
+        for owner, name, pk in old.values_list("structure", "name", "pk")
+    }
     try:
         with transaction.atomic():
-            structure.save()
+            Structure.objects.bulk_create(
+                structures,
+                BATCH_ROWS,
+                update_conflicts=True,
+                unique_fields=["id"],
+                update_fields=["slug", "name", "kind", "settings", "updated_at", "updated_by"],
+            )
     except IntegrityError as error:
-        raise SlugTaken(description.slug) from error
+        raise SlugTaken(listed([structure.slug for structure in structures])) from error
 
-    # A channel keeps its row for as long as it keeps its name.
-    old_ids = {name_key(row.name): row.pk for row in structure.channels.all()}
     rows = [
         Channel(
-            pk=old_ids.pop(name_key(channel.name), None),
+            pk=old_ids.pop((structure.pk, name_key(channel.name)), None),
             structure=structure,
             name=channel.name,
             position=position,
-            settings=channel.model_dump(mode="json", exclude={"name"}),
+            settings=channel.model_dump(mode="json", exclude={"name"}, exclude_none=True),
         )
+        for structure, description in pairs
         for position, channel in enumerate(description.channels)
     ]
     Channel.objects.filter(pk__in=old_ids.values()).delete()
     Channel.objects.bulk_create(
         rows,
+        BATCH_ROWS,
         update_conflicts=True,
         unique_fields=["id"],
         update_fields=["name", "position", "settings"],

@@ -1,5 +1,6 @@
 """The only writer of a structure's state."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import cast
 from uuid import UUID
@@ -7,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+import domain.structure
 from domain.damage import DamageClass
 from domain.state import Outcome, state
 from domain.windows import Kind
@@ -48,7 +50,27 @@ def refresh(structure: Structure) -> None:
         "start", "duration_s", "record__uploaded_at"
     )
     last_data_at = max((_data_time(*row) for row in times), default=None)
-    description = structure.describe()
+    _state_row(structure, structure.describe(), outcomes, last_data_at).save()
+
+
+def refresh_unrecorded(pairs: Sequence[store.Described]) -> None:
+    """As `refresh`, in one query, for many structures that have no record."""
+    fields = [field.name for field in StructureState._meta.fields if not field.primary_key]
+    StructureState.objects.bulk_create(
+        [_state_row(structure, description, [], None) for structure, description in pairs],
+        store.BATCH_ROWS,
+        update_conflicts=True,
+        unique_fields=["structure"],
+        update_fields=fields,
+    )
+
+
+def _state_row(
+    structure: Structure,
+    description: domain.structure.Structure,
+    outcomes: Sequence[Outcome],
+    last_data_at: datetime | None,
+) -> StructureState:
     present = state(description, outcomes, last_data_at, timezone.now())
 
     due_at = None
@@ -68,7 +90,7 @@ def refresh(structure: Structure) -> None:
         due_at=due_at,
         deciding_record_id=cast(UUID | None, present.deciding.key),
     )
-    structure.state.save()
+    return structure.state
 
 
 def mark_overdue(agency: Agency | None = None) -> None:

@@ -16,6 +16,10 @@ READS = {
     "portfolio",
     "structure",
     "structure-toml",
+    "channel",
+    "readiness",
+    "portfolio-export",
+    "portfolio-template",
     "record",
     "record-overview",
     "record-file",
@@ -31,11 +35,15 @@ FORMS = {
     "channel-add",
     "channel-edit",
     "channel-remove",
+    "channel-change",
+    "channel-retire",
+    "period",
+    "portfolio-import",
     "upload",
     "record-supply",
     "record-map",
 }
-BUTTONS = {"record-withdraw", "record-restore", "record-clocks"}
+BUTTONS = {"channel-change-remove", "record-withdraw", "record-restore", "record-clocks"}
 
 
 def routes(patterns=urls.urlpatterns, inherited=()):

@@ -3,11 +3,13 @@ from datetime import date
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from domain.channel import Change, Channel
 from domain.damage import Thresholds
 from domain.structure import Structure
-from shm_portal.pages.forms.channel import ChannelForm
+from shm_portal.pages.forms.channel import ChangeForm, ChannelForm
 from shm_portal.pages.forms.structure import StructureForm
 from shm_portal.triage import actions
+from tests.support.elaborate import ELABORATE, LIMITS
 from tests.support.shaking import building
 
 NEW = {
@@ -21,30 +23,6 @@ NEW = {
     "directions-TOTAL_FORMS": "2",
     "directions-INITIAL_FORMS": "0",
 }
-LIMITS = {"minor": 0.0035, "moderate": 0.0087, "severe": 0.0233}
-ELABORATE = building(
-    "elaborate",
-    name='Hall <b>"A"</b>',
-    people=0,
-    latitude=32.8,
-    longitude=-115.5,
-    timezone="America/Los_Angeles",
-    reporting_interval_s=3600,
-    storey_heights_m=(4.1, 3.2, 3.2),
-    frequencies_hz=(1.8, 5.25),
-    thresholds=LIMITS | {"complete": 0.07},
-    isolation={"height_m": 0, "capacity_m": 0.4},
-    tolerances={"gain": 0.07, "clock_s": 0.01},
-    members=[{"name": "column 1", "storey": 1}],
-    directions=[{"azimuth_deg": 0, "system": "C2"}, {"azimuth_deg": 90, "thresholds": LIMITS}],
-    channels=[
-        {"name": "a/b", "height_m": 0, "azimuth_deg": 0, "line": "west", "logger": "K2"},
-        {"name": "up", "height_m": 0, "vertical": True, "unit": "g", "role": "foundation"},
-        {"name": "old", "height_m": 3, "azimuth_deg": 90, "retired_on": date(2020, 2, 1)},
-        {"name": "s", "height_m": 1, "quantity": "strain", "member": "c", "yield_strain": 0.002},
-    ],
-    simulated=True,
-)
 
 
 @pytest.fixture
@@ -110,16 +88,45 @@ def test_a_fault_is_named_where_it_is(engineer, agency, structure, change, field
 def test_the_forms_cover_the_description():
     shown = {name.partition("__")[0] for name in StructureForm.base_fields}
     assert set(Structure.model_fields) - shown == {"channels", "directions", "members", "simulated"}
-    assert set(ChannelForm.base_fields) == set(type(ELABORATE.channels[0]).model_fields)
-    for form in (StructureForm(None), ChannelForm(None, ELABORATE)):
+    assert set(ChannelForm.base_fields) == set(Channel.model_fields) - {"changes"}
+    assert set(Change.model_fields) - set(ChangeForm.base_fields) == {"since"}
+    change = ChangeForm(None, ELABORATE, ELABORATE.channels[0])
+    for form in (StructureForm(None), ChannelForm(None, ELABORATE), change):
         assert {f.name for section in form.sections() for f in section.fields} == set(form.fields)
 
 
 def test_saving_an_untouched_form_changes_nothing(engineer, agency, elaborate):
-    paths = ["edit/", *(f"channels/{channel.pk}/" for channel in elaborate.channels.all())]
+    paths = ["edit/", *(f"channels/{channel.pk}/correct/" for channel in elaborate.channels.all())]
     for url in (f"/structures/elaborate/{path}" for path in paths):
         assert engineer.post(url, untouched(engineer, url)).status_code == 302, url
         assert described(agency, "elaborate") == ELABORATE, url
+
+
+def test_a_form_keeps_what_it_does_not_send(engineer, agency, elaborate):
+    url = f"/structures/elaborate/channels/{elaborate.channels.first().pk}/correct/"
+    least = {"name": "a/b", "quantity": "acceleration", "height_m": "0"}
+    assert engineer.post(url, least).status_code == 302
+    url = "/structures/elaborate/edit/"
+    sent = untouched(engineer, url)
+    del sent["date_order"], sent["ignored_channels"], sent["isolation__height_m"]
+    assert engineer.post(url, sent).status_code == 302
+    assert described(agency, "elaborate") == ELABORATE
+
+
+def test_a_name_learnt_while_the_form_was_open_is_kept(engineer, agency, structure):
+    url = f"/structures/town-hall/channels/{structure.channels.first().pk}/correct/"
+    opened = untouched(engineer, url) | {"aliases": "", "initial-aliases": ""}
+    learnt = building().model_dump()
+    learnt["channels"][0]["aliases"] = ["HN1"]
+    actions.save_structure(agency, Structure(**learnt), structure)
+    engineer.post(url, opened | {"gain": "2"})
+    channel = described(agency, "town-hall").channels[0]
+    assert (channel.aliases, channel.gain) == (("HN1",), 2)
+    engineer.post(
+        url, opened | {"aliases": "a, b\r\n\r\n c ", "initial-aliases": "HN1", "gain": ""}
+    )
+    channel = described(agency, "town-hall").channels[0]
+    assert (channel.aliases, channel.gain) == (("a, b", "c"), 1)
 
 
 def test_editing_clears_what_is_blanked_and_keeps_the_rest(engineer, agency, elaborate):
@@ -160,7 +167,8 @@ def test_a_channel_is_added_retired_and_removed(engineer, agency, structure):
     assert engineer.post(add, channel | {"another": ""}).url == add
 
     url = f"/structures/town-hall/channels/{structure.channels.get(name='mid').pk}/"
-    engineer.post(url, channel | {"retired_on": "2026-05-01"})
+    assert "required" in engineer.post(f"{url}retire/", {"retired_on": ""}).text
+    engineer.post(f"{url}retire/", {"retired_on": "2026-05-01"})
     assert described(agency, "town-hall").channels[2].retired_on == date(2026, 5, 1)
     engineer.post(f"{url}remove/")
     assert described(agency, "town-hall") == building()

@@ -45,6 +45,19 @@ class NumbersField(forms.CharField):
             raise forms.ValidationError("Enter numbers separated by commas: 3.5, 3, 3.") from None
 
 
+class NamesField(forms.CharField):
+    """One on each line, since a name may hold a comma."""
+
+    widget = forms.Textarea({"rows": 2})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list | tuple) else value
+
+    def to_python(self, value: Any) -> Any:
+        lines = (super().to_python(self.prepare_value(value)) or "").split("\n")
+        return [line.strip() for line in lines if line.strip()]
+
+
 def optional_text(label: str, help_text: str = "", **options: Any) -> forms.CharField:
     return forms.CharField(
         label=label, help_text=help_text, required=False, empty_value=None, **options
@@ -103,6 +116,20 @@ class DescriptionForm(forms.Form):
     def sections(self) -> Iterator[Section]:
         for title, note, names in self.SECTIONS:
             yield Section(title, note, [self[name] for name in names.split()])
+
+    def entered(self) -> dict[str, Any]:
+        """The cleaned values. A field that was not sent keeps the value that it has."""
+        return {
+            name: self.initial[name] if name in self.initial and self._is_kept(name) else value
+            for name, value in self.cleaned_data.items()
+        }
+
+    def _is_kept(self, name: str) -> bool:
+        field = self.fields[name]
+        if field.widget.value_omitted_from_data(self.data, self.files, name):
+            return True
+        # Uploads add to these while the form is open.
+        return field.show_hidden_initial and name not in self.changed_data
 
     def validate(self, values: dict[str, Any]) -> None:
         try:

@@ -6,13 +6,14 @@ from typing import Any, get_args
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.template.defaultfilters import filesizeformat
-from django.utils.text import slugify
 
 from domain.errors import InputError
-from domain.structure import CodeLevel, Importance, Kind, Structure
+from domain.slugs import slug_of
+from domain.structure import CodeLevel, DateOrder, Importance, Kind, Structure
 from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS
 from shm_portal.pages.forms.base import (
     DescriptionForm,
+    NamesField,
     NumbersField,
     PercentField,
     flattened,
@@ -70,7 +71,9 @@ class StructureForm(ThresholdFields, DescriptionForm):
     )
     spans_m = NumbersField(label="Spans (m)", required=False, help_text="A bridge's, in order.")
     frequencies_hz = NumbersField(
-        label="Natural frequencies (Hz)", required=False, help_text="If known; the lowest first."
+        label="Natural frequencies (Hz)",
+        required=False,
+        help_text="If measured. Include the lowest of any direction.",
     )
     importance = forms.ChoiceField(choices=named(get_args(Importance)))
     people = forms.IntegerField(required=False, help_text="A building's usual occupants.")
@@ -78,6 +81,18 @@ class StructureForm(ThresholdFields, DescriptionForm):
     latitude = optional_number("Latitude (°)")
     longitude = optional_number("Longitude (°)")
     timezone = zone_field("For files whose times name no zone.")
+    date_order = optional_choice(
+        "Order of dates",
+        named(get_args(DateOrder)),
+        "Ask when unclear",
+        "For files whose dates, such as 01/02/2026, could be either.",
+    )
+    ignored_channels = NamesField(
+        label="Ignored names",
+        required=False,
+        show_hidden_initial=True,
+        help_text="Channels in files that are not used, one on each line.",
+    )
     reporting_interval_s = optional_number(
         "Reporting interval (s)", "Silent for longer, the station is overdue."
     )
@@ -105,8 +120,9 @@ class StructureForm(ThresholdFields, DescriptionForm):
         (
             "Site and instruments",
             "",
-            "latitude longitude timezone reporting_interval_s tolerances__gain tolerances__clock_s",
+            "latitude longitude reporting_interval_s tolerances__gain tolerances__clock_s",
         ),
+        ("Reading files", "", "timezone date_order ignored_channels"),
         (
             "Base isolation",
             "Leave blank for a fixed base.",
@@ -141,8 +157,8 @@ class StructureForm(ThresholdFields, DescriptionForm):
         self._kept = [f for f in self.directions if f.cleaned_data and not _is_deleted(f)]
         shown = {name.partition("__")[0] for name in self.fields}
         values = {name: value for name, value in self.current.items() if name not in shown}
-        values |= nested(self.cleaned_data)
-        values["slug"] = values["slug"] or slugify(values["name"])[:80]
+        values |= nested(self.entered())
+        values["slug"] = values["slug"] or slug_of(values["name"])
         values["directions"] = [nested(f.cleaned_data | {"DELETE": None}) for f in self._kept]
         if values["slug"]:
             self.validate(values)

@@ -3,26 +3,25 @@ from typing import Any
 
 import tomli_w
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Min
-from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 import domain.structure
 from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS, default_thresholds
 from inference.verdict.wording import axis_name
-from shm_portal.assessments import history
+from shm_portal.pages.dated import toml_remarks
 from shm_portal.pages.forms.structure import StructureForm, TomlForm
 from shm_portal.pages.marks import PENDING, marks_of
 from shm_portal.pages.sketch import sketch
 from shm_portal.pages.views.access import editing, editor, posted, structure_of
+from shm_portal.pages.views.onboarding import steps
+from shm_portal.records.models import Record
 from shm_portal.structures.models import Structure
 from shm_portal.structures.store import SlugTaken
 from shm_portal.triage import actions
-
-RECORDS_PER_PAGE = 25
+from shm_portal.triage.onboarding import latest_ambient, readiness_of
 
 
 @require_safe
@@ -30,9 +29,17 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
     structure = structure_of(request, slug)
     description = structure.describe()
     channel_ids = dict(structure.channels.values_list("name", "pk"))
-    happened = Coalesce(Min("windows__start"), "uploaded_at")
-    records = history.with_current(structure.records.alias(at=happened).order_by("-at", "pk"))
-    page = Paginator(records, RECORDS_PER_PAGE).get_page(request.GET.get("page"))
+    ready = readiness_of(description, latest_ambient(structure))
+    now = timezone.now()
+    channels = [
+        (
+            channel_ids.get(channel.name, 0),
+            channel.at(now),
+            max((change.since for change in channel.changes if change.since <= now), default=None),
+        )
+        for channel in description.channels
+    ]
+    waiting = structure.records.filter(status=Record.Status.NEEDS_INPUT, withdrawn_at=None)
     return render(
         request,
         "structures/detail.html",
@@ -42,10 +49,11 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
             "system_name": (BUILDING_SYSTEMS | BRIDGE_SYSTEMS).get(description.system or ""),
             "marks": marks_of([structure])[0],
             "sketch": sketch(description),
-            "channels": [(channel_ids.get(c.name, 0), c) for c in description.channels],
+            "channels": channels,
+            "ready": ready,
+            "steps": steps(structure, description, ready),
+            "waiting": waiting.first(),
             "thresholds": list(_threshold_rows(description)),
-            "page": page,
-            "records": [(r, history.record_class(r), history.worst_current(r)) for r in page],
             "pending": structure.records.filter(status__in=PENDING).exists(),
         },
     )
@@ -78,12 +86,13 @@ def _source(kind: str, system: str | None, code_level: str | None, is_own: bool)
 
 @require_safe
 def as_toml(request: HttpRequest, slug: str) -> HttpResponse:
-    return toml_download(structure_of(request, slug).describe())
+    description = structure_of(request, slug).describe()
+    return toml_download(description, toml_remarks(description.channels, timezone.now()))
 
 
-def toml_download(description: domain.structure.Structure) -> HttpResponse:
+def toml_download(description: domain.structure.Structure, remarks: str = "") -> HttpResponse:
     return HttpResponse(
-        tomli_w.dumps(description.model_dump(exclude_defaults=True)),
+        remarks + tomli_w.dumps(description.model_dump(exclude_defaults=True)),
         content_type="application/toml; charset=utf-8",
         headers={"Content-Disposition": f'attachment; filename="{description.slug}.toml"'},
     )

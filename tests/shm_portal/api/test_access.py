@@ -38,7 +38,7 @@ def test_each_call_is_for_its_own_agency_and_role(call, method, route, owner, ou
     theirs = call(api_client(outsider.agency, Role.ADMIN), method, route)
     if "<" in route:
         assert theirs.status_code == 404
-    elif method == "get":
+    elif method == "get" and route != "portfolio/":  # the workbook has a test of its own
         assert theirs.json()["results"] == []
 
     for role in (Role.VIEWER, Role.INSPECTOR):

@@ -1,0 +1,41 @@
+"""A structure's readiness, from its description and its latest ambient record."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models.functions import Coalesce, Least
+from django.utils import timezone
+
+import domain.structure
+from domain.readiness import Readiness
+from domain.resting import Resting
+from inference.card import shipped_card
+from inference.readiness import readiness
+from shm_portal.records.models import Record, Window
+from shm_portal.structures.models import Structure
+
+
+@dataclass(frozen=True)
+class Ambient:
+    record: Record
+    at: datetime  # its own time, or its upload's if it is undated or dated later than that
+    resting: Resting
+
+
+def latest_ambient(structure: Structure) -> Ambient | None:
+    """The longest quiet window of the newest record that has one."""
+    uploaded_at = "record__uploaded_at"
+    windows = Window.objects.filter(
+        record__structure=structure,
+        record__withdrawn_at=None,
+        superseded=False,
+        resting__isnull=False,
+    ).annotate(at=Least(Coalesce("start", uploaded_at), uploaded_at))
+    newest = windows.order_by("-at").values("record")[:1]
+    window = windows.filter(record=newest).select_related("record").order_by("-duration_s").first()
+    return Ambient(window.record, window.at, Resting(**window.resting or {})) if window else None
+
+
+def readiness_of(description: domain.structure.Structure, ambient: Ambient | None) -> Readiness:
+    rest = (ambient.resting, ambient.at) if ambient else (None, None)
+    return readiness(description, shipped_card(), timezone.now(), *rest)
