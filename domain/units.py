@@ -90,7 +90,7 @@ _FOREIGN = re.compile(
 # A power of ten after a unit. Other numbers are left alone: "x2" may be an axis.
 FACTOR = re.compile(r"[ (]*(?:[x×*/]|times) ?(?:10|0?[.,]\d|1e)", re.IGNORECASE)
 _RAW = ("counts", "voltage")
-_SENSITIVITY = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?) *(.+)")
+_SENSITIVITY = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?) *(.+)")
 _SHORT_FORMS = [
     (re.compile(long), short)
     for long, short in [
@@ -138,7 +138,10 @@ def parse_unit(spelling: str) -> Unit:
 
 
 def parse_sensitivity(spelling: str) -> Sensitivity:
-    """Such as "1.25 V/g", "213945 counts per m/s2" or "0.6 ug/count". It always names its units."""
+    """Such as "1.25 V/g", "213945 counts per m/s2" or "0.6 ug/count". It always names its units.
+
+    A negative one is that of a sensor wired in reverse.
+    """
     if match := _SENSITIVITY.fullmatch(spelling.strip()):
         size = float(match[1])
         for split in re.finditer(r"/| per ", match[2]):
@@ -146,7 +149,7 @@ def parse_sensitivity(spelling: str) -> Sensitivity:
                 find_unit(text.strip("() "))
                 for text in (match[2][: split.start()], match[2][split.end() :])
             )
-            if not (above and below and 1e-30 < size < 1e30):
+            if not (above and below and 1e-30 < abs(size) < 1e30):
                 continue
             raw, real, per_raw = (
                 (above, below, 1 / size) if above.quantity in _RAW else (below, above, size)

@@ -28,7 +28,7 @@ _COUNTER_NAME = re.compile(
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_RANGE_S = (3e8, 9e9)  # 1979 to 2255; no logger has been running for that long
 _EPOCH_SCALES_S = (1.0, 1e-3, 1e-6, 1e-9)
-_SLOW_STEPS_MIN = np.array([1, 2, 5, 10, 15, 20, 30, 60])
+_USUAL_STEPS_S = np.outer([1, 60, 3600], [1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30])
 
 
 @dataclass(frozen=True)
@@ -136,9 +136,10 @@ def _numeric(heading: Heading, values: Samples, noise: float) -> Clock:
         return Clock(values if scale_s == 1 else values * scale_s, noise=noise * scale_s)
     steps = np.abs(np.diff(values[:1000]))
     step = float(np.median(steps))
-    is_minutes = np.isclose(step * 1440, _SLOW_STEPS_MIN, rtol=2e-3).any()
+    as_days_s = np.array([step, steps.mean()])[:, None, None] * 86_400
+    fits_days = steps.mean() * 86_400 < 1 or np.isclose(as_days_s, _USUAL_STEPS_S, rtol=2e-3).any()
     is_day_number = 3e4 < first < 7e4 or 7e5 < first < 8e5  # a spreadsheet's, or MATLAB's
-    if is_day_number and (is_minutes or re.search("date|stamp", heading.name, re.I)):
+    if is_day_number and steps.any() and (fits_days or re.search("date|stamp", heading.name, re.I)):
         raise ValueError(
             f"column {heading.name} seems to hold day numbers, such as {first:g}; "
             "format it as dates and times, or add its unit, as in 'time (s)'"

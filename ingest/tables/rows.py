@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,9 @@ from ingest.tables.table import Indexes
 from ingest.tables.text import count
 
 _LINE_BY_LINE_BYTES = 1 << 15
+_WRAPPED_LINES = 10
 _MARKS = "|".join(re.escape(mark) for mark in sorted(cells.MISSING) if mark)
+_STAMP = r"^[^#%\n\d]*\d[^#%\n]*$"
 _COMMENT = rf'^[ \t"]*(?:{"|".join(cells.COMMENT_MARKS)})'
 _COMPRESSED = (b"\x1f\x8b", b"x\x01", b"x^", b"x\x9c", b"x\xda", b"(\xb5")  # polars would unpack it
 
@@ -80,7 +83,7 @@ class RowReader:
                 return None
         frame = frame[list(self.schema)] if len(self.schema) < self.width else frame
         for place, kind in self.plan.kinds.items():
-            if kind == "stamp" and not frame[str(place)].str.contains(r"^\s*\w[^#%\n]*$").all():
+            if kind == "stamp" and not frame[str(place)].str.contains(_STAMP).all():
                 return None
         if self.plan.decimal_mark == "," and self._has_point(stretch):
             return None
@@ -111,7 +114,7 @@ class RowReader:
     def _line_by_line(self, stretch: bytes) -> Rows:
         columns: list[list[float | str | None]] = [[] for _ in self.schema]
         lines = []
-        for line, text in enumerate(stretch.decode().split("\n")[:-1], self.line):
+        for line, text in self._unwrapped(stretch.decode().split("\n")[:-1]):
             bare = text.strip()
             if (not bare and self.width > 1) or (bare and bare in self.plan.header.lines):
                 continue
@@ -134,6 +137,21 @@ class RowReader:
                 column.append(value)
             lines.append(line)
         return pl.DataFrame(columns, schema=self.schema, orient="col"), np.array(lines, np.int32)
+
+    def _unwrapped(self, texts: list[str]) -> Iterator[tuple[int, str]]:
+        """Numbered lines, joined where a remark was broken inside its quotes."""
+        place = 0
+        while place < len(texts):
+            last = place
+            if texts[place].count('"') % 2:
+                for below, text in enumerate(texts[place + 1 : place + _WRAPPED_LINES], place + 1):
+                    if text.strip() and self.plan.layout.is_data(cells.split(text, self.separator)):
+                        break
+                    if text.count('"') % 2:
+                        last = below
+                        break
+            yield self.line + place, " ".join(text.rstrip("\r") for text in texts[place : last + 1])
+            place = last + 1
 
     def _values(self, row: list[str]) -> list[float | str | None]:
         kinds, lenient = self.plan.kinds, self.plan.lenient

@@ -74,10 +74,14 @@ def _blocks(sheet: Sheet, plan: Plan, mark: str) -> Iterator[Rows]:
 
 
 def _typed(rows: Sheet, plan: Plan) -> pl.DataFrame | None:
-    """None unless every cell of every column of numbers is one."""
+    """None unless every cell is of its column's kind."""
     columns = list(zip(*rows, strict=True))
     read: dict[str, Any] = {}
     for place, kind in plan.kinds.items():
+        if kind == "stamp" and any(
+            isinstance(c, str) and cells.kind(c) == "words" for c in columns[place]
+        ):
+            return None
         if kind != "number":
             read[str(place)] = pl.Series(
                 [cell_text(c) or None for c in columns[place]], dtype=pl.String

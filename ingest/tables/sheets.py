@@ -16,7 +16,14 @@ from ingest.tables.table import faults_reported
 
 MAX_CELLS = 10_000_000  # from A1 to the last filled row and column, all of which calamine keeps
 _XLS_FILE, _XLS_WORKBOOK = b"\xd0\xcf\x11\xe0", b"\x09\x08\x10\x00\x00\x06\x05\x00"
-_FAR_CELL = r"""r=["'](?:[A-Za-z]{2}|[A-Za-z][0-9]{6})"""
+# Cells outside A1:CV99999, and outside A1:Y399999. A sheet within either needs no exact count.
+_OUTSIDE = [
+    rf"""r=["'](?:{columns}[0-9]|[A-Za-z]+{rows})"""
+    for columns, rows in [
+        ("(?:[A-Za-z]{3,}|[D-Za-z][A-Za-z]|[A-C][a-z]|C[W-Z])", "[0-9]{6}"),
+        ("(?:[A-Za-z]{2,}|[Za-z])", "(?:[4-9][0-9]{5}|[0-9]{7})"),
+    ]
+]
 _FILLED_CELL = r"""\br=["'][A-Za-z]{1,7}[0-9]{1,12}["'][^>/]*>"""
 
 Rows = list[list[Any]]
@@ -109,7 +116,7 @@ def _check_fits(source: str, content: bytes) -> None:
             if b"sheetData" not in xml:
                 continue
             text = pl.Series([xml]).cast(pl.String)
-            if text.str.contains(_FAR_CELL)[0]:
+            if all(text.str.contains(outside)[0] for outside in _OUTSIDE):
                 filled = text.str.extract_all(_FILLED_CELL)[0].str
                 rows = filled.extract(r"([0-9]+)").cast(pl.Int64).to_numpy().max(initial=0)
                 letters = filled.extract(r"([A-Za-z]+)[0-9]").unique()

@@ -16,7 +16,7 @@ from ingest.zones import fixed_zone
 _NS = 10**9
 _DAY_NS = 86_400 * _NS
 _MAX_SPELLINGS = 12
-_RANGE_US = (-(2**61) // 1000, 2**62 // 1000)  # 1896 to 2116, so that any difference fits
+_RANGE_US = (-(2**62) // 1000, 2**63 // 1000 - 10**12)  # 1823 to 2262, which fit as nanoseconds
 _CLOCK = (
     r"(?P<hour>\d\d?):\d\d(?P<second>:\d\d(?P<fraction>[.,:]\d+)?)?(?P<half> ?[ap]m)?"
     r"|(?P<packed>\d{6})(?P<packed_fraction>\.\d+)?"
@@ -92,7 +92,9 @@ def dates_and_times(blocks: Blocks, example: str, date_order: str | None) -> Sta
     if not others or np.array_equal(first.ns, others[0].ns):
         return first
     # Past midnight, the wrong order jumps by a month where the right one takes one more step.
-    jumps = {order: np.abs(np.diff(read.ns)).max() / _DAY_NS for order, read in readings.items()}
+    jumps = {
+        order: np.abs(np.diff(read.ns)).max(initial=0) / _DAY_NS for order, read in readings.items()
+    }
     smoothest = min(jumps, key=jumps.__getitem__)
     if jumps[smoothest] < 0.9 and max(jumps.values()) > 20:
         return readings[smoothest]

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -19,12 +18,9 @@ class Store:
         self._frames: list[pl.DataFrame] = []
         self._held_bytes = 0.0
         self._head: pl.DataFrame | None = None
+        self._disk = spool.Columns(in_memory_bytes=0)
         self._lengths: list[int] = []
         self._blanks: dict[tuple[str, int], bytes] = {}
-
-    @cached_property
-    def _disk(self) -> spool.Columns:
-        return spool.Columns(in_memory_bytes=0)
 
     def append(self, frame: pl.DataFrame) -> None:
         self._frames.append(frame)

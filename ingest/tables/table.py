@@ -89,7 +89,7 @@ def faults_reported(source: str) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         raise InputError(source, "is not UTF-8 text; save it as CSV UTF-8") from error
-    except OverflowError as error:
-        raise InputError(source, "has a time that is too large to be real") from error
+    except ArithmeticError as error:
+        raise InputError(source, "has a time that is too large or too small to be real") from error
     except ValueError as error:
         raise InputError(source, str(error)) from error

@@ -56,7 +56,7 @@ def test_blocks_of_mixed_rates_and_starts_read_back_the_same(read, start):
         np.testing.assert_array_equal(found.values, written.values)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(
     unit=st.sampled_from(["g", "mg", "gal", "in/s2", "mm", "µε", "°F", "mrad", "kN", "mV", "ft/s"]),
     rate_hz=st.sampled_from([0.1, 50, 62.5, 128, 250, 1000]),

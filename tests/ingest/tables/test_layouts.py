@@ -65,6 +65,8 @@ SAVED = {
     "comment between rows": after_row(30, "# battery low\n"),
     "footer": CLEAN + "\nMax,0.3,700\nEnd of data",
     "remarks": HEADER.replace("\n", ",note\n") + ROWS.replace("\n", ',"fine, so far"\n'),
+    "wrapped remark": HEADER.replace("\n", ",note\n")
+    + ROWS.replace("\n", ",ok\n").replace("ok", '"two\nlines"', 1),
     "row numbers": "," + HEADER + "".join(f"{n},{r}\n" for n, r in enumerate(ROWS.split())),
     "typeset minus": CLEAN.replace("-", "−"),
     "newest first": HEADER + "\n".join(reversed(ROWS.split())) + "\n",

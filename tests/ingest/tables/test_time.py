@@ -177,3 +177,14 @@ def test_midnight_may_be_written_as_24(read):
     times = ["2024-03-01 23:00:00", "2024-03-01 24:00:00", "2024-03-02 01:00:00"]
     (trace,) = read(table("time", times), timezone="UTC")
     assert (trace.rate_hz, trace.values.tolist()) == (1 / 3600, [0, 1, 2])
+
+
+@pytest.mark.parametrize("step_s", [0.01, 10, 600, 3600])
+def test_day_numbers_are_not_taken_for_seconds(read, step_s):
+    with pytest.raises(InputError, match="day numbers"):
+        read(table("time", [45372.4 + n * step_s / 86_400 for n in range(50)]))
+    assert read(table("time", [45372.4 + n / 100 for n in range(50)]))[0].rate_hz == 100
+
+
+def test_a_total_under_dated_rows_is_a_footer(read):
+    assert read(table("time", [*MOMENTS, "Total"]))[0].recorded == 120
