@@ -40,7 +40,8 @@ def survey(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
             limits.check_size(trace.source, len(traces), 0)
             limits.check_samples(trace.source, samples)
     if not traces:
-        raise InputError(files[0].name, "holds no channel that can be read")
+        reason = unread.identify(files[0].head)
+        raise InputError(files[0].name, reason.cause if reason else "holds no samples to read")
     return traces
 
 
@@ -74,9 +75,6 @@ def _pieces(groups: dict[Format, list[SourceFile]], hints: Hints, spool: Spool) 
             samples += len(reading.values)
             limits.check_size(reading.source, len(names), 0)
             limits.check_samples(reading.source, samples)
-            if isinstance(reading, Trace):  # TEMPORARY: until every reader yields Readings
-                yield Piece(reading, False)
-                continue
             trace = settle(reading, hints)
             yield Piece(replace(trace, values=spool.keep(trace.values)), reading.is_uncorrected)
 

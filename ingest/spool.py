@@ -1,9 +1,11 @@
 """Keeps the samples of a long record on disk, so that only one channel is in memory at a time."""
 
 import mmap
+import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, BinaryIO
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,39 +63,56 @@ def in_turn(traces: Iterable[Trace]) -> Iterator[Trace]:
         release([trace])
 
 
+class _OnDisk(NamedTuple):
+    offset: int
+    size: int
+    dtype: np.dtype[Any]
+
+
 class Columns:
     """Turns blocks of rows into whole columns, for files that interleave their channels."""
 
-    def __init__(self) -> None:
-        self._parts: dict[object, list[NDArray[Any] | tuple[int, int, np.dtype[Any]]]] = {}
-        self._held_bytes = 0
+    def __init__(self, in_memory_bytes: int | None = None) -> None:
+        self._parts: dict[object, list[NDArray[Any] | _OnDisk]] = {}
+        self._room_bytes = IN_MEMORY_BYTES if in_memory_bytes is None else in_memory_bytes
         self._file: BinaryIO | None = None
 
     def append(self, key: object, part: NDArray[Any]) -> None:
         parts = self._parts.setdefault(key, [])
-        self._held_bytes += part.nbytes
-        if self._held_bytes <= IN_MEMORY_BYTES:
+        self._room_bytes -= part.nbytes
+        if self._room_bytes >= 0:
             parts.append(part)
             return
-        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-        parts.append((self._file.seek(0, 2), len(part), part.dtype))
-        self._file.write(np.ascontiguousarray(part).data)
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        parts.append(_OnDisk(self._file.seek(0, os.SEEK_END), len(part), part.dtype))
+        self._file.write(np.ascontiguousarray(part).view(np.uint8).data)
+
+    def get(self, key: object) -> NDArray[Any]:
+        parts = self._parts[key]
+        if len(parts) == 1 and isinstance(parts[0], np.ndarray):
+            return parts[0]
+        dtype = np.result_type(*{part.dtype for part in parts})
+        column, at = np.empty(sum(part.size for part in parts), dtype), 0
+        for part in parts:
+            column[at : at + part.size] = part if isinstance(part, np.ndarray) else self._load(part)
+            at += part.size
+        return column
 
     def pop(self, key: object) -> NDArray[Any]:
-        arrays: Sequence[NDArray[Any]] = [self._loaded(part) for part in self._parts.pop(key)]
+        column = self.get(key)
+        del self._parts[key]
         if not self._parts:
             self.close()
-        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        return column
 
     def close(self) -> None:
         if self._file:
             self._file.close()
         self._file = None
 
-    def _loaded(self, part: NDArray[Any] | tuple[int, int, np.dtype[Any]]) -> NDArray[Any]:
-        if isinstance(part, np.ndarray):
-            return part
+    def _load(self, part: _OnDisk) -> NDArray[Any]:
         assert self._file
-        offset, count, dtype = part
-        self._file.seek(offset)
-        return np.frombuffer(self._file.read(count * dtype.itemsize), dtype)
+        self._file.seek(part.offset)
+        return np.frombuffer(self._file.read(part.size * part.dtype.itemsize), part.dtype)

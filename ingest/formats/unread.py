@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_SEND = "send CSV, CSMIP V2, USGS SMC or PEER AT2"
+_SEND = "send the logger's own file, or a CSV"
 _HEAD_BYTES = 1024
 
 
@@ -17,7 +17,9 @@ UNKNOWN = Reason(f"is in no known format, or holds no rows of samples; {_SEND}")
 NOTES = Reason(f"holds notes, not a record; {_SEND}", is_companion=True)
 
 _COMPANIONS = {
-    rb"uncorrected accelerogram data": "is CSMIP V1, which is not read; send the V2 file",
+    rb"(?s:.*)<(\w+:)?FDSNStationXML": (
+        "is StationXML, which holds no samples; send it together with its miniSEED or SAC files"
+    ),
     rb"response and fourier amplitude spectra": "holds CSMIP V3 spectra; send the V2 file",
     rb"[3-7] (velocity|displacement|response spectra|fourier amplitude)": (
         "is an SMC file that holds no accelerations; send the acceleration file"
@@ -27,33 +29,16 @@ _COMPANIONS = {
     ),
 }
 _OTHER_FORMATS = {
-    rb".{0,40}\(format v\d\d\.\d\d with": "a COSMOS file",
-    rb"event_name:": "an ESM file",
-    rb"origin time .*\nlat\.": "a K-NET file",
-    rb"KMI[\0\x01]": "a Kinemetrics EVT file",
-    rb"\d{6}[DRQM][ \0][A-Z0-9 ]{12}[\x07\x08]|MS\x03": "a miniSEED file",
-    rb"(?s:.{304})(\0\0\0[\x06\x07]|[\x06\x07]\0\0\0)": "a SAC file",
-    rb"(?s:.*)<FDSNStationXML": "a StationXML file",
-    rb"TDSm": "a TDMS file",
-    rb" +-1 *\r?\n +(58b?|15|151|164)\s": "a UFF file",
-    rb"labview measurement": "a LabVIEW LVM file",
-    rb'"?TOA5"?,': "a Campbell TOA5 file",
-    rb"MATLAB \d": "a MATLAB file",
-    rb"\x89HDF": "an HDF5 file",
-    rb"\x93NUMPY": "a NumPy file",
-    rb"PAR1": "a Parquet file",
-    rb"\xd0\xcf\x11\xe0": "an Excel or Office file",
-    rb"%PDF": "a PDF document",
-    rb"\x1f\x8b|7z\xbc\xaf|Rar!": "an archive other than a zip",
+    rb"\d{6}V[ *]0(08|10)": "is a full SEED volume; send its miniSEED and StationXML",
+    rb"\xd0\xcf\x11\xe0": f"is an Office file, and not a workbook; {_SEND}",
+    rb"%PDF": f"is a PDF document; {_SEND}",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!": "is an archive other than a zip; unpack it, or zip it",
 }
 _REASONS = {
     rb"\Z": Reason("is empty"),
     rb"\xff\xfe|\xfe\xff|(.\0){4}[^\0]\0": Reason("is not UTF-8 text; save it as CSV UTF-8"),
     **{mark: Reason(cause, is_companion=True) for mark, cause in _COMPANIONS.items()},
-    **{
-        mark: Reason(f"looks like {name}, which is not read; {_SEND}")
-        for mark, name in _OTHER_FORMATS.items()
-    },
+    **{mark: Reason(cause) for mark, cause in _OTHER_FORMATS.items()},
 }
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from domain.trace import Trace
 from inference.simulation.population import Recipe, cases
+from ingest.source import Hints, SourceFile
 from shm_portal import pipeline
 from tests.inference.continuous import add, at_rest, earthquake, gusts, knock, pulse, traces_of
 from tests.inference.sites import RATE_HZ, bridge, building, channel, record
@@ -141,3 +142,14 @@ def test_a_real_building_at_rest_drifts_and_is_knocked_but_has_no_earthquake(rea
     for part in (values, *np.split(values, 18, axis=1)):
         findings = examine({str(n): row for n, row in enumerate(part)}, structure)
         assert "earthquake" not in kinds(findings)
+
+
+def test_real_aftershocks_are_never_cut_so_that_they_seem_incomplete(real_data):
+    files = [SourceFile(p.name, p) for p in real_data.glob("formats/miniseed/CI.CLC*")]
+    structure = bridge(channel("CI.CLC..HNE", 0))
+    traces = pipeline.read(structure, files, Hints())
+    results = [f.assessment for f in pipeline.examine(structure, traces, lambda: None)]
+    quakes = [result for result in results if result]
+    assert quakes[0].measured.peak_acceleration_m_s2 == pytest.approx(3.3, rel=0.1)
+    assert len(quakes) > 1
+    assert not [doubt for quake in quakes for doubt in quake.doubts if "record" in doubt]
