@@ -85,7 +85,7 @@ def test_a_new_structure_goes_through_the_forms_on_a_phone(log_in):
         ("base", "0", "Save and add another"),
         ("<b>roof</b>", "10.5", "Save channel"),
     ):
-        page.get_by_label("Name").fill(name)
+        page.get_by_label("Name", exact=True).fill(name)
         page.get_by_label("Height (m)").fill(height_m)
         page.get_by_label("Azimuth").fill("90")
         press(page, button)
