@@ -68,14 +68,15 @@ def is_time(name: str, unit: str | None, first: NDArray[Any]) -> bool:
     if not len(steps) or not steps.any():
         return False
     if is_named or unit:
-        return name.casefold() == "time" or max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.9
+        one_way = float(max(np.mean(steps >= 0), np.mean(steps <= 0)))
+        return name.casefold() == "time" or one_way > 0.9
     return bool(np.mean(steps > 0) > 0.9) and _calendar(float(first[0]), None) is not None
 
 
 def rises_steadily(first: NDArray[Any]) -> bool:
     steps = np.diff(first[:PEEK].astype(np.float64))
     usual = np.median(steps) if len(steps) > 2 else 0
-    return bool(usual > 0 and np.mean(steps > 0) > 0.95 and np.mean(steps < 1.6 * usual) > 0.8)
+    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.51 * usual) > 0.9)
 
 
 def moment(number: float) -> datetime | None:
@@ -205,26 +206,26 @@ def _through_table(
 
 def _dated(reading: Reading, placed: Reading, times: Times) -> Reading:
     """`placed` counts in the times' own unit, and has a start only if it had to find the zone."""
-    rate_hz, start, first_s = placed.rate_hz, placed.start, float(placed.elapsed_start_s)
-    stated_hz = reading.rate_hz
-    if not times.is_seconds:
-        rate_hz, start, first_s = stated_hz, reading.start, reading.elapsed_start_s
-    elif stated_hz and rate_hz and not times.origin and abs(stated_hz / rate_hz - 1) > 0.02:
+    rate_hz, stated_hz = placed.rate_hz if times.is_seconds else reading.rate_hz, reading.rate_hz
+    # Beside a slow series, such as hourly frequencies, the rate is that of what they came from.
+    is_slow = times.origin and (rate_hz or 0) < 1 / 60
+    if stated_hz and rate_hz and abs(stated_hz / rate_hz - 1) > 0.02 and not is_slow:
         raise InputError(
             reading.source,
-            f"gives {reading.name} a rate of {stated_hz:g} Hz, but its times, taken as seconds, "
-            f"give {rate_hz:g} Hz; correct or remove one of them",
+            f"gives {reading.name} a rate of {stated_hz:g} Hz, but its times give {rate_hz:g} Hz; "
+            "correct or remove one of them, or name the times' unit, as in time_ms",
         )
-    elif not start and (origin := times.origin or reading.start):
-        start, first_s = origin + timedelta(seconds=first_s), 0.0
+    if placed.start:
+        reading = replace(reading, start=placed.start, elapsed_start_s=0.0)
+    elif times.is_seconds:
+        reading = replace(reading, start=times.origin or reading.start, elapsed_start_s=0.0)
+        reading = later(reading, float(placed.elapsed_start_s))
     stretch = placed.rate_hz / rate_hz if placed.rate_hz and rate_hz else placed.rate_hz or 1.0
     lacks = {**reading.lacks, **placed.lacks}
     return replace(
         reading,
         values=placed.values,
         rate_hz=rate_hz,
-        start=start,
-        elapsed_start_s=first_s,
         flags=(*reading.flags, *placed.flags),
         marks=tuple(
             replace(mark, start_s=mark.start_s * stretch, end_s=mark.end_s * stretch)

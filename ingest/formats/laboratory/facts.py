@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -142,7 +142,7 @@ class Facts:
                 if name == "start":
                     continue  # as often a sample's index as a time
                 seconds = float(value) * (seconds_in(fact.unit or "") or 1)
-                return replace(reading, elapsed_start_s=seconds)
+                return clock.later(reading, seconds)
             if isinstance(start, datetime):
                 zone = "UTC" if name.endswith("utc") else self.zone()
                 start = clock.in_zone(start, find_zone(zone) if zone else None)
@@ -217,5 +217,5 @@ def _is_date_vector(value: NDArray[Any]) -> bool:
 
 def _of_date_vector(value: NDArray[Any]) -> datetime:
     year, month, day, hour, minute = (int(part) for part in value[:5])
-    minute_start = np.datetime64(f"{year}-{month:02}-{day:02}T{hour:02}:{minute:02}")
-    return (minute_start + np.timedelta64(round(float(value[5]) * 1e6), "us")).item()
+    minute_start = datetime.fromisoformat(f"{year}-{month:02}-{day:02}T{hour:02}:{minute:02}")
+    return minute_start + timedelta(seconds=float(value[5]))

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from ingest.formats.laboratory import arrays, asdf
 from ingest.formats.laboratory.arrays import apart, signals
-from ingest.reading import Reading, damage_reported
+from ingest.formats.laboratory.guard import guarded
+from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -19,10 +18,10 @@ def recognises(file: SourceFile) -> bool:
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
     for file in files:
-        with (
-            damage_reported(file.name, "HDF5"),
-            apart.listed(f"{arrays.__name__}.hdf5_listing", file) as contents,
-            np.errstate(all="ignore"),
-        ):
-            is_asdf = "ASDF" in contents.attributes[()].get("file_format", ())
-            yield from asdf.readings(contents) if is_asdf else signals.readings(contents, hints)
+        yield from guarded(file.name, "HDF5", _readings(file, hints))
+
+
+def _readings(file: SourceFile, hints: Hints) -> Iterator[Reading]:
+    with apart.listed(f"{arrays.__name__}.hdf5_listing", file) as contents:
+        is_asdf = "ASDF" in contents.attributes[()].get("file_format", ())
+        yield from asdf.readings(contents) if is_asdf else signals.readings(contents, hints)

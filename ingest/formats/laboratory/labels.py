@@ -1,15 +1,14 @@
 """Names and units as acquisition programs write them."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from domain.trace import name_key
-from domain.units import find_unit, is_foreign, seconds_in
+from domain.units import find_unit, is_foreign
+from ingest.tables.header import heading
 
 LONGEST_LABEL = 200
 _WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_BRACKETED = re.compile(r"(.+?)[ _]*[(\[](.+)[)\]]")
 _NO_UNIT = {"", "-", "1", "?", "none", "n/a", "na", "unknown", "a.u.", "eu", "unitless", "si"}
 
 
@@ -30,12 +29,14 @@ def unit(label: object) -> str | None:
     return None if spelling.casefold() in _NO_UNIT else spelling
 
 
-def split_unit(label: str) -> tuple[str, str | None]:
-    """Brackets that hold no unit, as in "roof (north)", are part of the name."""
-    match = _BRACKETED.fullmatch(label)
-    if match and (find_unit(match[2]) or is_foreign(match[2]) or seconds_in(match[2])):
-        return match[1], match[2]
-    return label, None
+def split_unit(label: str, stated: str | None = None) -> tuple[str, str | None]:
+    """The name and the unit. A stated unit wins, so that "roof (N)" in g keeps its brackets."""
+    parts = heading(label)
+    own, other = find_unit(parts.unit), find_unit(stated or "")
+    is_unit = parts.name and (parts.has_unit or is_foreign(parts.unit))
+    if not is_unit or (own and other and own.quantity != other.quantity):
+        return label, stated
+    return parts.name, stated or parts.unit
 
 
 def told_apart(paths: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:

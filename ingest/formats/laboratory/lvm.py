@@ -14,9 +14,10 @@ from domain.errors import InputError
 from domain.trace import Samples
 from domain.units import seconds_in
 from ingest import limits, spool
-from ingest.formats.laboratory import clock, labels
+from ingest.formats.laboratory import clock
+from ingest.formats.laboratory.guard import guarded
 from ingest.formats.laboratory.lvm_text import MARK, Tags, Text
-from ingest.reading import Reading, damage_reported
+from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
 
 if TYPE_CHECKING:
@@ -32,22 +33,21 @@ def recognises(file: SourceFile) -> bool:
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
     for file in files:
-        with (
-            damage_reported(file.name, "LVM"),
-            closing(spool.Columns()) as columns,
-            np.errstate(all="ignore"),
-        ):
-            text = Text(file)
-            tables = _tables(file.name, text, columns)
-            flags = ("truncated",) if text.is_cut or any(map(_ends_early, tables)) else ()
-            timed = [(rows, y) for rows in tables for y in rows.y_columns if rows.counts(y).any()]
-            timed = [(rows, y) for rows, y in timed if _is_against_time(rows.segments[0], y)]
-            if not timed:
-                why = ", and was cut short" if flags else " against time"
-                raise InputError(file.name, f"holds no samples{why}")
-            for (rows, x), group in groupby(timed, lambda c: (c[0], c[0].x_column.get(c[1]))):
-                for reading in _readings(file.name, rows, x, [y for _, y in group], hints):
-                    yield replace(reading, flags=(*reading.flags, *flags))
+        yield from guarded(file.name, "LVM", _of_file(file, hints))
+
+
+def _of_file(file: SourceFile, hints: Hints) -> Iterator[Reading]:
+    with closing(spool.Columns()) as columns:
+        text = Text(file)
+        tables = _tables(file.name, text, columns)
+        flags = ("truncated",) if text.is_cut or any(map(_ends_early, tables)) else ()
+        timed = [(rows, y) for rows in tables for y in rows.y_columns if _is_history(rows, y)]
+        if not timed:
+            why = ", and was cut short" if flags else " against time"
+            raise InputError(file.name, f"holds no samples{why}")
+        for (rows, x), group in groupby(timed, lambda c: (c[0], c[0].x_column.get(c[1]))):
+            for reading in _readings(file.name, rows, x, [y for _, y in group], hints):
+                yield replace(reading, flags=(*reading.flags, *flags))
 
 
 def _tables(source: str, text: Text, columns: spool.Columns) -> list["Rows"]:
@@ -85,25 +85,19 @@ def _ends_early(rows: "Rows") -> bool:
     return bool(((counts < promised) | (counts % np.maximum(promised, 1) > 0)).any())
 
 
-def _is_against_time(tags: Tags, y: int) -> bool:
-    return tags.text("X_Dimension", y).casefold() in ("", "time")
+def _is_history(rows: "Rows", y: int) -> bool:
+    is_against_time = rows.segments[0].text("X_Dimension", y).casefold() in ("", "time")
+    return is_against_time and bool(rows.counts(y).any())
 
 
 def _readings(
     source: str, rows: "Rows", x: int | None, y_columns: list[int], hints: Hints
 ) -> Iterator[Reading]:
-    first = rows.segments[0]
-    titles = [first.text("X_Value", y) or f"column {y}" for y in rows.y_columns]
-    names = labels.told_apart([(labels.split_unit(title)[0],) for title in titles])
     x_values = None if x is None else rows.x_values(x)
     # Channels that share their times are placed together.
     for _, group in groupby(y_columns, lambda y: _timing_key(rows, y)):
         alike = list(group)
-        readings = (
-            _reading(source, rows, y, titles[place], names[place])
-            for y in alike
-            for place in [rows.y_columns.index(y)]
-        )
+        readings = (_reading(source, rows, y) for y in alike)
         yield from _placed(readings, rows, alike[0], x_values, hints)
 
 
@@ -113,9 +107,8 @@ def _timing_key(rows: "Rows", y: int) -> tuple[Any, ...]:
     return rows.counts(y).tobytes(), *(end.text(tag, y) for end in ends for tag in tags)
 
 
-def _reading(source: str, rows: "Rows", y: int, title: str, names: tuple[str, ...]) -> Reading:
-    unit = labels.unit(rows.segments[0].text("Y_Unit_Label", y)) or labels.split_unit(title)[1]
-    name, *aliases = dict.fromkeys((*names, title))
+def _reading(source: str, rows: "Rows", y: int) -> Reading:
+    (name, *aliases), unit = rows.headings[y]
     return Reading(name, rows.pop(y), source, unit, aliases=tuple(aliases))
 
 
@@ -139,7 +132,7 @@ def _placed(
         within = 0.0 if x is None else (x - np.repeat(x0, counts)) * scale_s
         times_s = np.repeat(begins_s, counts) + within
         # A step of 1 is what LabVIEW writes for a plain array, whose X only counts rows.
-        is_seconds = is_stamped or step != 1 or bool((np.diff(x) % 1).any())
+        is_seconds = is_stamped or step != 1 or bool(np.any(within % 1))
         wall = start if is_seconds and start and not start.tzinfo else None
         yield from clock.on_times(readings, clock.Times(times_s, wall, is_seconds), hints)
     elif step == 1:

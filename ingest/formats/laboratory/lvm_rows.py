@@ -7,9 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ingest import limits, spool
+from ingest.formats.laboratory import labels
 from ingest.formats.laboratory.lvm_text import Tags
 
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 7 << 20
 
 
 class Rows:
@@ -20,6 +21,7 @@ class Rows:
         self._width = self.y_columns[-1] + 1
         if len(first.cells("X_Value")) < self._width:
             raise ValueError("fewer names than channels")
+        self.headings = _headings(first, self.y_columns)
         promised = [first.number("Samples", y) for y in self.y_columns]
         steps = [first.text("Delta_X", y) for y in self.y_columns]
         longest = promised.index(max(promised))
@@ -53,7 +55,10 @@ class Rows:
         segments, texts = zip(*self._waiting, strict=True)
         self._waiting, self._waiting_bytes = [], 0
         frame = self._frame(texts)
-        lines = [text.count(b"\n") for text in texts] if len(texts) > 1 else [len(frame)]
+        if segments[0] == segments[-1]:
+            segments, lines = segments[:1], [len(frame)]
+        else:
+            lines = [text.count(b"\n") for text in texts]
         if sum(lines) != len(frame):
             raise ValueError("a row is broken")
         self._rows += len(frame)
@@ -70,8 +75,8 @@ class Rows:
             if kept is not None:
                 counts = np.add.reduceat(kept.to_numpy().astype(int), np.cumsum(lines) - lines)
             self._counts.setdefault(y, []).append((np.array(segments), counts))
-            is_first_user = x is not None and (x or y == min(self.x_column))
-            for column in (y, x) if is_first_user else (y,):
+            is_x_new = x is not None and (x > 0 or y == min(self.x_column))
+            for column in (y, self.x_column[y]) if is_x_new else (y,):
                 series = frame[:, column] if kept is None else frame[:, column].filter(kept)
                 self._columns.append((id(self), column), series.to_numpy())
 
@@ -105,3 +110,15 @@ class Rows:
             encoding="utf8" if text.isascii() else "utf8-lossy",
         )
         return frame.drop(names[-1])
+
+
+def _headings(tags: Tags, y_columns: list[int]) -> dict[int, tuple[tuple[str, ...], str | None]]:
+    """Each channel's names, and its unit."""
+    titles = [tags.text("X_Value", y) or f"column {n}" for n, y in enumerate(y_columns, 1)]
+    units = [labels.unit(tags.text("Y_Unit_Label", y)) for y in y_columns]
+    split = list(map(labels.split_unit, titles, units))
+    names = labels.told_apart([(name,) for name, _ in split])
+    return {
+        y: (tuple(dict.fromkeys((*names[n], titles[n]))), split[n][1])
+        for n, y in enumerate(y_columns)
+    }

@@ -13,7 +13,7 @@ _END = b"***End_of_Header***"
 _OPEN_SPECIAL, _CLOSE_SPECIAL = b"***Start_Special***", b"***End_Special***"
 _TAGGED = re.compile(rb"(?!NaN|Inf)[A-Za-z*]|[\s,;]*\n")
 _ESCAPE = re.compile(r"\\(0[09AD]|2C|3B|5C)")
-_BLOCK_BYTES = 32 << 20
+_BLOCK_BYTES = 2 << 20
 _LONGEST_HEADER = 1 << 20
 
 
@@ -67,12 +67,12 @@ class Text:
         """Returns what is left over: the start of a row, or of a header."""
         at, stop = 0, len(text)
         if _find(text, _OPEN_SPECIAL, 0, stop) >= 0:
-            first, *blocks = text.split(_OPEN_SPECIAL)
+            before, *blocks = text.split(_OPEN_SPECIAL)
             ends = [block.partition(_CLOSE_SPECIAL)[2].partition(b"\n") for block in blocks]
             unclosed = b"" if ends[-1][1] else _OPEN_SPECIAL + blocks[-1]
             if not all(line_end for _, line_end, _ in ends[:-1]):
                 raise ValueError("a special block has no end")
-            text = b"".join([first, *(after for _, _, after in ends), unclosed])
+            text = b"".join([before, *(after for _, _, after in ends), unclosed])
             stop = len(text) - len(unclosed)
         stop = text.rfind(b"\n", 0, stop) + 1
         while (mark := _find(text, _END, at, stop)) >= 0:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from ingest.formats.laboratory import arrays
 from ingest.formats.laboratory.arrays import apart, signals
-from ingest.reading import Reading, damage_reported
+from ingest.formats.laboratory.guard import guarded
+from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
 
 _V5 = (b"\0\x01IM", b"\x01\0MI")
@@ -20,10 +19,10 @@ def recognises(file: SourceFile) -> bool:
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
     for file in files:
-        listing = "hdf5_listing" if file.head[124:128] in _V73 else "mat_listing"
-        with (
-            damage_reported(file.name, "MATLAB"),
-            apart.listed(f"{arrays.__name__}.{listing}", file) as contents,
-            np.errstate(all="ignore"),
-        ):
-            yield from signals.readings(contents, hints)
+        yield from guarded(file.name, "MATLAB", _readings(file, hints))
+
+
+def _readings(file: SourceFile, hints: Hints) -> Iterator[Reading]:
+    listing = "hdf5_listing" if file.head[124:128] in _V73 else "mat_listing"
+    with apart.listed(f"{arrays.__name__}.{listing}", file) as contents:
+        yield from signals.readings(contents, hints)

@@ -12,6 +12,7 @@ from domain.errors import InputError
 from ingest.formats.laboratory import labels
 from ingest.formats.laboratory.arrays import signals
 from ingest.formats.laboratory.arrays.stored import Contents, Stored
+from ingest.formats.laboratory.guard import guarded
 from ingest.reading import Reading, damage_reported
 from ingest.source import Hints, SourceFile
 
@@ -31,8 +32,7 @@ def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
         for file in members:
             with damage_reported(file.name, "NumPy"):
                 _add(contents, file, is_alone=len(files) == 1 and not folder)
-        with damage_reported(contents.source, "NumPy"), np.errstate(all="ignore"):
-            yield from signals.readings(contents, hints)
+        yield from guarded(contents.source, "NumPy", signals.readings(contents, hints))
 
 
 def _add(contents: Contents, file: SourceFile, is_alone: bool) -> None:

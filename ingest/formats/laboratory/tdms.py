@@ -13,7 +13,8 @@ from domain.errors import InputError, listed
 from domain.units import seconds_in
 from ingest import limits
 from ingest.formats.laboratory import clock, facts, labels
-from ingest.reading import Reading, damage_reported
+from ingest.formats.laboratory.guard import guarded
+from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _DATA, _INDEX = b"TDSm", b"TDSh"
 _ZERO = datetime(1904, 1, 1, tzinfo=UTC)
 _UNSET_S = 366 * 86400  # a clock that was never set counts from LabVIEW's zero
+_NO_SAMPLES = ("String", "Boolean", "Complex")
 _LEAD_IN_BYTES = 28
 _BIG_ENDIAN = 1 << 6
 
@@ -31,18 +33,22 @@ def recognises(file: SourceFile) -> bool:
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
-    from ingest.formats.laboratory.tdms_segments import Segments
-
     indexes = {file.name: file for file in files if file.head.startswith(_INDEX)}
     if len(indexes) == len(files):
         raise InputError(files[0].name, "is only the index of a TDMS file; send the .tdms file")
     for file in (file for file in files if file.name not in indexes):
-        with damage_reported(file.name, "TDMS"), file.open() as stream, np.errstate(all="ignore"):
-            segments = Segments(file, stream)
-            index = indexes.get(f"{file.name}_index")
-            is_cut = segments.is_cut or (index and _indexed_bytes(index) > file.size_bytes)
-            for reading in _readings(file.name, segments, hints):
-                yield replace(reading, flags=(*reading.flags, "truncated")) if is_cut else reading
+        index = indexes.get(f"{file.name}_index")
+        yield from guarded(file.name, "TDMS", _of_file(file, index, hints))
+
+
+def _of_file(file: SourceFile, index: SourceFile | None, hints: Hints) -> Iterator[Reading]:
+    from ingest.formats.laboratory.tdms_segments import Segments
+
+    with file.open() as stream:
+        segments = Segments(file, stream)
+        is_cut = segments.is_cut or (index and _indexed_bytes(index) > file.size_bytes)
+        for reading in _readings(file.name, segments, hints):
+            yield replace(reading, flags=(*reading.flags, "truncated")) if is_cut else reading
 
 
 def _indexed_bytes(index: SourceFile) -> int:
@@ -60,9 +66,10 @@ def _indexed_bytes(index: SourceFile) -> int:
 
 
 def _readings(source: str, segments: "Segments", hints: Hints) -> Iterator[Reading]:
-    channels = [c for group in segments.groups() for c in group.channels() if _holds_numbers(c)]
+    channels = [c for group in segments.groups() for c in group.channels() if _is_history(c)]
     if not channels:
-        raise InputError(source, "holds no samples" + ", and was cut short" * segments.is_cut)
+        why = ", and was cut short" if segments.is_cut else " against time"
+        raise InputError(source, f"holds no samples{why}")
     for channel in channels:
         limits.check_size(source, len(channels) // 2, len(channel))
         if changed := segments.changed.get(channel.path):
@@ -71,9 +78,7 @@ def _readings(source: str, segments: "Segments", hints: Hints) -> Iterator[Readi
     limits.check_samples(source, sum(map(len, channels)))
     plan = [timed for group in segments.groups() for timed in _by_time(source, group, segments)]
     signals = [channel for _, own in plan for channel in own]
-    paths = [
-        (labels.tidy(c.group_name), labels.split_unit(labels.tidy(c.name))[0]) for c in signals
-    ]
+    paths = [(labels.tidy(channel.group_name), _heading(channel)[0]) for channel in signals]
     names = iter(labels.told_apart(paths))
     columns = segments.columns([c for time, own in plan for c in (time, *own) if c is not None])
 
@@ -100,9 +105,12 @@ def _readings(source: str, segments: "Segments", hints: Hints) -> Iterator[Readi
         yield from clock.on_times(rows, replace(times, values=times.values[:length]), hints)
 
 
-def _holds_numbers(channel: Any) -> bool:
+def _is_history(channel: Any) -> bool:
+    """Not text, a single result or a spectrum."""
     kind = getattr(channel.data_type, "__name__", "")
-    return len(channel) > 0 and not kind.startswith(("String", "Boolean", "Complex"))
+    axis, unit = (str(channel.properties.get(f"wf_x{n}", "")) for n in ("name", "unit_string"))
+    is_against_time = bool(seconds_in(unit or "s")) and not axis.casefold().startswith("freq")
+    return len(channel) > 1 and is_against_time and not kind.startswith(_NO_SAMPLES)
 
 
 def _is_stamps(channel: Any) -> bool:
@@ -111,8 +119,8 @@ def _is_stamps(channel: Any) -> bool:
 
 def _by_time(source: str, group: Any, segments: "Segments") -> list[tuple[Any, list[Any]]]:
     """Each time channel (or None) with the signals that it times."""
-    channels = [channel for channel in group.channels() if _holds_numbers(channel)]
-    times = [channel for channel in channels if _is_time(channel)]
+    channels = [channel for channel in group.channels() if _is_history(channel)]
+    times = [channel for channel in channels if _is_time(channel, segments)]
     timed: dict[str | None, tuple[Any, list[Any]]] = {}
     for place, channel in enumerate(channels):
         if any(channel is time for time in times):
@@ -130,17 +138,17 @@ def _by_time(source: str, group: Any, segments: "Segments") -> list[tuple[Any, l
     return list(timed.values())
 
 
-def _is_time(channel: Any) -> bool:
-    name, unit = labels.tidy(channel.name), _unit(channel)
+def _is_time(channel: Any, segments: "Segments") -> bool:
+    name, unit = _heading(channel)
     if _is_stamps(channel):
         return True
     if not (clock.is_named_time(name) or seconds_in(unit or "")):
         return False
-    return clock.is_time(name, unit, channel.read_data(0, clock.PEEK, scaled=False))
+    return clock.is_time(name, unit, segments.peek(channel, clock.PEEK))
 
 
 def _times(channel: Any, values: Any) -> clock.Times:
-    times = clock.times_of(values, labels.tidy(channel.name), _unit(channel))
+    times = clock.times_of(values, *_heading(channel))
     if not (_is_stamps(channel) and times.origin):
         return times
     origin = times.origin.replace(tzinfo=UTC)
@@ -149,11 +157,12 @@ def _times(channel: Any, values: Any) -> clock.Times:
     return clock.Times(times.values + since_zero_s * is_unset, None if is_unset else origin)
 
 
-def _unit(channel: Any) -> str | None:
+def _heading(channel: Any) -> tuple[str, str | None]:
+    """Its name and unit."""
     own = {facts.key(name): text for name, text in channel.properties.items()}
     spellings = (own.get(key) for key in ("unitstring", "niunitdescription", *facts.UNITS))
     stated = next(filter(None, map(labels.unit, spellings)), None)
-    return stated or labels.split_unit(labels.tidy(channel.name))[1]
+    return labels.split_unit(labels.tidy(channel.name), stated)
 
 
 def _reading(
@@ -162,13 +171,7 @@ def _reading(
     levels = (channel.properties, segments[channel.group_name].properties, segments.properties)
     stated = facts.Facts(source, [facts.scope(_plain(properties)) for properties in levels])
     own, step = channel.properties, channel.properties.get("wf_increment")
-    scale_s = seconds_in(own.get("wf_xunit_string") or "s")
-    if not scale_s:
-        raise InputError(
-            source,
-            f"has {channel.name} against {labels.tidy(own['wf_xunit_string'])}, and not against "
-            "time; send the time histories alone",
-        )
+    scale_s = seconds_in(own.get("wf_xunit_string") or "s") or 1.0
     stamp = getattr(own.get("wf_start_time"), "seconds", 0)
     # A step of 1 with no start is what LabVIEW writes for a plain array.
     has_step = step is not None and (step != 1 or abs(stamp) > _UNSET_S)
@@ -176,7 +179,7 @@ def _reading(
         name=names[0],
         values=values,
         source=source,
-        unit=_unit(channel),
+        unit=_heading(channel)[1],
         rate_hz=clock.rate_of(float(step) * scale_s) if has_step else stated.rate_hz(),
         aliases=tuple(dict.fromkeys((*names, labels.tidy(channel.name))))[1:],
         header=stated.header(),

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from copy import copy
+from operator import attrgetter
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,6 +16,7 @@ from nptdms import TdmsFile
 from nptdms.base_segment import RawChannelDataChunk
 from nptdms.common import toc_properties
 from nptdms.log import log_manager
+from nptdms.tdms_segment import SegmentIndexCache
 from nptdms.timestamp import TimestampArray
 from numpy.typing import NDArray
 
@@ -23,6 +25,7 @@ from ingest import limits, spool
 from ingest.source import SourceFile
 
 MAX_SEGMENTS = 1_000_000
+_MANY_SEGMENTS = 5_000
 _BLOCK_BYTES = 32 << 20
 _BLOCK_PARTS = 100_000
 _MOST_SCALES = 64
@@ -48,7 +51,9 @@ class Segments(TdmsFile):
     def columns(self, channels: Sequence[Any]) -> Iterator[NDArray[Any]]:
         """Scaled, in the order asked for."""
         largest = max(self._reader._segments, key=lambda segment: segment._get_chunk_size())
+        raws: Iterator[Any]
         if largest._get_chunk_size() > _BLOCK_BYTES and not _has_rows(largest):
+            self._index()
             raws = (channel._read_channel_data() for channel in channels)
         else:
             raws = self._gathered(channels)
@@ -59,7 +64,19 @@ class Segments(TdmsFile):
                 self._check_scaling(channel)
                 yield channel._scale_data(raw)
 
-    def _read_file(self, reader: Any, *settings: Any) -> None:
+    def peek(self, channel: Any, count: int) -> NDArray[Any]:
+        """Unscaled."""
+        self._index()
+        return np.asarray(channel.read_data(0, count, scaled=False))
+
+    def _index(self) -> None:
+        """Only reading one channel on its own needs this, and it takes time."""
+        if self._reader._segments[-1].object_index is None:
+            cache = SegmentIndexCache()
+            for segment in self._reader._segments:
+                segment.object_index = cache.get_index(segment.ordered_objects)
+
+    def _read_file(self, reader: Any, *_: Any) -> None:
         read_metadata = reader._read_segment_metadata
 
         def watched(*arguments: Any) -> Any:
@@ -67,6 +84,8 @@ class Segments(TdmsFile):
             if len(reader._segments) >= MAX_SEGMENTS:
                 cause = f"has more than {MAX_SEGMENTS:,} segments; defragment it in LabVIEW"
                 raise InputError(self._source.name, cause)
+            if len(reader._segments) > _MANY_SEGMENTS:
+                _share_objects(segment, reader._segments[-1])
             limits.check_size(self._source.name, len(reader.object_metadata) // 4, 0)
             for path, written in (properties or {}).items():
                 self._note(path, dict(written), reader.object_metadata.get(path))
@@ -74,14 +93,16 @@ class Segments(TdmsFile):
 
         reader._read_segment_metadata = watched
         try:
-            super()._read_file(reader, *settings)
+            super()._read_file(reader, True, False, False)  # metadata alone, with no index
         finally:
             del reader._read_segment_metadata
 
     def _note(self, path: str, written: dict[str, Any], before: Any) -> None:
         count, earlier = (before.num_values, before.properties) if before else (0, {})
         if "wf_start_time" in written or "wf_start_offset" in written:
-            start, offset_s = ((earlier | written).get(f"wf_start_{n}") for n in ("time", "offset"))
+            now = earlier | written
+            start: Any = now.get("wf_start_time")
+            offset_s = now.get("wf_start_offset")
             stamp = (start.seconds, start.second_fractions) if hasattr(start, "seconds") else None
             starts = self.starts.setdefault(path, [])
             if starts and starts[-1][0] == count:
@@ -163,6 +184,16 @@ class Segments(TdmsFile):
                 if first + step < segment.num_chunks:
                     piece.final_chunk_lengths_override = None
                 yield from piece.read_raw_data(self._reader._file)
+
+
+def _share_objects(segment: Any, previous: Any) -> None:
+    """Some writers describe each channel afresh in every segment, which fills the memory."""
+    new, old = segment.ordered_objects, previous.ordered_objects
+    layout = attrgetter("path", "has_data", "data_type", "number_values", "data_size")
+    if new is old or segment._have_daqmx_objects():
+        return
+    if list(map(layout, new)) == list(map(layout, old)):
+        segment.ordered_objects, segment.data_objects_cached = old, previous.data_objects_cached
 
 
 def _has_rows(segment: Any) -> bool:

@@ -15,7 +15,8 @@ from domain.trace import Header
 from domain.units import seconds_in
 from ingest import fixed_width, limits
 from ingest.formats.laboratory import clock, labels
-from ingest.reading import Reading, damage_reported
+from ingest.formats.laboratory.guard import guarded
+from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
 
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*?(    -1 *\r?\n) {1,5}(\d{1,5})(b?)[^\n]*\n")
@@ -60,10 +61,13 @@ def recognises(file: SourceFile) -> bool:
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
     for file in files:
-        with damage_reported(file.name, "UFF"), np.errstate(all="ignore"):
-            functions = _time_responses(file)
-            for function, names in zip(functions, _names(functions), strict=True):
-                yield from _readings(file.name, function, names, hints)
+        yield from guarded(file.name, "UFF", _of_file(file, hints))
+
+
+def _of_file(file: SourceFile, hints: Hints) -> Iterator[Reading]:
+    functions = _time_responses(file)
+    for function, names in zip(functions, _names(functions), strict=True):
+        yield from _readings(file.name, function, names, hints)
 
 
 def _time_responses(file: SourceFile) -> list[_Function]:

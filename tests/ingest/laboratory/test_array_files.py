@@ -68,6 +68,21 @@ def test_doubles_that_matlab_packed_as_integers_are_no_counts(survey):
     assert "unit" in survey(bytes(content))["roof"].lacks
 
 
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("kind", ["f8", "f4", "i2"])
+def test_a_large_matrix_is_read_where_it_lies_or_inflated_in_steps(survey, kind, compressed):
+    rows = (np.tile(ROWS, (50, 1))[:-1] * 99).astype(kind)
+    content = make.mat({"acc": rows, "fs": 200}, compressed)
+    assert np.array_equal([trace.values for trace in survey(content).values()], rows.T)
+
+
+def test_a_flipped_bit_in_a_large_compressed_matrix_is_noticed(survey):
+    content = bytearray(make.mat({"acc": ROWS}, compressed=True))
+    content[20_000] ^= 1
+    with pytest.raises(InputError, match="damaged MATLAB"):
+        survey(bytes(content))
+
+
 def test_a_char_matrix_names_the_columns(survey):
     names = np.array(["base ", "mid  ", "roof1"])
     assert list(survey(make.mat({"acc": ROWS, "labels": names}))) == ["base", "mid", "roof1"]
@@ -81,10 +96,13 @@ def test_a_matlab_object_is_named_as_the_cause(survey):
         survey(make.hdf5({"readings": X}, {"readings": {"MATLAB_class": "timetable"}}))
 
 
-def test_a_mat_variable_is_not_inflated_past_the_limit(survey):
-    packed = zlib.compress(struct.pack("<II", 14, 3 << 30) + bytes(100))
+@pytest.mark.parametrize(
+    ("padding", "cause"), [(0, "more than the limit of 200 MB"), (2 << 20, "save it with -v7.3")]
+)
+def test_a_mat_variable_is_not_inflated_past_the_limit(survey, padding, cause):
+    packed = zlib.compress(struct.pack("<II", 14, 300 << 20) + bytes(100)) + bytes(padding)
     content = make.mat({}) + struct.pack("<II", 15, len(packed)) + packed
-    with pytest.raises(InputError, match="more than the limit of 200 MB"):
+    with pytest.raises(InputError, match=cause):
         survey(content)
 
 

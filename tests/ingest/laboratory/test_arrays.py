@@ -68,6 +68,8 @@ def test_a_rate_is_never_guessed(survey, stated):
         ({"cube": np.ones((3, 4, 500))}, "cube has 3 dimensions"),
         ({"spectrum": X * 1j}, "spectrum is complex"),
         ({"roof": X, "scale": 0.001}, "scale = 0.001, which may or may not have been applied"),
+        ({"roof": X, "calibration": {"slope": 4.0}}, "slope = 4"),
+        ({"roof": X, "fs": 200, "t": 4e8 + T * 1000}, "a rate of 200 Hz, but its times"),
         ({"acc": ROWS, "gains": [1, 2, 1]}, "gains = 2"),
         ({"roof": X.astype("i2"), "unit": "g", "sensitivity": 2000}, "sensitivity = 2000"),
     ],
@@ -130,6 +132,11 @@ def test_a_gap_in_a_count_of_samples_stays_a_gap(survey):
 def test_each_signal_takes_the_times_that_are_named_for_it(saved):
     traces = saved({"acc1": X, "t1": T, "acc2": X, "t2": T * 2, "temp": X[:90], "t_temp": T[:90]})
     assert {n: t.rate_hz for n, t in traces.items()} == {"acc1": 200, "acc2": 100, "temp": 200}
+
+
+def test_a_named_ramp_beside_a_rate_is_a_slow_push_and_no_time(survey):
+    rows, names = np.column_stack([T / 7, X]), np.array(["jack", "roof"], object)
+    assert list(survey(make.mat({"channels": rows[:300], "names": names, "fs": 10}))) == [*names]
 
 
 def test_a_wandering_t_and_a_signal_with_a_large_offset_are_no_times(survey):

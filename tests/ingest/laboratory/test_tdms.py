@@ -45,13 +45,23 @@ def test_a_scale_is_applied_once(survey, status, expected):
         ([one(**LINEAR | {"NI_Number_Of_Scales": 2**31 - 1})], "is a damaged TDMS file"),
         ([one(), one(wf_increment=0.02)], "changes the wf_increment of roof part-way"),
         ([one(), one(unit_string="g")], "changes the unit_string of roof part-way"),
-        ([one(wf_xunit_string="Hz")], "has roof against Hz, and not against time"),
+        ([one(wf_xunit_string="Hz")], "holds no samples against time"),
         ([one(np.array(["a", "b"]))], "holds no samples"),
     ],
 )
 def test_what_cannot_be_read_rightly_is_refused(survey, segments, cause):
     with pytest.raises(InputError, match=cause):
         survey(make.tdms(*segments))
+
+
+def test_a_spectrum_and_a_single_result_are_passed_over(survey):
+    others = {("fft", "roof"): (X, WAVE | {"wf_xname": "Frequency"}), ("rig", "rms"): (X[:1], {})}
+    assert list(survey(make.tdms(one() | others))) == ["roof"]
+
+
+def test_brackets_in_a_name_do_not_overrule_the_unit(survey):
+    trace = survey(make.tdms({("rig", "roof (N)"): (X, WAVE)}))["roof (N)"]
+    assert trace.quantity == "acceleration"
 
 
 def test_the_offset_moves_the_start_and_1904_is_no_date(survey):
@@ -123,6 +133,7 @@ def test_a_segment_that_labview_never_closed_is_flagged(survey):
 def test_a_long_file_is_read_in_pieces(survey, monkeypatch, layout):
     monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1000)
     monkeypatch.setattr(tdms_segments, "_BLOCK_BYTES", 900)
+    monkeypatch.setattr(tdms_segments, "_MANY_SEGMENTS", 3)
     rows = np.column_stack([X, -X, X * 2])
     blocks = np.split(rows, 20 if layout == "segments" else 1)
     content = make.tdms(*({("rig", f"c{n}"): (b[:, n], WAVE) for n in range(3)} for b in blocks))

@@ -78,7 +78,7 @@ def serve() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, most_bytes))
     warnings.simplefilter("ignore")
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         PATIENCE_S, (module, file, scratch) = pickle.load(sys.stdin.buffer)
         list_arrays = import_module(module).list_arrays
         allow_for()

@@ -27,7 +27,9 @@ NAMES = (
     ),
 )
 _SETTINGS = {*facts.RATES, *facts.STEPS, *facts.UNITS, *facts.STARTS, *NAMES, *scaling.KEYS}
-_NOTES = re.compile(r"meta\w*|info|head(er)?|hdr|param\w*|conf\w*|cfg|set(up|tings)|attrs|daq")
+_NOTES = re.compile(
+    r"(meta|param|conf|calib|scal)\w*|info|head(er)?|hdr|cfg|set(up|tings)|attrs|daq"
+)
 _FEWEST_SAMPLES = 8
 _LIST_LENGTH = 64  # beside a long signal, a vector shorter than this lists something else
 
@@ -54,7 +56,7 @@ def unit_of(contents: Contents, place: Place) -> str | None:
         if beside and beside.size == 1:
             own.setdefault("unit", Fact("unit", facts.flat(beside.load())))
     stated = next((own[key].text for key in facts.UNITS if key in own), None)
-    return labels.unit(stated) or labels.split_unit(place[-1])[1]
+    return labels.split_unit(place[-1], labels.unit(stated))[1]
 
 
 class _Layout:
@@ -119,9 +121,11 @@ class _Layout:
 
     def _is_setting(self, place: Place) -> bool:
         """Such as "gains" or "acc_gains", with one value for each channel."""
+        array, key = self._contents.arrays[place], facts.key(place[-1])
         last_word = re.split(r"[\W_]", place[-1].casefold())[-1]
-        is_short = self._contents.arrays[place].size < _LIST_LENGTH
-        return facts.key(place[-1]) in _SETTINGS or (is_short and last_word in _SETTINGS)
+        if array.dtype.kind in "SU" or array.size < _LIST_LENGTH:
+            return key in _SETTINGS or last_word in _SETTINGS
+        return key in _SETTINGS and key not in NAMES and len(array.sides) == 1
 
     def _is_time(self, place: Place) -> bool:
         array = self._contents.arrays[place]

@@ -6,6 +6,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,14 +18,27 @@ from ingest import limits
 from ingest.formats.laboratory import labels
 from ingest.formats.laboratory.arrays.apart import allow_for
 from ingest.formats.laboratory.arrays.scratch import Scratch
-from ingest.formats.laboratory.arrays.stored import SMALL, Contents, Place, Stored
+from ingest.formats.laboratory.arrays.stored import Contents, Place, Stored
 from ingest.source import SourceFile
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
 _COMPLEX = 0x800
-_FLOATS = {"double": (9, "f8"), "single": (7, "f4")}  # with the code of their data element
+_OPENING_BYTES = 4096
+_LARGE_BYTES = 1 << 14
+_STEP_BYTES = 1 << 19
+# By MATLAB class: the code of a data element that holds it as it is, and its type.
+_CLASSES = {6: (9, "f8"), 7: (7, "f4"), 10: (3, "i2"), 11: (4, "u2"), 12: (5, "i4")}
 _OBJECTS = (matlab.MatlabOpaque, matlab.MatlabObject, matlab.MatlabFunction)
+
+
+@dataclass(frozen=True)
+class _Variable:
+    start: int
+    stop: int
+    is_compressed: bool
+    size_bytes: int  # once inflated, with its tag
+    opening: bytes  # inflated
 
 
 def list_arrays(file: SourceFile, scratch_path: Path) -> Contents:
@@ -32,24 +46,26 @@ def list_arrays(file: SourceFile, scratch_path: Path) -> Contents:
     order = "<" if header.endswith(b"IM") else ">"
     with file.open() as stream, closing(Scratch(file, scratch_path)) as scratch:
         variables = []
-        for start, stop, size_bytes in _variables(stream, file.size_bytes, order):
+        for variable in _variables(stream, file.size_bytes, order):
             scratch.count(0)
-            scratch.promise(size_bytes)
-            flat = _lying_flat(file, stream, start, stop, order)
-            if not flat and size_bytes > limits.MAX_WHOLE_BYTES:
+            scratch.promise(variable.size_bytes)
+            plain = _plain_matrix(file, variable, order)
+            if plain:
+                limits.check_size(file.name, 1, max(plain[1].shape))
+            elif variable.size_bytes > limits.MAX_WHOLE_BYTES:
                 raise InputError(
                     file.name,
                     f"has a variable past this format's limit of "
                     f"{limits.size(limits.MAX_WHOLE_BYTES)}; save it with -v7.3",
                 )
-            variables.append((start, stop, size_bytes, flat))
-        for start, stop, size_bytes, flat in variables:
-            if flat:
-                contents.arrays[(flat[0],)] = flat[1]
+            variables.append((replace(variable, opening=b""), plain))
+        for variable, plain in variables:
+            allow_for(variable.size_bytes)
+            if plain:
+                contents.arrays[(plain[0],)] = _placed(plain[1], variable, stream, scratch)
                 continue
-            allow_for(size_bytes)
-            stream.seek(start)
-            alone = io.BytesIO(header + stream.read(stop - start))
+            stream.seek(variable.start)
+            alone = io.BytesIO(header + stream.read(variable.stop - variable.start))
             for name, value in _loaded(alone).items():
                 if not name.startswith("__"):
                     _add(contents, scratch, (labels.tidy(name),), value)
@@ -69,41 +85,60 @@ def _loaded(variable: BinaryIO) -> dict[str, Any]:
             return matlab.loadmat(variable)
 
 
-def _variables(stream: BinaryIO, end: int, order: str) -> Iterator[tuple[int, int, int]]:
-    """Where each starts and stops, and its size once inflated."""
+def _variables(stream: BinaryIO, end: int, order: str) -> Iterator[_Variable]:
     start = _HEADER_BYTES
     while start < end:
+        allow_for()
         stream.seek(start)
-        kind, size_bytes = struct.unpack(f"{order}II", stream.read(8))
+        opening = stream.read(_OPENING_BYTES)
+        kind, size_bytes = struct.unpack_from(f"{order}II", opening)
         stop = start + 8 + size_bytes
         if stop > end:
             raise EOFError
+        opening = opening[: stop - start]
         if kind == _COMPRESSED:
-            tag = zlib.decompressobj().decompress(stream.read(min(size_bytes, 4096)), 8)
-            size_bytes = struct.unpack(f"{order}II", tag)[1]
-        yield start, stop, size_bytes
+            opening = zlib.decompressobj().decompress(opening[8:], _OPENING_BYTES)
+            size_bytes = struct.unpack_from(f"{order}II", opening)[1]
+        yield _Variable(start, stop, kind == _COMPRESSED, 8 + size_bytes, opening)
         start = stop
 
 
-def _lying_flat(
-    file: SourceFile, stream: BinaryIO, start: int, stop: int, order: str
-) -> tuple[str, Stored] | None:
-    """An uncompressed real matrix ends with its numbers, which need no copy."""
-    stream.seek(start)
-    opening = stream.read(min(stop - start, 4096))
-    kind, _, _, _, flags = struct.unpack_from(f"{order}5I", opening.ljust(20))
-    if kind == _COMPRESSED or flags & _COMPLEX or flags & 0xFF not in (6, 7):
+def _plain_matrix(file: SourceFile, variable: _Variable, order: str) -> tuple[str, Stored] | None:
+    """A large real matrix ends with its numbers, so it need not pass through memory whole."""
+    opening = variable.opening
+    flags = struct.unpack_from(f"{order}5I", opening.ljust(20))[-1]
+    if variable.size_bytes < _LARGE_BYTES or flags & _COMPLEX or flags & 0xFF not in _CLASSES:
         return None
-    name, shape, class_name = matlab.whosmat(io.BytesIO(file.head[:_HEADER_BYTES] + opening))[0]
-    code, spelling = _FLOATS.get(class_name, (0, "u1"))
+    name, shape, _ = matlab.whosmat(io.BytesIO(file.head[:_HEADER_BYTES] + opening))[0]
+    code, spelling = _CLASSES[flags & 0xFF]
     stored = Stored(file, 0, tuple(map(int, shape[::-1])), np.dtype(order + spelling))
     size_bytes = stored.size * stored.dtype.itemsize
-    offset = stop - size_bytes - -size_bytes % 8
-    if stored.size <= SMALL or not 8 < offset - start <= len(opening):
+    offset = variable.size_bytes - size_bytes - -size_bytes % 8
+    if not (name and 8 < offset <= len(opening) and min(shape) > 0) or name.startswith("__"):
         return None
-    if struct.unpack_from(f"{order}II", opening, offset - start - 8) != (code, size_bytes):
+    if struct.unpack_from(f"{order}II", opening, offset - 8) != (code, size_bytes):
         return None
-    return labels.tidy(name), Stored(file, offset, stored.shape, stored.dtype)
+    return labels.tidy(name), replace(stored, offset=offset)
+
+
+def _placed(matrix: Stored, variable: _Variable, stream: BinaryIO, scratch: Scratch) -> Stored:
+    """The matrix's offset is from the start of its variable."""
+    if not variable.is_compressed:
+        return replace(matrix, offset=variable.start + matrix.offset)
+    room = scratch.reserve((variable.size_bytes,), np.dtype(np.uint8))
+    inflater, written = zlib.decompressobj(), 0
+    stream.seek(variable.start + 8)
+    while not inflater.eof:
+        left = variable.stop - stream.tell()
+        packed = inflater.unconsumed_tail or stream.read(min(_STEP_BYTES // 4, left))
+        piece = inflater.decompress(packed, _STEP_BYTES)
+        if not (packed or piece) or written + len(piece) > variable.size_bytes:
+            break
+        scratch.write(room.offset + written, np.frombuffer(piece, np.uint8))
+        written += len(piece)
+    if written != variable.size_bytes or not inflater.eof:
+        raise EOFError
+    return replace(matrix, file=room.file, offset=room.offset + matrix.offset)
 
 
 def _add(contents: Contents, scratch: Scratch, place: Place, value: Any) -> None:

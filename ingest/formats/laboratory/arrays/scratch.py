@@ -61,7 +61,7 @@ class Scratch:
 
     def write(self, offset: int, array: NDArray[Any]) -> None:
         self._stream.seek(offset)
-        rest = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        rest = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         while len(rest):
             rest = rest[self._stream.write(rest) :]
 

@@ -105,17 +105,18 @@ def _columns(signal: Signal) -> tuple[_Column | None, list[_Column]]:
     times, columns = list[_Column](), list[_Column]()
     for number, strand in enumerate(strands):
         facts = Facts(signal.stored.file.name, signal.scopes, number, len(strands), leads)
-        written = strand.label or (facts.value(given) if given else None)
-        label, unit = labels.split_unit(labels.tidy(written or ""))
-        own_name, named_unit = labels.split_unit(place[-1])
+        written = labels.tidy(strand.label or (given and facts.value(given)) or "")
+        stated, is_each = _stated_unit(facts)
+        label, unit = labels.split_unit(written, stated)
+        own_name, unit = labels.split_unit(place[-1], unit)
         numbered = own_name if is_vector else f"{own_name} {len(columns) + 1}"
         path = (*place, label) if label and not is_vector else (*place[:-1], label or numbered)
-        aliases = (numbered,) if label and is_vector else ()
-        unit = unit or named_unit or _unit(facts, path[-1])
-        column = _Column(strand, path, aliases, unit, facts)
-        if not is_vector and _is_time(signal, column, label, leads):
-            has_own = bool(seconds_in((unit or "").partition(" since ")[0]))
-            times.append(replace(column, path=(label,), unit=unit if has_own else None))
+        aliases = tuple(filter(None, (written, place[-1] if is_vector else "")))
+        column = _Column(strand, path, aliases, unit or _shared_unit(facts, path[-1]), facts)
+        # One unit for a whole matrix is not meant for its time column.
+        unit = stated if is_each else labels.split_unit(written)[1]
+        if not is_vector and _is_time(signal, column, written, unit, leads):
+            times.append(replace(column, path=(written,), unit=unit))
         elif strand.dtype.kind in "iuf":
             columns.append(column)
     # A counter of rows may stand before the time itself.
@@ -124,19 +125,20 @@ def _columns(signal: Signal) -> tuple[_Column | None, list[_Column]]:
     return None if is_counter else time, columns
 
 
-def _is_time(signal: Signal, column: _Column, label: str, leads: bool) -> bool:
+def _is_time(signal: Signal, column: _Column, label: str, unit: str | None, leads: bool) -> bool:
     strand, is_first = column.strand, column.facts.column == 0
     if strand.dtype.kind not in "iufMmSU" or not strand.dtype.itemsize:
         return False
     if not (is_first or strand.dtype.kind in "Mm" or clock.is_named_time(label)):
         return False
-    # One unit for a whole matrix is not meant for its time column.
-    is_each = any(
-        len(fact.value) == column.facts.columns for _, fact, _ in column.facts.found(UNITS)
-    )
-    unit = column.unit if is_each or labels.split_unit(strand.label)[1] else None
     first = signal.stored.peek(strand, clock.PEEK)
-    return clock.is_time(label, unit, first) or (is_first and leads and not find_unit(unit or ""))
+    if clock.is_time(label, unit, first):
+        return True
+    if not (is_first and leads) or find_unit(unit or ""):
+        return False
+    # Under a name of its own and with the times known, a ramp is a slow push, unless it counts.
+    is_timed = signal.time_place or column.facts.rate_hz()
+    return not (label and is_timed and (first % 1).any())
 
 
 def _labels(signal: Signal, leads: bool) -> Fact | None:
@@ -161,26 +163,25 @@ def _labels(signal: Signal, leads: bool) -> Fact | None:
     return None
 
 
-def _unit(facts: Facts, name: str) -> str | None:
+def _stated_unit(facts: Facts) -> tuple[str | None, bool]:
+    """What is said of this array or column, and whether each column has its own."""
     for depth, known in enumerate(facts.scopes):
         for _, fact, value in replace(facts, scopes=[known]).found(UNITS):
-            if not fact.is_text:
-                continue
-            spelling = labels.unit(value)
-            if depth == 0 or len(fact.value) > 1:
-                return spelling
-            return spelling if spelling and _may_share(spelling, name) else None
-    return None
+            if fact.is_text:
+                is_each = len(fact.value) > 1
+                return labels.unit(value) if is_each or depth == 0 else None, is_each
+    return None, False
 
 
-def _may_share(spelling: str, name: str) -> bool:
+def _shared_unit(facts: Facts, name: str) -> str | None:
     """One "units = 'g'" among "acc", "vel" and "temp" is not meant for them all."""
-    unit = find_unit(spelling)
+    value = facts.first(*UNITS)
+    spelling = labels.unit(value) if isinstance(value, str) else None
+    if not (unit := find_unit(spelling or "")):
+        return spelling if spelling and is_foreign(spelling) else None
     words = clock.words(name)
     named = {kind for kind, mark in _QUANTITIES.items() if any(re.match(mark, w) for w in words)}
-    if not unit:
-        return is_foreign(spelling)
-    return not named or unit.quantity in (*named, "voltage", "counts")
+    return spelling if not named or unit.quantity in (*named, "voltage", "counts") else None
 
 
 def _times(
