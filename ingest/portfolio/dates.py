@@ -38,13 +38,13 @@ def _whole(cell: str, day_first: bool) -> datetime:
             parser.parse(cell[:80], default=default, dayfirst=day_first, tzinfos=_offset_s)
             for default in _DEFAULTS
         )
-        if first == other and f"{first.year:04}" in cell:
+        if first == other and 1000 < first.year < 9000 and str(first.year) in cell:
             return first
     raise ValueError(f"{shown(cell)} is not a date such as 2026-03-31")
 
 
 def _offset_s(zone_name: str | None, offset_s: int | None) -> int | None:
     """An abbreviation such as CST names several zones."""
-    if zone_name and offset_s is None:
+    if (zone_name and offset_s is None) or abs(offset_s or 0) >= 24 * 3600:
         raise ValueError(zone_name)
     return offset_s

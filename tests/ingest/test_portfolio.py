@@ -164,6 +164,8 @@ def test_a_channels_cell_is_read_in_its_unit(heading, cell, field, value):
         ("Retired", "01/02/2025", "channel", "could be 2025-01-02 or 2025-02-01"),
         ("Retired", "Feb 2025", "channel", "not a date"),
         ("Retired", "13/02/25", "channel", "not a date"),
+        ("Retired", "0001-01-01T00:00+14:00", "channel", "not a date"),
+        ("Retired", "2020-01-01 10:00+99:00", "channel", "not a date"),
         ("Retired", 45000, "channel", "not a date"),
     ],
 )
