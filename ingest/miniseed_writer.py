@@ -72,27 +72,21 @@ def _records(trace: Trace, seed_id: str) -> Iterator[bytes]:
     if trace.start is None:
         raise InputError(trace.name, "has no clock time, which miniSEED needs; export it as CSV")
     is_recorded = ~np.isnan(trace.values)
-    are_counts = trace.quantity == "counts" and _fit_int32(trace.values[is_recorded])
-    dtype = np.dtype(np.int32 if are_counts else np.float64)
-    record = MS3Record(encoding=DataEncoding.INT32 if are_counts else DataEncoding.FLOAT64)
+    record = MS3Record(encoding=DataEncoding.FLOAT64)
     record.formatversion = 2
     record.sourceid = nslc2sourceid(*seed_id.split("."))
     record.samprate = trace.rate_hz
     start_us = (trace.start - _EPOCH) // timedelta(microseconds=1)
     edges = np.flatnonzero(np.diff(is_recorded, prepend=False, append=False))
     for first, stop in edges.reshape(-1, 2).tolist():
-        samples = np.ascontiguousarray(trace.values[first:stop], dtype)
+        samples = np.ascontiguousarray(trace.values[first:stop], np.float64)
         # Small records for short segments, or a channel full of gaps would be mostly padding.
         enough_bytes = 1 << (samples.nbytes + _HEADER_BYTES).bit_length()
         record.reclen = min(max(enough_bytes, _SMALLEST_RECORD_BYTES), _RECORD_BYTES)
         record.starttime = (start_us + round(first * 1e6 / trace.rate_hz)) * 1000
         try:
-            yield from record.generate(samples, dtype.char)
+            yield from record.generate(samples, "d")
         except MiniSEEDError as error:
             raise InputError(
                 trace.name, "has a rate or date that miniSEED cannot hold; export it as CSV"
             ) from error
-
-
-def _fit_int32(values: np.ndarray) -> bool:
-    return bool((np.abs(values) < 2**31).all() and (values == np.rint(values)).all())

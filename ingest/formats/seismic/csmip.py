@@ -19,6 +19,7 @@ _FIRST_LINE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:(?P<v1>uncorrected accelerogram data)|corrected accelerogram.*chan)",
     re.I,
 )
+_END_MARK = re.compile(rb"\n */(?=&)")
 _PADDING = re.compile(rb"[\s\0\x1a]*")
 _FORMAT = rb"(?:.*\(\d+[fe](?P<width>[1-9]\d?)\.\d+\))?.*\n"
 _V2_SAMPLES = re.compile(
@@ -75,8 +76,8 @@ def _blocks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
     position = 0
     while position < len(content):
         end = content.find(b"&", position)
-        while end >= 0 and not content.endswith((b"\n/", b"\n /"), position, end):
-            end = content.find(b"&", end + 1)  # as in a street corner's name
+        if not content.endswith(b"\n/", position, end):  # as in a street corner's name
+            end = mark.end() if (mark := _END_MARK.search(content, position)) else -1
         if end < 0 or not _FIRST_LINE.match(content, position, position + 200):
             raise ValueError("was cut short or is damaged: a channel is not complete")
         block = content[position : content.rfind(b"\n", position, end) + 1]

@@ -16,6 +16,7 @@ from ingest.reading import Reading
 from ingest.source import SourceFile
 
 MAX_COMPARED_SAMPLES = 60_000_000  # held at once, where one channel may displace another
+_MOST_VERSIONS = 5  # of one channel: raw, uncorrected, corrected and two integrals
 _SAME_EARTHQUAKE_S = 60
 
 
@@ -34,7 +35,7 @@ def each_file(
     """A file that holds one channel also lends it its own name."""
     for file in files:
         with blamed_on(file):
-            readings = list(parse(file))
+            readings = gathered(parse(file))
         if len({reading.name for reading in readings}) == 1:
             readings = [with_file_names(reading) for reading in readings]
         yield from readings
@@ -50,7 +51,8 @@ def gathered(readings: Iterable[Reading]) -> list[Reading]:
     for reading in readings:
         held.append(reading)
         samples += len(reading.values)
-        if samples > MAX_COMPARED_SAMPLES or len(held) > 10 * limits.MAX_CHANNELS:
+        limits.check_size(reading.source, len(held) // _MOST_VERSIONS, 0)
+        if samples > MAX_COMPARED_SAMPLES:
             raise InputError(
                 reading.source,
                 f"takes the record past this format's limit of {MAX_COMPARED_SAMPLES:,} samples; "

@@ -111,7 +111,7 @@ def _frames(content: bytes, promised: int) -> tuple[NDArray[np.void], NDArray[np
         raise ValueError("was cut short before its first samples")
     formats, offsets = zip(*_FRAME_FIELDS.values(), strict=True)
     layout = {"names": [*_FRAME_FIELDS], "formats": formats, "offsets": offsets, "itemsize": size}
-    frames = np.frombuffer(body, np.dtype(layout), count)  # type: ignore[call-overload]
+    frames: Any = np.frombuffer(body, np.dtype(layout), count)  # type: ignore[call-overload]
     rows = np.frombuffer(body, np.uint8, count * size).reshape(count, size)
     if not (
         (frames["sync"] == b"K").all()

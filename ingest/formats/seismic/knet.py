@@ -33,10 +33,10 @@ def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
 def _channel(file: SourceFile) -> Iterator[Reading]:
     import obspy
 
-    *header, data = file.content.split(b"\n", _HEADER_LINES)
+    *lines, data = file.content.split(b"\n", _HEADER_LINES)
     # ObsPy takes any number of samples for a whole file, so it is given only the header.
     with damage_reported(file.name, "K-NET"):
-        text = b"\n".join(header[:-1]) + b"\nMemo.\n"
+        text = b"\n".join(lines[:-1]) + b"\nMemo.\n"
         (trace,) = obspy.read(io.BytesIO(text), format="KNET")
         stats = trace.stats
         count = round(stats.knet.duration * stats.sampling_rate)

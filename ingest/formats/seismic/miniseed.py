@@ -93,10 +93,10 @@ def _decoded(source: str, run: memoryview) -> list[tuple[_Segment, NDArray[Any]]
             _check_each(source, run)
         return [
             (
-                _Segment(_seed_id(stream), part.samprate, part.starttime, part.endtime),
+                _Segment(seed_id, part.samprate, part.starttime, part.endtime),
                 part.take_np_datasamples(),
             )
-            for stream in streams
+            for stream, seed_id in zip(streams, map(_seed_id, streams), strict=True)
             for part in stream
             # Logs are text, and have no rate.
             if part.numsamples and part.sampletype != "t" and part.samprate

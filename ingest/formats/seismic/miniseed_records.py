@@ -1,17 +1,19 @@
 """Where miniSEED records begin and end. libmseed itself stops in silence at a broken one."""
 
 import re
+import struct
 from collections.abc import Iterator
 
 from ingest.source import SourceFile
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 _LONGEST_RECORD_BYTES = 10 << 20
 _SHORTEST_HEADER_BYTES = 64
 _VERSION_2 = rb"[\d \0]{6}[DRQM][ \0]"
 FIRST_RECORD = re.compile(
     _VERSION_2 + rb".{12}([\x07\x08].|.[\x07\x08])..[\0-\x17]|MS\x03[\0-\x07]", re.S
 )
+_VERSION_3 = struct.Struct("<3s30xBHL")
 _BLANK = re.compile(rb"(?:[\d ]{6}[DRQM ] {121})+")  # a logger's filler
 
 
@@ -65,17 +67,29 @@ def _whole_bytes(block: bytes) -> int:
 
     position, version = 0, ffi.new("uint8_t *")
     with ffi.from_buffer(block) as pointer:
-        while (left := len(block) - position) > 0:
+        while (left := len(block) - (position := _after_version_3(block, position))) > 0:
             if usual := _USUAL.match(block, position):
                 position = usual.end()
                 continue
             length = clibmseed.ms3_detect(pointer + position, left, version)
             # A length that the record does not state was guessed from where the next begins.
-            if not 0 < length <= left or (
-                version[0] == 2 and clibmseed.ms3_detect(pointer + position, length, version) <= 0
+            if (
+                not 0 < length <= left
+                or clibmseed.ms3_detect(pointer + position, length, version) < 1
             ):
                 break
             position += length
+    return position
+
+
+def _after_version_3(block: bytes, position: int) -> int:
+    size, unpack = len(block), _VERSION_3.unpack_from
+    while position + 40 <= size:
+        mark, name_bytes, extra_bytes, data_bytes = unpack(block, position)
+        end = position + 40 + name_bytes + extra_bytes + data_bytes
+        if mark != b"MS\x03" or end > size:
+            break
+        position = end
     return position
 
 
@@ -86,7 +100,5 @@ def _may_begin_a_record(block: bytes) -> bool:
         return True
     length = clibmseed.ms3_detect(block, len(block), ffi.new("uint8_t *"))
     # Other records inside it mean that the length is wrong, and not the file short.
-    is_cut = length > len(block) and not any(
-        block.startswith(block[8:20], at + 8) for at in (128, 256, 512, 1024, 4096)
-    )
+    is_cut = length > len(block) and not FIRST_RECORD.search(block, 8)
     return is_cut or (length == 0 and len(block) < 256)
