@@ -23,3 +23,13 @@ def test_fields_may_touch_and_move_their_point():
 def test_a_spoiled_field_is_refused(field):
     with pytest.raises(ValueError, match="damaged"):
         fixed_width.parse(b"  1.5" + field + b"  2.5", 3, 5)
+
+
+def test_integers_may_touch():
+    assert fixed_width.parse(b"  12-345\n9999  -0\n", 4, 4).tolist() == [12, -345, 9999, 0]
+
+
+@pytest.mark.parametrize("field", [b"    ", b"   -", b" 1 2"])
+def test_a_spoiled_integer_is_refused(field):
+    with pytest.raises(ValueError, match="damaged"):
+        fixed_width.parse(b"  12" + field + b"  34", 3, 4)

@@ -1,11 +1,11 @@
 """Every figure that the public records' SOURCE.md tables give."""
 
-import re
 from datetime import UTC, datetime
 
 import pytest
 
-from domain.errors import InputError
+import ingest
+from ingest.source import Hints, SourceFile
 
 G = 9.80665
 
@@ -29,45 +29,77 @@ def tables(folder):
     return found
 
 
+def assert_points(header, words):
+    word = words.split()[0].title()
+    assert header.azimuth_deg == (int(word) % 360 if word.isdigit() else None)
+    assert (header.vertical, header.direction) == (word == "Up", word * (word in ("Tran", "Long")))
+
+
 def rows_with(folder, column):
     return [row for rows in tables(folder).values() for row in rows if column in row]
 
 
-@pytest.mark.parametrize(
-    ("path", "start"),
-    [
-        ("csmip/CE89146.V2", datetime(2012, 2, 13, 21, 6, 45, tzinfo=UTC)),
-        ("csmip/ce36456p_CE36456.V2", datetime(1983, 5, 2, 23, 42, 48, 200000, tzinfo=UTC)),
-        ("smc/0111a.smc", datetime(1989, 10, 18, 0, 4, tzinfo=UTC)),
-        ("peer-at2/RSN753_LOMAP_CLS000.AT2", None),
-        ("peer-at2/IELC180.AT2", None),
-    ],
-)
-def test_format_samples(real_data, read_path, path, start):
-    path = real_data / "formats" / path
-    for trace, row in zip(read_path(path), tables(path.parent)[path.name], strict=True):
-        peak = float(row["largest absolute value"]) * {"g": G, "cm/s2": 0.01}[row["unit"]]
-        assert (len(trace.values), trace.rate_hz) == (int(row["samples"]), int(row["rate Hz"]))
-        assert (trace.start, trace.peak) == (start, pytest.approx(peak, rel=1e-5))
+V0_M_S2 = 0.794729e-6 / 1.2 * G  # for one count, from that file's header
+SAMPLES = {  # the start, SI for one of the table's units, and what is asked for
+    "cosmos/NP1795-n.305.v0c": ("2019-05-05T06:47:39.932", V0_M_S2, ""),
+    "cosmos/Cosmos12TimeSeriesTest.v1": ("2005-06-16T20:53:04.4", 0.01, ""),
+    "cosmos/*.V2c": ("2018-11-30T17:29:39.137", 0.01, ""),
+    "csmip/CE89146.V1": ("2012-02-13T21:06:45", G, ""),
+    "csmip/CE89146.V2": ("2012-02-13T21:06:45", 0.01, ""),
+    "csmip/ce36456p_CE36456.V2": ("1983-05-02T23:42:48.2", 0.01, ""),
+    "esm/*.ASC": ("2019-07-28T16:09:05.7", 0.01, ""),
+    "knet/AOM*": ("as listed", 0.01, ""),
+    "miniseed/C*[ds]": ("as listed", 1, ""),
+    "peer-at2/*.AT2": (None, G, ""),
+    "sac/CRLZ*": ("as listed", 1, ""),
+    "sac/*.sac*": ("as listed", 1, "unit"),
+    "smc/0111a.smc": ("1989-10-18T00:04", 0.01, ""),
+}
 
 
-@pytest.mark.parametrize(
-    ("pattern", "words"),
-    [
-        ("csmip/*.V1", "V1"),
-        ("smc/891018*", "uneven"),
-        *[(f"{name.lower()}/*", name) for name in ("COSMOS", "ESM", "HDF5", "LVM", "SAC", "TDMS")],
-        *[("knet/*", "K-NET"), ("mat/*", "MATLAB"), ("miniseed/*", "miniSEED|StationXML")],
-        *[("toa5/*", "TOA5"), ("uff58/*", "UFF"), ("xlsx/*", "spreadsheet")],
-    ],
-)
-def test_other_formats_are_refused_by_name(real_data, read_path, pattern, words):
-    paths = [path for path in (real_data / "formats").glob(pattern) if path.name != "SOURCE.md"]
+@pytest.mark.parametrize("pattern", SAMPLES)
+def test_format_samples(real_data, pattern):
+    start, scale, lacks = SAMPLES[pattern]
+    paths = list((real_data / "formats").glob(pattern))
     assert paths
     for path in paths:
-        with pytest.raises(InputError) as refusal:
-            read_path(path, unit="g", rate_hz=100)
-        assert re.search(words, refusal.value.cause)
+        traces = ingest.survey([SourceFile("renamed", path)], Hints())
+        for trace, row in zip(traces, tables(path.parent)[path.name], strict=True):
+            peak = float(row["largest absolute value"].split()[0]) * scale
+            assert (len(trace.values), trace.rate_hz) == (int(row["samples"]), int(row["rate Hz"]))
+            assert (trace.peak, "".join(trace.lacks)) == (pytest.approx(peak, rel=1e-5), lacks)
+            if start == "as listed":
+                assert (trace.name, trace.start) == (row["channel"], utc(row["start"]))
+            else:
+                assert trace.start == (start and utc(start))
+
+
+def utc(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def test_miniseed_with_its_stationxml(real_data, read_path):
+    (trace,) = read_path(*(real_data / "formats/miniseed").glob("CI.CLC.*"))
+    assert (trace.quantity, trace.peak) == ("acceleration", pytest.approx(682232 / 213945))
+    assert trace.header.azimuth_deg == 90
+
+
+def test_miniseed_gaps(real_data, read_path):
+    path = real_data / "formats/miniseed/gaps.mseed"
+    (trace,), rows = read_path(path), tables(path.parent)[path.name]
+    assert trace.recorded == sum(int(row["samples"]) for row in rows)
+    for row in rows:
+        first = round((utc(row["start"]) - trace.start).total_seconds() * 200)
+        segment = trace.values[first : first + int(row["samples"])]
+        assert abs(segment).max() == int(row["largest absolute value"])
+
+
+def test_film_record(real_data, read_path):
+    (trace,) = read_path(real_data / "formats/smc/891018_1.sma-1.0444a.smc")
+    assert (trace.start, trace.flags) == (utc("1989-10-18T00:04"), ("jitter",))
+    assert trace.duration_s == pytest.approx(30.07, abs=0.01)
+    assert trace.recorded == pytest.approx(20624, rel=0.01)
+    assert trace.peak == pytest.approx(0.80191, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +120,8 @@ def test_bridge_zips(real_data, read_path, name, zips):
             assert len(trace.values) == int(row["samples"])
             assert trace.rate_hz == int(event["rate Hz"])
             assert trace.peak * 100 == pytest.approx(abs(float(row["peak cm/s2"])), abs=0.002)
+            assert trace.header.place == row["place (header)"]
+            assert_points(trace.header, row["direction"])
             # Brown Road's clocks are wrong by up to an hour.
             assert abs((trace.start - origin).total_seconds()) < (60 if zips == 7 else 3700)
 
@@ -100,6 +134,8 @@ def test_berkeley(real_data, read_path):
         assert (trace.name, len(trace.values), trace.rate_hz) == (row["file"], 8200, 200)
         assert trace.start == datetime(2018, 1, 4, 10, 39, tzinfo=UTC)
         assert trace.peak * 100 == pytest.approx(float(row["peak cm/s2"]), abs=0.006)
+        assert trace.header.place == row["place (header)"]
+        assert_points(trace.header, row["azimuth"])
 
 
 def test_imperial_county(real_data, read_path):
