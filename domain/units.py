@@ -85,7 +85,8 @@ _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600
 _FOREIGN = re.compile(
     r"mv/v|ma|raw|magnitudein.+|mn|ksi|kg|k?ohms?|ω|ut|w/m2|(rad|deg)/s2?"
     # Scaled or misspelt, as in "1e-3 g" and "m/s3".
-    r"|x?\d[\de-]*(g|gal)|(g|gal)[x/]-?\d[\de-]*|[x\de-]*([cmun]?m|in|ft)/s[\w/-]{0,5}"
+    r"|[x×]?\d[\de/,×x+-]*([mu]?g|gal)|([mu]?g|gal)[x×/]?-?\d[\de/,+-]+|([mu]?g|gal)[x×/]\d"
+    r"|[x×\de/,+-]*([cmun]?m|in|ft)/s[\w/×,+-]{0,9}"
 )
 # A power of ten after a unit. Other numbers are left alone: "x2" may be an axis.
 FACTOR = re.compile(r"[ (]*(?:[x×*/]|times) ?(?:10|0?[.,]\d|1e)", re.IGNORECASE)

@@ -54,9 +54,10 @@ def read_parquet(file: SourceFile) -> Table:
         found = [_reading(series, heading(names[series.name])) for series in first]
     columns: list[Column] = []
     labels: list[Column] = []
-    for cast, own_heading, is_label in filter(None, found):
-        with library_faults(file.name, "Parquet"):
-            values = first.select(cast).to_series()
+    readable = list(filter(None, found))
+    with library_faults(file.name, "Parquet"):
+        first = first.select(cast for cast, _, _ in readable)
+    for values, (cast, own_heading, is_label) in zip(first, readable, strict=True):
         is_text = values.dtype == pl.String
         stored = None if is_small else _InFile(file.name, scan.select(cast), rows, is_text)
         (labels if is_label else columns).append(Column(own_heading, values, stored))

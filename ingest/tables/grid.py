@@ -58,7 +58,9 @@ class Grid:
         return [Mark(flag, a, b + 1 / self.rate) for a, b in np.stack([starts, ends], 1).tolist()]
 
 
-def fit(times: Samples, lines: Indexes, noise: float, are_copies: AreCopies) -> Grid:
+def fit(
+    times: Samples, lines: Indexes, noise: float, is_dated: bool, are_copies: AreCopies
+) -> Grid:
     """`noise` is the times' floating-point error. The ValueError names the line at fault."""
     if (times[1:] > times[:-1]).all():
         return _spaced(times, lines, noise)
@@ -67,6 +69,12 @@ def fit(times: Samples, lines: Indexes, noise: float, are_copies: AreCopies) -> 
     steps = np.diff(rising)
     if (steps > 0).all():
         return replace(_spaced(rising, lines[rows], noise), rows=rows)
+    # Dated parts may be pasted in any order, but an elapsed time that goes back has been reset.
+    if not is_dated and np.count_nonzero(rising < rising[0]) > 2:
+        raise ValueError(
+            f"its time runs backward at line {lines[rows[np.argmax(rising < rising[0])]]}, to "
+            "before its start; give one time column that keeps rising, or split the file there"
+        )
     # Under coarse stamps, rows of one time are different samples, unless all are copies.
     repeats = np.flatnonzero(steps == 0)
     is_coarse = steps.min() == 0 and len(repeats) > RARE_SHARE * len(steps)
@@ -75,6 +83,7 @@ def fit(times: Samples, lines: Indexes, noise: float, are_copies: AreCopies) -> 
         return Grid(rate, float(rising[0]), rows=rows)
     del steps
     order = in_order(rising, rows, lines, are_copies)
+    del rising, rows
     if len(order.rows) < 2:
         raise ValueError("has the same time on every row")
     spaced = _spaced(times[order.rows], lines[order.rows], noise)

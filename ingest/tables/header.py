@@ -22,6 +22,7 @@ _STATED_UNIT = re.compile(rf'(?:^|[#%,;]) *"?(?:accel\w* |data )?units?{_IS}([^\
 _STATED_IN = re.compile(
     r'\baccel\w* in (?:units of )?(?![a-fh-uw-z]\b(?!/)|v[ -]+\w)([^\s,;"|]+)', re.I
 )  # a lone letter other than g is a direction, but for a V that ends the title
+_TIMES = re.compile(r"[ (]*(?:[x×*/]|times) ?(?!1\b(?![.,/]))[.,]?\d", re.I)
 _STATED_SCALE = re.compile(
     r"\b(?:scal(?:e|ing)[ _]?factor|multiplier|(?:multipl|divid)\w+ (?:\w+ ){0,3}by)"
     r'[\s":=,;|]*(?!1(?:[.,]0*)?(?![.,/]?[\de]))[.,]?\d[\d./]*(?P<rest>[^;"|\t]*)',
@@ -178,7 +179,7 @@ def _stated_any(line: str) -> bool:
 def _stated(titles: list[str]) -> Stated:
     units, rates_hz, zones = set[str](), set[float](), set[str]()
     for line in titles:
-        units.update(match[1] for match in _units_named(line) if _names_unit(match))
+        units.update(filter(None, (_unit_named(line, match) for match in _units_named(line))))
         if (match := _STATED_RATE.search(line)) and (match[1] or match[3]):
             rates_hz.add(float(match[2]))
         if (match := _STATED_ZONE.search(line)) and find_zone(match[1]):
@@ -192,15 +193,17 @@ def _stated(titles: list[str]) -> Stated:
     )
 
 
-def _names_unit(match: re.Match[str]) -> bool:
-    """In "Unit: C", the letter is more likely a logger's than degrees."""
+def _unit_named(title: str, match: re.Match[str]) -> str | None:
+    if match[1] != (whole := _to_cell_end(title, match)) and find_unit(whole):
+        return whole  # such as "cm per s2"
+    # In "Unit: C", the letter is more likely a logger's name than degrees.
     is_label = len(match[1]) == 1 and not _is_unit(match[1]) and "units" not in match[0].lower()
-    return bool(find_unit(match[1])) and not is_label
+    return match[1] if find_unit(match[1]) and not is_label else None
 
 
 def _scale(title: str) -> str | None:
     for match in _units_named(title):
-        if find_unit(match[1]) and FACTOR.match(title, match.end()):
+        if find_unit(match[1]) and _TIMES.match(title, match.end()):
             return _to_cell_end(title, match)
     scale = _STATED_SCALE.search(title)
     return scale[0].strip(" ,\r") if scale and "/" not in scale["rest"] else None

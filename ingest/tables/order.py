@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from domain.trace import Samples
 from ingest.tables.table import Indexes
@@ -43,22 +44,9 @@ def usual_step(steps: Samples, share: float = 0.5) -> float:
 def in_order(times: Samples, rows: Indexes, lines: Indexes, are_copies: AreCopies) -> Order:
     """`times` are those of `rows`. Refuses where shared times are too many to be an accident."""
     is_late = np.append(False, times[1:] <= np.maximum.accumulate(times)[:-1])
-    late, on_time = np.flatnonzero(is_late), times[~is_late]
-    after = np.searchsorted(on_time, times[late]).clip(0, len(on_time) - 1)
-    before = np.maximum(after - 1, 0)
-    # Not quite half way, so that rounding does not send the rows of one stretch to both sides.
-    is_before = times[late] - on_time[before] < 0.999 * (on_time[after] - times[late])
-    nearest = on_time[np.where(is_before, before, after)]
-    # A late row either repeats a time, to within half a step, or fills a hole.
-    is_near = np.abs(nearest - times[late]) <= 0.501 * usual_step(np.diff(times))
-    settled = times.copy()
-    settled[late[is_near]] = nearest[is_near]
-    ranked = np.argsort(settled, kind="stable")
-    is_first = np.append(True, np.diff(settled[ranked]) > 0)
-    twins = ranked[~is_first]
-    order = Order(
-        rows[ranked[is_first]], rows[twins], np.flatnonzero(~is_first) - np.arange(len(twins)) - 1
-    )
+    late = np.flatnonzero(is_late)
+    order = _ordered(_settled(times, is_late), rows)
+    twins = order.twins
 
     repeats = np.flatnonzero(times[1:] == times[:-1]) + 1
     is_coarse = len(repeats) > max(RARE_SHARE * len(times), 2)
@@ -74,3 +62,26 @@ def in_order(times: Samples, rows: Indexes, lines: Indexes, are_copies: AreCopie
             "with other values; save each recording as a file of its own"
         )
     return order
+
+
+def _settled(times: Samples, is_late: NDArray[np.bool_]) -> Samples:
+    """A late row either repeats a time, to within half a step, or fills a hole."""
+    half_step = 0.501 * usual_step(np.diff(times))
+    late, on_time = times[is_late], times[~is_late]
+    after = np.searchsorted(on_time, late).clip(0, len(on_time) - 1)
+    before = np.maximum(after - 1, 0)
+    # Not quite half way, so that rounding does not send the rows of one stretch to both sides.
+    is_before = late - on_time[before] < 0.999 * (on_time[after] - late)
+    nearest = on_time[np.where(is_before, before, after)]
+    del on_time
+    settled = times.copy()
+    settled[is_late] = np.where(np.abs(nearest - late) <= half_step, nearest, late)
+    return settled
+
+
+def _ordered(times: Samples, rows: Indexes) -> Order:
+    """Sorts `times` in place."""
+    rows = rows[np.argsort(times, kind="stable")]
+    times.sort(kind="stable")
+    twins = np.flatnonzero(times[1:] == times[:-1]) + 1
+    return Order(np.delete(rows, twins), rows[twins], twins - np.arange(len(twins)) - 1)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from domain.trace import Samples
+from domain.units import seconds_in
 from ingest import limits
 from ingest.tables import cells
 from ingest.tables.clock import time_columns
@@ -15,7 +16,8 @@ from ingest.tables.table import Column, Indexes, Table
 
 _KEY_NAME = re.compile(
     r"(?:(?:channel|chan|ch|sensor|device|node|logger|station|axis|component|variable|parameter"
-    r"|field|metric|measurement|series|signal|tag|location)[ _-]?(?:id|name|no\.?|number)?|id|name)"
+    r"|field|metric|measurement|series|signal|tag|source|location)"
+    r"[ _-]?(?:id|name|no\.?|number)?|id|name)"
 )
 _UNIT_NAME = re.compile(r"units?|uom|eu")
 
@@ -98,7 +100,7 @@ def groups(
         column
         for column in measured
         if len(measured) > 1
-        and not column.heading.unit
+        and not (column.heading.unit or seconds_in(column.heading.name))
         and (is_mixed or _has_name(column, _KEY_NAME))
         and not (column.head % 1).any()
     ]
@@ -172,10 +174,13 @@ def _telling(keys: list[_Key], times: Samples | None) -> list[_Key]:
 
 
 def _takes_turns(key: _Key) -> bool:
-    turn, codes = len(key.labels), key.codes
+    """Whether each label is mostly followed by one other, though some rows are lost."""
+    turn, codes = len(key.labels), key.codes[:100_000].astype(np.int64)
     if len(codes) < 3 * turn:
         return False
-    return bool(np.mean(codes[turn:] == codes[:-turn]) > 0.9 > 0.1 > np.mean(np.diff(codes) == 0))
+    followers = np.bincount(codes[:-1] * turn + codes[1:], minlength=turn**2).reshape(turn, turn)
+    np.fill_diagonal(followers, 0)
+    return bool(followers.max(axis=1).sum() / (len(codes) - 1) > (0.7 if len(codes) > 100 else 0.9))
 
 
 def _mixed(times: Samples, codes: Indexes | None) -> int:

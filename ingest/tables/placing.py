@@ -91,7 +91,7 @@ class Placer:
 
         lines = self._lines if rows is None else self._lines[rows]
         try:
-            return grid.fit(times, lines, self._clock.noise, are_copies)
+            return grid.fit(times, lines, self._clock.noise, bool(self._clock.origin), are_copies)
         except ValueError:
             steps = np.diff(times)
             if not (self._clock.lacks and (np.abs(steps) > 60).any() and (steps > 0).any()):

@@ -62,18 +62,24 @@ def _readings(table: Table, hints: Hints) -> Iterator[Reading]:
             for group in part.groups
         ]
         for column in part.columns:
-            cells = column.numbers()
-            values = cells.to_numpy()
-            is_blank = cells.is_null().to_numpy() if cells.null_count() else None
-            _check_all_timed(values, part.rows, table.lines)
-            for group, placer in zip(part.groups, placers, strict=True):
+            for placed in _for_each_group(column, part, placers, table.lines):
                 named = next(names)
-                placed = placer.place(values, is_blank) if placer else _untimed(values, part, group)
                 if placed is None:
                     continue
                 if clock and not clock.is_seconds:
                     _check_one_rate(placed, unscaled)
                 yield _reading(table, clock, named, placed, column is magnitude)
+
+
+def _for_each_group(
+    column: Column, part: _Part, placers: Sequence[Placer | None], lines: Indexes
+) -> Iterator[Placed | None]:
+    cells = column.numbers()
+    values = cells.to_numpy()
+    is_blank = cells.is_null().to_numpy() if cells.null_count() else None
+    _check_all_timed(values, part.rows, lines)
+    for group, placer in zip(part.groups, placers, strict=True):
+        yield placer.place(values, is_blank) if placer else _untimed(values, part, group)
 
 
 def _is_list(table: Table) -> bool:

@@ -202,7 +202,7 @@ def test_a_header_that_does_not_fit_is_not_overruled_by_a_hint(read):
         read("time (s),roof (cm/s2)\n" + ROWS, unit="g")
 
 
-@pytest.mark.parametrize("unit", ["ohm", "m/s3", "1e-3 g", "g x 0.001"])
+@pytest.mark.parametrize("unit", ["ohm", "m/s3", "1e-3 g", "1/1000 g", "g x 0.001"])
 def test_a_unit_that_cannot_be_converted_is_not_overruled_by_a_hint(read, unit):
     text = f"t (s),roof ({unit})\n0,1\n1,2\n"
     (trace,) = read(text, unit="g")
@@ -227,6 +227,7 @@ def test_everything_that_lacks_is_asked_for_at_once(read):
     "title",
     [
         "Units: g x 0.001",
+        "Units: g x 2",
         "Units: g (×1000)",
         "Acceleration in cm/s2 * 100",
         "Scale factor: 1/1000",
@@ -287,10 +288,11 @@ def test_a_short_unit_counts_where_the_structure_names_the_rest(read):
     [
         ("# units = counts", "counts", 2),
         ("Units: mV (24 bit)", "voltage", 0.002),
+        ("Units: cm per s2", "acceleration", 0.02),
         ("Acceleration in V", "voltage", 2),
     ],
 )
-def test_a_raw_unit_in_a_title_is_not_overruled_by_a_hint(read, title, quantity, peak):
+def test_a_unit_in_a_title_is_not_overruled_by_a_hint(read, title, quantity, peak):
     (trace,) = read(f"{title}\nt (s),roof\n0,1\n0.5,2\n", unit="g")
     assert (trace.quantity, trace.peak) == (quantity, peak)
 

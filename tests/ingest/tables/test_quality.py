@@ -125,3 +125,8 @@ def test_long_steps_may_be_declared_no_gaps():
     assert np.isnan(evened(times_s, [times_s])[2][0][4:10]).all()
     with pytest.raises(ValueError, match="do not rise"):
         evened(times_s[::-1], [times_s])
+
+
+def test_an_elapsed_time_that_wraps_is_not_sorted(read):
+    with pytest.raises(InputError, match="backward at line 102, to before its start"):
+        read(table([(5900 + n) % 6000 / 100 for n in range(400)], range(400)))

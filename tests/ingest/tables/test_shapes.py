@@ -97,3 +97,12 @@ def test_a_sparse_column_keeps_its_rate(read, empty):
     np.testing.assert_array_equal(
         slow.values, [np.nan if n == 53 else n for n in range(3, 200, 10)]
     )
+
+
+@pytest.mark.parametrize(("key", "labels"), [("what", "abc"), ("sensor", "123")])
+def test_sensors_that_take_turns_and_lose_rows(read, key, labels):
+    kept = np.flatnonzero(np.random.default_rng(0).random(900) > 0.1)
+    rows = [(f"{n / 300:.5f}", labels[n % 3], n % 3 + 0.5) for n in kept]
+    traces = read(lines(f"time (s),{key},value (m/s2)", rows))
+    found = {t.name: (t.rate_hz, np.nanmin(t.values), t.peak) for t in traces}
+    assert found == {label: (100, n + 0.5, n + 0.5) for n, label in enumerate(labels)}
