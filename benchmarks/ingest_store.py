@@ -133,7 +133,7 @@ def _zooms(record: Any) -> dict[str, float]:
         from_s = (max(ZOOMS_S) - length_s) / 3
 
         def fetch() -> None:
-            assert client.get(url, {"from_s": from_s, "to_s": from_s + length_s}).status_code == 200
+            assert client.get(f"{url}?from_s={from_s}&to_s={from_s + length_s}").status_code == 200
 
         return best_s(fetch, repeats=3)
 

@@ -11,6 +11,7 @@ from shm_portal.records.readings import Readings
 
 CHANNELS_PER_PAGE = 32
 LONGEST_S = 1e12
+CORRECTED = "Applies each channel's dated sensitivity, offset, gain and polarity."
 
 
 class Selection(BaseModel):
@@ -22,9 +23,6 @@ class Selection(BaseModel):
     end: AwareDatetime | None = Field(None, description="With its zone, in place of to_s.")
     channel: list[str] = Field(
         [], description="Its name in the file or on the structure; repeat for more. All by default."
-    )
-    corrected: bool = Field(
-        True, description="Applies each channel's dated sensitivity, offset, gain and polarity."
     )
 
     @model_validator(mode="after")
@@ -51,11 +49,14 @@ class Selection(BaseModel):
 
 
 class ZoomSelection(Selection):
+    corrected: bool = Field(True, description=CORRECTED)
     points: int = Field(1000, ge=10, le=4000, description="About the most for each channel.")
     page: int = Field(1, ge=1, description=f"Of {CHANNELS_PER_PAGE} channels each.")
 
 
 class ExportSelection(Selection):
+    # Off, so that an export which is uploaded again does not take its gains twice.
+    corrected: bool = Field(False, description=CORRECTED)
     format: Literal["csv", "miniseed"] = "csv"
 
 

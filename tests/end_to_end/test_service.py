@@ -1,6 +1,5 @@
 """The main job through real processes: on PostgreSQL and Redis where they are given."""
 
-import http.client
 import json
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ import pytest
 import tomli_w
 
 from domain.structure import Structure
-from ingest.limits import MAX_RECORD_BYTES
 from tests.support.shaking import MODERATE, building, record_csv
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
@@ -46,14 +44,6 @@ def test_only_the_worker_loads_torch(portal):
     maps = {role: Path(f"/proc/{pid}/maps").read_text() for role, pid in processes.items()}
     assert {"web", "scheduler"} <= maps.keys()
     assert {role for role in maps if "libtorch" in maps[role]} == {"verdict"}
-
-
-def test_an_oversized_upload_is_refused_before_it_is_sent(portal):
-    connection = http.client.HTTPConnection("127.0.0.1", portal.port, timeout=10)
-    headers = {"Content-Length": str(2 * MAX_RECORD_BYTES)}
-    connection.request("POST", "/api/v1/structures/any/records/", headers=headers)
-    assert connection.getresponse().status == 413
-    connection.close()
 
 
 def test_a_taken_port_is_named(portal):

@@ -26,6 +26,9 @@ READS = {
     "assessment",
     "assessment-toml",
     "timeline",
+    "record-signals",
+    "record-zoom",
+    "record-export",
 }
 FORMS = {
     "structure-add",

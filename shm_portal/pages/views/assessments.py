@@ -20,6 +20,7 @@ from shm_portal.pages.timeline import deciding_first, timeline_figure
 from shm_portal.pages.views.access import structure_of, user_of
 from shm_portal.pages.views.structures import toml_download
 from shm_portal.records import samples
+from shm_portal.records.chunks import Replaced
 from shm_portal.triage import queries
 
 MOST_PLOTTED_SAMPLES = 20_000_000  # 160 MB, in the web process
@@ -93,7 +94,8 @@ def as_toml(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
 @require_safe
 def figure(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
     assessment = _assessment_of(request, assessment_id)
-    if _why_not_plotted(assessment):
+    result = assessment.outcome()
+    if _why_not_plotted(assessment) or not result.directions:
         raise Http404
     window = shown = None
     if request.GET:
@@ -103,7 +105,7 @@ def figure(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
         window = view.cleaned_data["from_s"], view.cleaned_data["to_s"]
         shown = view.cleaned_data["show"]
     series, marks = _plotted(assessment)
-    return JsonResponse(timeline_figure(assessment.outcome(), series, window, shown, marks))
+    return JsonResponse(timeline_figure(result, series, window, shown, marks))
 
 
 def _why_not_plotted(assessment: Assessment) -> str:
@@ -120,7 +122,10 @@ def _why_not_plotted(assessment: Assessment) -> str:
 def _plotted(assessment: Assessment) -> tuple[list[Series], dict[str, list[Mark]]]:
     """Kept, so that a zoom does not measure the window again. An assessment never changes."""
     window, structure = assessment.window, assessment.described()
-    traces = samples.load_traces(window.record, window.offset_s, window.end_s)
+    try:
+        traces = samples.load_traces(window.record, window.offset_s, window.end_s)
+    except Replaced as error:
+        raise Http404 from error
     if _why_not_plotted(assessment):  # read anew just now
         raise Http404
     series = timeline(structure, traces)

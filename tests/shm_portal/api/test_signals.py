@@ -73,7 +73,7 @@ def test_readings_take_the_settings_of_their_own_time(api, stored, edit, points)
         "sensitivity 2 V/g, offset 0.5",
         "sensitivity 2 V/g, offset 0.5, gain 50, polarity reversed from 2024-03-09 23:50 UTC",
     ]
-    response = api.get(f"{url}export/")
+    response = api.get(f"{url}export/", {"corrected": "true"})
     assert "-corrected.csv" in response["Content-Disposition"]
     (trace,) = ingest.read([SourceFile("a", downloaded(response))], Hints())
     np.testing.assert_allclose(trace.values, expected, 1e-7)
@@ -81,6 +81,8 @@ def test_readings_take_the_settings_of_their_own_time(api, stored, edit, points)
     (series,) = api.get(f"{url}zoom/", {"points": points, "corrected": "false"}).json()["results"]
     assert_is_envelope(series, NOISE, 100)
     assert (series["unit"], series["corrections"]) == ("V", [])
+    (trace,) = ingest.read([SourceFile("a", downloaded(api.get(f"{url}export/")))], Hints())
+    np.testing.assert_allclose(trace.values, NOISE, 1e-7)  # uploaded again, it is corrected once
 
 
 def test_a_retired_channel_corrects_nothing(api, stored, edit):
