@@ -2,12 +2,15 @@
 
 import re
 
+import numpy as np
 import pytest
 from rest_framework.test import APIClient
 
+from domain.trace import Trace
 from shm_portal.agencies.models import Role
 from shm_portal.api.urls import urlpatterns
 from tests.support.fixtures import api_client
+from tests.support.storing import store
 
 CALLS = [
     (method, str(route.pattern))
@@ -19,7 +22,7 @@ CALLS = [
 
 @pytest.fixture
 def call(send):
-    record = send(b"private bytes")
+    record = store(send(b"private bytes"), [Trace("roof", np.arange(9.0), 100)])
     values = {"slug": "town-hall", "record_id": record.pk, "file_id": record.files.get().pk}
 
     def call(client, method, route):
