@@ -21,6 +21,8 @@ def _known_sensitivity(spelling: str) -> str:
 
 
 def _in_utc(moment: datetime) -> datetime:
+    if not 1800 < moment.year < 9000:
+        raise ValueError(f"the year {moment.year} is not plausible")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -125,6 +127,11 @@ class Channel(Value):
             if moment is None or change.since <= moment:
                 settings |= change.model_dump(exclude={"since", "note"}, exclude_none=True)
         return self.model_copy(update=settings) if self.changes else self
+
+    def without_changes_after(self, moment: datetime) -> Self:
+        retired_on = self.retired_on if (self.retired_on or date.max) <= moment.date() else None
+        changes = tuple(change for change in self.changes if change.since <= moment)
+        return self.model_copy(update={"changes": changes, "retired_on": retired_on})
 
     @property
     def keys(self) -> tuple[str, ...]:

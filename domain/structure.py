@@ -155,10 +155,7 @@ class Structure(Value):
 
     def without_changes_after(self, moment: datetime) -> Self:
         """For an undated record, which cannot be later than its arrival."""
-        channels = tuple(
-            c.model_copy(update={"changes": tuple(x for x in c.changes if x.since <= moment)})
-            for c in self.channels
-        )
+        channels = tuple(channel.without_changes_after(moment) for channel in self.channels)
         return self.model_copy(update={"channels": channels})
 
     def _direction(self, azimuth_deg: float) -> Direction:

@@ -91,3 +91,15 @@ def test_a_waiting_record_is_stored_for_its_preview_with_its_faults(assessed):
     assert (record.status, record.lacks) == ("needs_input", ["channels"])
     marks = [row.marks for row in samples.current(record)]
     assert marks == [[], [{"flag": "gap", "start_s": 10.0, "end_s": 12.0}]]
+
+
+def test_retiring_a_sensor_later_does_not_clear_an_undated_record(assessed, edit, run_jobs, state):
+    base, roof = continuous({5: QUIET}, duration_s=60, start=None)
+    spare = {"name": "spare", "height_m": 7, "azimuth_deg": 90}
+    edit(channels=[*building().channels, spare])
+    record = assessed(write_csv([base, roof]))
+    for days, expected in ((1, "unknown"), (0, "none")):
+        retired_on = record.uploaded_at.date() + timedelta(days=days)
+        edit(channels=[*building().channels, spare | {"retired_on": retired_on}])
+        run_jobs()
+        assert state().damage_class == expected
