@@ -134,7 +134,7 @@ class Channel(Value):
         return self.model_copy(update={"changes": changes, "retired_on": retired_on})
 
     @property
-    def keys(self) -> tuple[str, ...]:
+    def name_keys(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name_key(name) for name in (self.name, *self.aliases)))
 
     @property

@@ -51,7 +51,7 @@ def clues_in(structure: Structure, traces: Sequence[Trace]) -> list[Clues]:
 
 def lasting_names(traces: Sequence[Trace]) -> list[str]:
     """For each, the name by which the same logger's next file will call it."""
-    uses = Counter(key for trace in traces for key in set(trace.keys))
+    uses = Counter(key for trace in traces for key in set(trace.name_keys))
     names = []
     for trace in traces:
         is_dated = without_date(trace.name) != trace.name

@@ -108,7 +108,7 @@ def mapped(structure: Structure, found: Sequence[Found], mapping: Mapping, past:
     decided = []
     for one in found:
         with noting(one.trace.name):
-            if decision := decisions.pop(one.trace.keys[0], None) or _implied(one, mapping):
+            if decision := decisions.pop(one.trace.name_keys[0], None) or _implied(one, mapping):
                 if _undoes_match(one, decision):  # first, so that two can be swapped
                     memory.release(one)
                 decided.append((one, decision))
@@ -149,7 +149,7 @@ def _implied(one: Found, mapping: Mapping) -> Decision | None:
 def _undoes_match(one: Found, decision: Decision) -> bool:
     if one.status != "matched" or not one.channel:
         return False
-    same = decision.channel is None or name_key(decision.channel) in one.channel.keys
+    same = decision.channel is None or name_key(decision.channel) in one.channel.name_keys
     return decision.action != "match" or not same
 
 

@@ -15,7 +15,7 @@ RAW_QUANTITIES = ("counts", "voltage")
 
 class Named(Protocol):
     @property
-    def keys(self) -> tuple[str, ...]:
+    def name_keys(self) -> tuple[str, ...]:
         """The key of its name, then those of its aliases."""
 
 
@@ -28,9 +28,9 @@ def candidates(
     """By channel name, for the channels found. More than one trace means that it is unclear."""
     by_name: dict[str, list[AnyNamed]] = {}
     by_alias: dict[str, list[AnyNamed]] = {}
-    taken = {key for channel in channels for key in channel.keys}
+    taken = {key for channel in channels for key in channel.name_keys}
     for trace in traces:
-        name, *aliases = trace.keys
+        name, *aliases = trace.name_keys
         by_name.setdefault(name, []).append(trace)
         # A trace that is named as one channel is not also another by its file's name.
         for alias in set() if name in taken else set(aliases):
@@ -38,7 +38,7 @@ def candidates(
     found = {}
     for channel in channels:
         for known in (by_name, by_alias):
-            if named := {id(t): t for key in channel.keys for t in known.get(key, ())}:
+            if named := {id(t): t for key in channel.name_keys for t in known.get(key, ())}:
                 found[channel.name] = list(named.values())
                 break
     return found

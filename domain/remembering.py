@@ -24,7 +24,7 @@ class Memory:
     def __init__(self, structure: Structure, found: Sequence[Found], past: Past) -> None:
         self._before, self._past = structure, past
         self._channels = {channel.name: channel for channel in structure.channels}
-        self._owners = {key: c.name for c in structure.channels for key in c.keys}
+        self._owners = {key: c.name for c in structure.channels for key in c.name_keys}
         self._ignored = {name_key(name): name for name in structure.ignored_channels}
         traces = [one.trace for one in found]
         self._lasting = dict(zip((t.name for t in traces), lasting_names(traces), strict=True))
@@ -45,7 +45,7 @@ class Memory:
         return Structure.model_validate(dict(self._before) | settings)
 
     def uses(self, one: Found) -> bool:
-        return any(key in self._owners for key in one.trace.keys)
+        return any(key in self._owners for key in one.trace.name_keys)
 
     def against(self, one: Found, channel: Channel) -> list[str]:
         then, earlier = channel.at(self._past.moment), self._past.nearest(channel)
@@ -73,9 +73,9 @@ class Memory:
         if self._past.held_beside(channel, trace):
             raise ValueError(f"another record holds both it and {owner}, so they are two sensors")
         self._holders[owner] = {trace.name}
-        for key in trace.keys:
+        for key in trace.name_keys:
             self._ignored.pop(key, None)
-        if name_key(alias) in channel.keys:
+        if name_key(alias) in channel.name_keys:
             return channel
         return self._save(channel, aliases=(*channel.aliases, alias))
 
@@ -131,7 +131,7 @@ class Memory:
     def release(self, one: Found) -> None:
         """Undoes a mistaken alias."""
         assert one.channel
-        channel, keys = self._channels[one.channel.name], one.trace.keys
+        channel, keys = self._channels[one.channel.name], one.trace.name_keys
         if name_key(channel.name) in keys:
             raise ValueError(
                 f"{channel.name} is that channel's own name; rename or retire the channel instead"
@@ -166,7 +166,7 @@ class Memory:
     def _save(self, channel: Channel, **settings: Any) -> Channel:
         channel = Channel.model_validate(channel.model_dump() | settings)
         self._channels[channel.name] = channel
-        self._owners |= dict.fromkeys(channel.keys, channel.name)
+        self._owners |= dict.fromkeys(channel.name_keys, channel.name)
         return channel
 
 

@@ -36,7 +36,7 @@ class Past:
     def _by_key(self) -> dict[str, list[Sighting]]:
         index = defaultdict(list)
         for sighting in self.sightings:
-            for key in set(sighting.trace.keys):
+            for key in set(sighting.trace.name_keys):
                 index[key].append(sighting)
         return index
 
@@ -44,12 +44,12 @@ class Past:
         return list({id(s): s for key in keys for s in self._by_key.get(key, ())}.values())
 
     def of(self, channel: Channel) -> list[Sighting]:
-        return self.named(channel.keys)
+        return self.named(channel.name_keys)
 
     def held_beside(self, channel: Channel, trace: Trace) -> bool:
         """Whether one record has the channel and, apart from it, a trace of this name."""
         own = {sighting.record: sighting for sighting in self.of(channel)}
-        return any(own.get(s.record, s) is not s for s in self.named(trace.keys[:1]))
+        return any(own.get(s.record, s) is not s for s in self.named(trace.name_keys[:1]))
 
     def has_confirmed(self, channel: Channel, trace: Trace) -> bool:
         """Whether an engineer has already seen this header beside the channel as it is set."""

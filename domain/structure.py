@@ -143,7 +143,7 @@ class Structure(Value):
 
     @model_validator(mode="after")
     def _channel_names_differ(self) -> Self:
-        for name, count in Counter(key for c in self.channels for key in c.keys).items():
+        for name, count in Counter(key for c in self.channels for key in c.name_keys).items():
             if count > 1:
                 raise ValueError(f"{count} channels are named {name}")
         return self

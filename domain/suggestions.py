@@ -69,7 +69,7 @@ def suggest(structure: Structure, traces: Sequence[Trace], past: Past) -> list[F
         one = Found(trace, "unmatched", draft, lacks=_lacks(trace, None))
         if channel := channel_of.get(id(trace)):
             one = _matched(structure, one, channel, matched[channel.name], past)
-        elif ignored.intersection(trace.keys):
+        elif ignored.intersection(trace.name_keys):
             one = replace(one, status="ignored")
         found.append(one)
 

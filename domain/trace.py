@@ -106,7 +106,7 @@ class Trace:
         return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
 
     @property
-    def keys(self) -> tuple[str, ...]:
+    def name_keys(self) -> tuple[str, ...]:
         return tuple(name_key(name) for name in (self.name, *self.aliases))
 
 

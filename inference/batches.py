@@ -37,7 +37,7 @@ def quietly(stage: str, done: int, total: int) -> None:
 
 
 def _one_thread() -> None:
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
 

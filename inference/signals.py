@@ -1,10 +1,13 @@
 """Filtering, integration and envelopes."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
+from threadpoolctl import ThreadpoolController
 
 from domain.trace import Samples
 
@@ -13,6 +16,16 @@ Complex = NDArray[np.complex128]
 
 FILTER_ORDER = 4
 LONGEST_BRIDGED_S = 0.05
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products: on busy cores, threads wait ten times longer than they work."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def runs(mask: Mask) -> list[tuple[int, int]]:

@@ -54,8 +54,8 @@ def _coincide(first: Trace, second: Trace) -> bool:
 
 def _are_separate(traces: Sequence[Trace], wanted: Collection[str]) -> bool:
     """Files that give one name to different sensors, as "acceleration" in roof.csv and base.csv."""
-    if traces[0].keys[0] not in wanted:
-        meant = {next((key for key in trace.keys if key in wanted), None) for trace in traces}
+    if traces[0].name_keys[0] not in wanted:
+        meant = {next((key for key in trace.name_keys if key in wanted), None) for trace in traces}
         if len(meant) > 1:
             return True
     if len({(trace.quantity, trace.start is None) for trace in traces}) > 1:

@@ -32,7 +32,7 @@ def survey(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> l
     saved = {
         key: Saved(c.unit, c.rate_hz, bool(c.at(None).sensitivity), c.quantity)
         for c in structure.channels
-        for key in c.keys
+        for key in c.name_keys
     }
     traces = ingest.survey(
         files,

@@ -18,7 +18,7 @@ from inference.evidence.axis import AxisEvidence, measure_axis
 from inference.evidence.coverage import Coverage, coverage
 from inference.evidence.drift import Settings
 from inference.evidence.layout import Sensor, levels_of
-from inference.signals import peak
+from inference.signals import one_blas_thread, peak
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Evidence:
     peak_m_s2: float | None
 
 
+@one_blas_thread()
 def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
     aligned = align(structure, traces)
     at_odds = disagreements(structure, aligned.axes, aligned.rate_hz)

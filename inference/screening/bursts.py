@@ -109,7 +109,7 @@ def _are_apart(channels: Sequence[Activity], first: Span, second: Span, seen: Ma
         return apart_s > LONGEST_OUTAGE_S
     # An aftershock that barely rises from the coda would seem to start during the shaking.
     loudness = (np.nanmedian(_loudness(channels, quake, between)) for quake in (first, second))
-    return apart_s > 3 * MARGIN_S or max(loudness) < QUIET_SHARE
+    return apart_s > 3 * MARGIN_S or bool(max(loudness) < QUIET_SHARE)
 
 
 def _cut_in_quiet(

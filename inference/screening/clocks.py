@@ -12,7 +12,7 @@ from domain.period import expected_period_s
 from domain.structure import Structure
 from domain.timing import begins_s, shifted
 from domain.trace import Samples, Trace, name_key
-from inference.signals import Motion, peak
+from inference.signals import Motion, one_blas_thread, peak
 
 LONGEST_S = 1800.0  # of a trace that is compared
 GRID_HZ = 100.0
@@ -25,6 +25,7 @@ REAL_LAG_S = 0.3  # floors lag the ground by as much
 MOST_PAIRS = 12
 
 
+@one_blas_thread()
 def offsets_s(
     structure: Structure, traces: Sequence[Trace], matched: Sequence[tuple[Channel, Trace]]
 ) -> dict[str, float]:

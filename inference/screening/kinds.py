@@ -67,7 +67,7 @@ def _is_local(live: Sequence[Activity], moved: Sequence[Activity], span: slice) 
 
 def _is_lasting(moved: Sequence[Activity], span: slice) -> bool:
     level = np.fmax.reduce([channel.level[span] for channel in moved]) if moved else np.zeros(0)
-    return len(level) >= SHORTEST_WIND_S and np.nanmedian(level) > 0.15 * peak(level)
+    return len(level) >= SHORTEST_WIND_S and bool(np.nanmedian(level) > 0.15 * peak(level))
 
 
 def _why_a_knock(moved: Sequence[Activity], span: slice, is_local: bool) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from domain.trace import Mark, Trace
 from inference.evidence import faults
 from inference.screening.seconds import Seconds, seconds_of
-from inference.signals import Mask, runs, widen
+from inference.signals import Mask, one_blas_thread, runs, widen
 
 WHOLE_S = 300.0  # a longer trace is screened only around what stands out
 MARGIN_S = 15
@@ -16,6 +16,7 @@ MOST_SPANS = 40
 MOST_MARKS = 100  # of one flag; beyond it, neighbours are drawn as one
 
 
+@one_blas_thread()
 def annotated(trace: Trace) -> Trace:
     """With the flags and marks that its samples show."""
     marks = _marks("gap", np.isnan(trace.values), 1 / trace.rate_hz)

@@ -119,7 +119,7 @@ class StoredTrace(models.Model):
         return self.name
 
     @property
-    def keys(self) -> tuple[str, ...]:
+    def name_keys(self) -> tuple[str, ...]:
         return tuple(name_key(name) for name in (self.name, *self.aliases))
 
     @property

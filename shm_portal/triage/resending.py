@@ -45,7 +45,7 @@ def has_corrected_names(record: Record, resent: Sequence[RecordFile]) -> bool:
     kept = list(record.files.all())
     if {(f.name, f.sha256) for f in kept} == {(f.name, f.sha256) for f in resent}:
         return False
-    channels = {key: c.name for c in record.structure.describe().channels for key in c.keys}
+    channels = {key: c.name for c in record.structure.describe().channels for key in c.name_keys}
 
     def named_channels(files: Sequence[RecordFile]) -> int:
         keys = {name_key(name) for file in files for name in file_names(file.name)}

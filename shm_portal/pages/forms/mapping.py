@@ -81,7 +81,7 @@ class RowForm(forms.Form):
 
     def clean(self) -> None:
         values = self.cleaned_data
-        if name_key(values.get("found", "")) != self.one.trace.keys[0]:
+        if name_key(values.get("found", "")) != self.one.trace.name_keys[0]:
             raise forms.ValidationError("The record has been read again. Reload this page.")
         action, _, channel = values.get("choice", "").partition(":")
         if self.errors or not action:
@@ -116,7 +116,7 @@ def _choices(one: Found, free: list[str]) -> Iterator[tuple[str, str]]:
     own = [one.channel.name] if one.channel else []
     if one.is_disputed or one.status == "unmatched":
         yield "", "Choose…" if one.is_disputed else "Decide later"
-    is_own_name = one.status == "matched" and name_key(own[0]) in one.trace.keys
+    is_own_name = one.status == "matched" and name_key(own[0]) in one.trace.name_keys
     for name in own if is_own_name else dict.fromkeys(own + free[:LISTED_CHANNELS]):
         yield f"match:{name}", f"The channel {name}"
     if not is_own_name:

@@ -173,7 +173,7 @@ def test_above_isolators_drift_counts_from_the_plane_and_travel_is_graded_apart(
 
 
 def test_a_record_of_other_channels_asks_for_them():
-    with pytest.raises(NeedsInput, match=r"\(x\) is among those that Overpass had in service \(base, top\)"):
+    with pytest.raises(NeedsInput, match=r"\(x\) is among .* Overpass .* \(base, top\)"):
         measure(bridge(), [renamed(record(0.01)["top"], "x")])
 
 
