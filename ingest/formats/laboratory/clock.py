@@ -84,7 +84,10 @@ def moment(number: float) -> datetime | None:
     if not (calendar := _calendar(number, None)):
         return None
     scale_s, in_1970, is_utc = calendar
-    return (_UNIX if is_utc else _WALL) + timedelta(seconds=(number - in_1970) * scale_s)
+    seconds = (number - in_1970) * scale_s
+    if is_utc:
+        return _UNIX + timedelta(seconds=seconds)
+    return _WALL + timedelta(seconds=round(seconds, 4))  # a day number is no finer
 
 
 def times_of(values: NDArray[Any], name: str = "", unit: str | None = None) -> Times:

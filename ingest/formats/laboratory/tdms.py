@@ -71,13 +71,14 @@ def _readings(source: str, segments: "Segments", hints: Hints) -> Iterator[Readi
         why = ", and was cut short" if segments.is_cut else " against time"
         raise InputError(source, f"holds no samples{why}")
     for channel in channels:
-        limits.check_size(source, len(channels) // 2, len(channel))
+        limits.check_size(source, 1, len(channel))
         if changed := segments.changed.get(channel.path):
             cause = f"changes the {changed} of {channel.name} part-way; send each part on its own"
             raise InputError(source, cause)
     limits.check_samples(source, sum(map(len, channels)))
     plan = [timed for group in segments.groups() for timed in _by_time(source, group, segments)]
     signals = [channel for _, own in plan for channel in own]
+    limits.check_size(source, len(signals), 0)
     paths = [(labels.tidy(channel.group_name), _heading(channel)[0]) for channel in signals]
     names = iter(labels.told_apart(paths))
     columns = segments.columns([c for time, own in plan for c in (time, *own) if c is not None])

@@ -86,6 +86,7 @@ class Segments(TdmsFile):
                 raise InputError(self._source.name, cause)
             if len(reader._segments) > _MANY_SEGMENTS:
                 _share_objects(segment, reader._segments[-1])
+            # Groups, times and text are objects too.
             limits.check_size(self._source.name, len(reader.object_metadata) // 4, 0)
             for path, written in (properties or {}).items():
                 self._note(path, dict(written), reader.object_metadata.get(path))

@@ -20,6 +20,10 @@ from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
 
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*?(    -1 *\r?\n) {1,5}(\d{1,5})(b?)[^\n]*\n")
+# The start of a dataset that such files open with, or as much of it as a cut has left.
+_MARK = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*?    -1 *\r?\n {2,4}((15|18|55|58|82|1[56]\d|\d{4})(?![\d.])|\d+\Z)"
+)
 _CLOSING = re.compile(rb"    -1 *(?:\r?\n|\Z)")
 _ENDING = re.compile(rb"[\s\0\x1a]*\Z")
 _HEADER_LINES = re.compile(rb"(?:[^\n]{0,400}\n){11}")
@@ -56,7 +60,7 @@ class _Function:
 
 
 def recognises(file: SourceFile) -> bool:
-    return _OPENING.match(file.head) is not None
+    return _MARK.match(file.head) is not None
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> Iterator[Reading]:
@@ -95,6 +99,7 @@ def _time_responses(file: SourceFile) -> list[_Function]:
         if number == 164:
             units = _extract164(labels.text(content[opening.start(1) : closing.start()]))
         elif number == 58 and _is_time_response(fields):
+            # A channel may come as several functions.
             limits.check_size(file.name, len(functions) // 10, fields["num_pts"])
             functions.append(_Function(fields, memoryview(content)[start : closing.start()], units))
         elif number == 58:

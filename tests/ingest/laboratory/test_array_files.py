@@ -83,6 +83,10 @@ def test_a_flipped_bit_in_a_large_compressed_matrix_is_noticed(survey):
         survey(bytes(content))
 
 
+def test_the_vectors_of_a_cell_array_are_numbered_under_its_name(survey):
+    assert list(survey(make.mat({"acc": np.array([X, X[:500]], object)}))) == ["acc 1", "acc 2"]
+
+
 def test_a_char_matrix_names_the_columns(survey):
     names = np.array(["base ", "mid  ", "roof1"])
     assert list(survey(make.mat({"acc": ROWS, "labels": names}))) == ["base", "mid", "roof1"]

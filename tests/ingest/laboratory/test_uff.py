@@ -72,6 +72,11 @@ def test_a_unit_in_the_windows_code_page_is_understood(survey):
     np.testing.assert_allclose(trace.values, X * 1e-6)
 
 
+def test_a_file_cut_in_its_first_lines_is_not_taken_for_a_table(survey):
+    with pytest.raises(InputError, match="damaged UFF"):
+        survey(make.uff([response()])[:40])
+
+
 def test_a_lost_line_is_noticed(survey):
     lines = make.uff([response()]).splitlines(keepends=True)
     with pytest.raises(InputError, match="damaged UFF"):

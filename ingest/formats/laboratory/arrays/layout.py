@@ -67,7 +67,7 @@ class _Layout:
         self._groups: dict[Place, dict[str, Fact]] = {}
         self._loaded = cache(lambda place: contents.arrays[place].load())
         series = {place: array for place, array in contents.arrays.items() if self._runs(place)}
-        limits.check_size(contents.source, len(series) // 4, 0)
+        limits.check_size(contents.source, len(series) // 4, 0)  # some are times or lists
         for place in [place for place in series if self._is_time(place)]:
             self._times.setdefault(place[:-1], []).append(place)
             del series[place]
@@ -89,11 +89,11 @@ class _Layout:
             times = self._times_beside(place)
             if not (length := self._length(place, scopes, times)):
                 continue
-            limits.check_size(array.file.name, array.size // length, length)
+            limits.check_size(array.file.name, array.size // length - 1, length)
             times = [time for time in times if self._contents.arrays[time].size == length]
             strands = array.strands(length)
             channels, samples = channels + len(strands), samples + len(strands) * length
-            limits.check_size(array.file.name, channels - len(self._series), 0)
+            limits.check_size(array.file.name, channels // 2, 0)  # some may be time columns
             limits.check_samples(array.file.name, samples)
             is_alone = groups[place[:-1]] == 1
             found.append(Signal(place, array, strands, scopes, self._one(place, times), is_alone))

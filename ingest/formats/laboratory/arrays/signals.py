@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from domain.errors import InputError, Lack
 from domain.units import find_unit, is_foreign, seconds_in
+from ingest import limits
 from ingest.formats.laboratory import clock, labels
 from ingest.formats.laboratory.arrays import scaling
 from ingest.formats.laboratory.arrays.layout import NAMES, Signal, find_signals, unit_of
@@ -44,6 +45,7 @@ class _Column:
 def readings(contents: Contents, hints: Hints) -> Iterator[Reading]:
     signals = [(signal, *_columns(signal)) for signal in find_signals(contents)]
     paths = [column.path for _, _, columns in signals for column in columns]
+    limits.check_size(contents.source, len(paths), 0)
     names = iter(labels.told_apart(paths))
     for signal, time, columns in signals:
         if not columns:
@@ -109,9 +111,13 @@ def _columns(signal: Signal) -> tuple[_Column | None, list[_Column]]:
         stated, is_each = _stated_unit(facts)
         label, unit = labels.split_unit(written, stated)
         own_name, unit = labels.split_unit(place[-1], unit)
+        if own_name.isdigit() and len(place) > 1:  # an item of a cell array
+            own_name = f"{place[-2]} {own_name}"
         numbered = own_name if is_vector else f"{own_name} {len(columns) + 1}"
         path = (*place, label) if label and not is_vector else (*place[:-1], label or numbered)
-        aliases = tuple(filter(None, (written, place[-1] if is_vector else "")))
+        aliases = tuple(
+            filter(None, (written, place[-1] if is_vector and not place[-1].isdigit() else ""))
+        )
         column = _Column(strand, path, aliases, unit or _shared_unit(facts, path[-1]), facts)
         # One unit for a whole matrix is not meant for its time column.
         unit = stated if is_each else labels.split_unit(written)[1]
