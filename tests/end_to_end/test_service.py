@@ -22,7 +22,7 @@ def test_the_portal_and_the_command_line_give_the_same_verdict(portal, tmp_path)
     toml.write_text(tomli_w.dumps(structure.model_dump(mode="json", exclude_none=True)))
     csv.write_bytes(content)
     direct = json.loads(portal.run("assess", toml, csv, "--json").stdout)
-    assert direct["model"]
+    assert direct["model"] and [w["kind"] for w in direct.pop("windows")] == ["earthquake"]
     assert {name: stored[name] for name in direct} == direct
 
 

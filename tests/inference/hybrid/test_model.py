@@ -7,6 +7,7 @@ import torch
 from domain.errors import InputError
 from inference import weights
 from inference.batches import Split, quietly
+from inference.card import SHIPPED
 from inference.evidence.measure import measure
 from inference.hybrid.dataset import dataset
 from inference.hybrid.features import windows_of
@@ -21,7 +22,7 @@ from tests.inference.sites import RATE_HZ, bridge, building, record
 
 @pytest.fixture(scope="module")
 def model():
-    return HybridModel.load(weights.SHIPPED)
+    return HybridModel.load(SHIPPED)
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +31,13 @@ def population():
 
 
 def test_the_shipped_weights_are_small_and_have_a_card(model):
-    assert (weights.SHIPPED / "hybrid.safetensors").stat().st_size < 5e6
+    assert (SHIPPED / "hybrid.safetensors").stat().st_size < 5e6
     assert model.card.architecture == COMPACT.model_dump(mode="json")
     assert model.card.training["data"] == "simulated"
 
 
 def test_weights_that_do_not_match_their_card_are_refused(tmp_path):
-    card, tensors = weights.load(weights.SHIPPED, "hybrid")
+    card, tensors = weights.load(SHIPPED, "hybrid")
     weights.save(tmp_path, card, tensors)
     with (tmp_path / "hybrid.safetensors").open("ab") as file:
         file.write(b" ")
@@ -46,7 +47,7 @@ def test_weights_that_do_not_match_their_card_are_refused(tmp_path):
 
 def test_serving_gives_what_the_definition_gives(model, population):
     network = HybridNetwork(COMPACT).eval()
-    network.load_state_dict(weights.load(weights.SHIPPED, "hybrid")[1])
+    network.load_state_dict(weights.load(SHIPPED, "hybrid")[1])
     fired = 0
     for case in population[::6]:
         evidence = measure(case.structure, case.traces)

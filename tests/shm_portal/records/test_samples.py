@@ -53,7 +53,7 @@ def test_traces_come_back_with_their_gaps_and_headers(record):
     store(record, traces)
     assert_same(samples.load_traces(record), traces)
     for row, trace in zip(samples.current(record), traces, strict=True):
-        for name in ("recorded", "peak", "keys", "unit", "duration_s"):
+        for name in ("recorded", "peak", "name_keys", "unit", "duration_s"):
             assert getattr(row, name) == getattr(trace, name)
 
 
