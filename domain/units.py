@@ -19,14 +19,14 @@ class Unit:
     scale: float
     offset: float = 0.0
 
-    def to_si(self, values: NDArray[Any]) -> Samples:
-        """Doubles that are in SI already are not copied."""
-        if self.scale == 1 and not self.offset:
-            return np.asarray(values, np.float64)
-        converted = np.multiply(values, self.scale, dtype=np.float64)
+    def to_si(self, values: NDArray[Any], out: Samples | None = None) -> Samples:
+        converted = np.multiply(values, self.scale, out=out, dtype=np.float64)
         if self.offset:
             converted += self.offset
         return converted
+
+
+AS_WRITTEN = Unit("other", 1.0)
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,19 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from domain.clues import without_date
 from domain.errors import InputError, Lack
 from domain.trace import Header, Mark, Trace, name_key
-from domain.units import Unit, find_unit, parse_unit
+from domain.units import AS_WRITTEN, Unit, find_unit, parse_unit
 from ingest import limits
 from ingest.names import file_names
 from ingest.source import Hints, Saved
+from ingest.spool import Spool
 from ingest.zones import find_zone
 
 PREVIEW_RATE_HZ = 1.0  # stands in while a rate is asked for
-_AS_WRITTEN = Unit("other", 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Reading:
     is_uncorrected: bool = False  # gives way to a corrected channel of the same name and time
 
 
-def settle(reading: Reading, hints: Hints) -> Trace:
+def settle(reading: Reading, hints: Hints, spool: Spool) -> Trace:
     """What the file leaves out comes from the channel's settings, then from the user."""
     aliases = reading.aliases
     if (own_file := file_names(reading.source)[0]) in (reading.name, *aliases):
@@ -74,15 +73,11 @@ def settle(reading: Reading, hints: Hints) -> Trace:
         start, lack = _zoned(start, reading.source, hints)
         lacks |= {"timezone": lack} if lack else {}
 
-    with np.errstate(all="ignore"):
-        values = unit.to_si(reading.values)
-        if not np.isfinite(np.fmax.reduce(values, initial=0) - np.fmin.reduce(values, initial=0)):
-            values = np.where(np.isfinite(values), values, np.nan)
     if start and not 1800 < start.year < 9000:
         raise InputError(reading.source, f"is damaged: it is dated in the year {start.year}")
     return Trace(
         name=reading.name,
-        values=values,
+        values=spool.keep(reading.values, unit),
         rate_hz=float(rate_hz),
         quantity=unit.quantity,
         start=start and start.astimezone(UTC),
@@ -110,7 +105,7 @@ def damage_reported(source: str, format_name: str) -> Iterator[None]:
 
 def _unit(reading: Reading, saved: Saved, hints: Hints) -> tuple[str, Unit]:
     if reading.unit:
-        return reading.unit, find_unit(reading.unit) or _AS_WRITTEN
+        return reading.unit, find_unit(reading.unit) or AS_WRITTEN
     hinted = find_unit(hints.unit or "")
     # "g" for the accelerometers says nothing of the thermometer beside them.
     fits = not hinted or saved.quantity in ("acceleration", hinted.quantity)
@@ -122,7 +117,7 @@ def _unit(reading: Reading, saved: Saved, hints: Hints) -> tuple[str, Unit]:
             return spelling, parse_unit(spelling)
         except ValueError as error:
             raise InputError(reading.source, str(error)) from error
-    return "", _AS_WRITTEN
+    return "", AS_WRITTEN
 
 
 def _is_contradicted(saved: Unit, hints: Hints) -> bool:

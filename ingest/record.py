@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,8 +74,7 @@ def _pieces(groups: dict[Format, list[SourceFile]], hints: Hints, spool: Spool) 
             samples += len(reading.values)
             limits.check_size(reading.source, len(names), 0)
             limits.check_samples(reading.source, samples)
-            trace = settle(reading, hints)
-            yield Piece(replace(trace, values=spool.keep(trace.values)), reading.is_uncorrected)
+            yield Piece(settle(reading, hints, spool), reading.is_uncorrected)
 
 
 def _by_format(files: Sequence[SourceFile], uploaded: set[str]) -> dict[Format, list[SourceFile]]:

@@ -11,31 +11,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from domain.trace import Samples, Trace
+from domain.units import AS_WRITTEN, Unit
 
 IN_MEMORY_BYTES = 192 << 20
 _FILE_BYTES = 256 << 20  # each mapping holds a file descriptor, so channels share them
+_BLOCK = 1 << 16  # samples; stays in the processor's cache
+_SHARED = 1 << 22
 
 
 class Spool:
-    """Arrays past the first IN_MEMORY_BYTES become read-only views of nameless files."""
+    """Holds samples in SI. Past the first IN_MEMORY_BYTES, as read-only views of nameless files."""
 
     def __init__(self) -> None:
         self._held_bytes = 0
+        self._spare = np.empty(0)
         self._mapping: mmap.mmap | None = None
         self._file: BinaryIO | None = None
 
-    def keep(self, values: Samples) -> Samples:
-        self._held_bytes += values.nbytes
-        if self._held_bytes <= IN_MEMORY_BYTES:
-            return values
-        file, mapping = self._file, self._mapping
-        if file is None or mapping is None or file.tell() + values.nbytes > len(mapping):
+    def keep(self, values: NDArray[Any], unit: Unit = AS_WRITTEN) -> Samples:
+        """What is infinite becomes a gap. Doubles that need no change are not copied."""
+        self._held_bytes += 8 * len(values)
+        with np.errstate(all="ignore"):
+            if self._held_bytes > IN_MEMORY_BYTES:
+                return self._on_disk(values, unit)
+            is_si = values.dtype == np.float64 and (unit.scale, unit.offset) == (1, 0)
+            if is_si and np.isfinite(values.sum()):
+                return values
+            kept = self._room(len(values))
+            for at in range(0, len(values), _BLOCK):
+                _convert(values[at : at + _BLOCK], unit, kept[at : at + _BLOCK])
+            return kept
+
+    def _room(self, count: int) -> Samples:
+        """Channels share allocations large enough for huge pages, which fault far less often."""
+        if count < _BLOCK or count > _SHARED // 4:
+            return np.empty(count)
+        if len(self._spare) < count:
+            self._spare = np.empty(_SHARED)
+        room, self._spare = self._spare[:count], self._spare[count:]
+        return room
+
+    def _on_disk(self, values: NDArray[Any], unit: Unit) -> Samples:
+        file, mapping, size_bytes = self._file, self._mapping, 8 * len(values)
+        if file is None or mapping is None or file.tell() + size_bytes > len(mapping):
             self.close()
             file = self._file = tempfile.TemporaryFile()  # noqa: SIM115
-            file.truncate(max(_FILE_BYTES, values.nbytes))
+            file.truncate(max(_FILE_BYTES, size_bytes))
             mapping = self._mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        offset = file.tell()
-        file.write(np.ascontiguousarray(values).data)
+        offset, block = file.tell(), np.empty(_BLOCK)
+        for at in range(0, len(values), _BLOCK):
+            part = values[at : at + _BLOCK]
+            file.write(_convert(part, unit, block[: len(part)]).data)
         file.flush()
         return np.frombuffer(mapping, np.float64, len(values), offset)
 
@@ -44,6 +70,13 @@ class Spool:
         if self._file:
             self._file.close()
         self._file = self._mapping = None
+
+
+def _convert(values: NDArray[Any], unit: Unit, out: Samples) -> Samples:
+    unit.to_si(values, out)
+    if not np.isfinite(out.sum()):
+        out[np.isinf(out)] = np.nan
+    return out
 
 
 def release(traces: Iterable[Trace]) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from ingest.reading import Reading, settle
 from ingest.source import Hints, Saved
+from ingest.spool import Spool
 
 ONES = np.ones(3, np.int32)
 
@@ -12,7 +13,7 @@ ONES = np.ones(3, np.int32)
 def settled(saved=None, hints=None, **fields):
     channels = {"roof": saved} if saved else {}
     reading = Reading("Roof", ONES, "a.dat", **{"rate_hz": 100} | fields)
-    return settle(reading, Hints(**hints or {}, channels=channels))
+    return settle(reading, Hints(**hints or {}, channels=channels), Spool())
 
 
 @pytest.mark.parametrize(
