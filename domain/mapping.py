@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from domain.channel import Azimuth, Channel, Height, Role, Sensitivity, Text, UnitName
 from domain.clues import AXIS_PAIRS
-from domain.contradictions import SAME_SENSITIVITY
+from domain.contradictions import SAME_SENSITIVITY, same_sensitivity
 from domain.damage import Value
 from domain.errors import InputError, field_messages
 from domain.matching import RAW_QUANTITIES
@@ -18,7 +18,7 @@ from domain.sightings import Past
 from domain.structure import MAX_CHANNELS, DateOrder, Structure, zone
 from domain.suggestions import Action, Found
 from domain.trace import Quantity, Trace, name_key
-from domain.units import parse_sensitivity, parse_unit
+from domain.units import find_unit, parse_sensitivity, parse_unit
 
 Rate = Annotated[float, Field(gt=0, le=1e6)]
 _LIKE = {"counts": "213945 counts/(m/s2)", "voltage": "1.25 V/g"}
@@ -167,7 +167,9 @@ def _apply(memory: Memory, one: Found, decision: Decision, answers: Answers, pas
         channel = _matching(memory, one, decision)
         if trace.start and not channel.in_service(trace.start.date()):
             return
-        if channel.unit and "unit" not in (one.lacks if one.status == "matched" else ()):
+        if one.status != "matched":
+            _check_new_name(channel.at(past.moment), trace, unit, decision, answers)
+        elif channel.unit and "unit" not in one.lacks:
             unit = decision.unit or channel.unit
 
     if unit:
@@ -197,6 +199,28 @@ def _apply(memory: Memory, one: Found, decision: Decision, answers: Answers, pas
         memory.calibrate(channel, sensitivity, tolerance=1e-9)
     elif trace.header.sensitivity and trace.quantity == channel.quantity:
         memory.calibrate(channel, trace.header.sensitivity, SAME_SENSITIVITY)
+
+
+def _check_new_name(
+    channel: Channel, trace: Trace, unit: str | None, decision: Decision, answers: Answers
+) -> None:
+    """It may come from another logger, so the channel's settings never overrule an answer."""
+    name, saved, answered = channel.name, channel.sensitivity, answers.sensitivity
+    if unit and channel.unit and not decision.unit and find_unit(unit) != find_unit(channel.unit):
+        raise ValueError(f"{name} is read in {channel.unit}, not {unit}; give it its own unit")
+    if "rate" in trace.lacks and not answers.rate_hz:
+        raise ValueError("it needs a sample rate")
+    if "rate" in trace.lacks and channel.rate_hz not in (None, answers.rate_hz):
+        raise ValueError(
+            f"{name} is read at {channel.rate_hz:g} Hz, not {answers.rate_hz:g}; give the rate "
+            f"for this record alone and with each later upload, or correct it on the page of {name}"
+        )
+    if saved and answered and not decision.sensitivity:
+        is_alike = parse_sensitivity(answered).raw == _written(trace, unit)
+        if is_alike and not same_sensitivity(saved, answered):
+            raise ValueError(
+                f"{name} has the sensitivity {saved}, not {answered}; give it its own sensitivity"
+            )
 
 
 def _matching(memory: Memory, one: Found, decision: Decision) -> Channel:

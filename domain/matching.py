@@ -48,12 +48,14 @@ def matched(structure: Structure, traces: Sequence[Trace]) -> list[tuple[Channel
     """Each channel that the record holds, with its trace. Give the structure `at` their time."""
     found = candidates(structure.channels, traces)
     if not found:
-        raise NeedsInput(
-            listed([trace.source or "the record" for trace in traces] or ["the record"]),
+        sources = [trace.source or "the record" for trace in traces] or ["the record"]
+        own = [channel.name for channel in structure.channels]
+        cause = (
             f"none of its channels ({listed([trace.name for trace in traces])}) is among those "
-            f"that {structure.name} had in service "
-            f"({listed([channel.name for channel in structure.channels])})",
-            ("channels",),
+            f"that {structure.name} had in service"
+        )
+        raise NeedsInput(
+            listed(sources, most=1), cause + f" ({listed(own)})" * bool(own), ("channels",)
         )
     for name, alike in found.items():
         if len(alike) > 1:

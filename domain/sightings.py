@@ -20,6 +20,7 @@ class Sighting:
     is_assessed: bool = True  # its record has a verdict, which must not change unasked
     is_confirmed: bool = False  # an engineer has confirmed its record's channels
     given_unit: str | None = None  # its record's hint
+    exported_as: str | None = None  # its SEED id in a miniSEED export of its record
 
 
 @dataclass(frozen=True)

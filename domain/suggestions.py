@@ -179,7 +179,8 @@ class _Search:
                     names = listed([channel.name for channel in fitting])
                     return replace(one, reason=f"It could be any of {names}.")
                 (channel,) = fitting
-                lacks = _lacks(trace, channel)
+                # The channel's unit and rate are those of another name, and maybe another logger.
+                lacks = _lacks(trace, channel.model_copy(update={"unit": None, "rate_hz": None}))
                 return replace(one, action="match", channel=channel, reason=reason, lacks=lacks)
             if alike and reason not in (_SAME_WORDS, _SAME_PLACE):
                 against = self._against(alike[0], trace)[0]
@@ -203,6 +204,7 @@ class _Search:
         yield "The names differ only in spelling.", self._by_spelling.get(spelling(trace.name), [])
         dateless = spelling(without_date(trace.name))
         yield "The names differ only in a date.", self._by_spelling.get(dateless, [])
+        yield "A miniSEED export gives that channel this id.", self._by_export.get(trace.name, [])
         if len(codes := trace.name.split(".")) == 4:
             for tail in (codes[1:], codes[2:], codes[3:]):
                 alike = self._by_spelling.get(spelling(".".join(tail)), [])
@@ -241,6 +243,10 @@ class _Search:
                 None, (spelling(n) for m in (c.name, *c.aliases) for n in (m, without_date(m)))
             )
         )
+
+    @cached_property
+    def _by_export(self) -> dict[Hashable, list[Channel]]:
+        return self._index(lambda c: (seen.exported_as for seen in self.past.of(c)))
 
     @cached_property
     def _by_header(self) -> dict[Hashable, list[Channel]]:

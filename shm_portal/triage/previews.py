@@ -12,6 +12,7 @@ from domain.sightings import Past, Sighting
 from domain.suggestions import Found, free_channels, suggest
 from domain.timing import origin, shifted
 from domain.trace import Header, Trace
+from ingest.miniseed_writer import seed_ids
 from shm_portal.records import samples
 from shm_portal.records.models import Record, StoredTrace
 
@@ -41,6 +42,10 @@ class Preview:
     @property
     def open_count(self) -> int:
         return sum(one.is_open for one in self.found)
+
+    @property
+    def disputed_count(self) -> int:
+        return sum(one.is_disputed for one in self.found)
 
     @property
     def free(self) -> list[Channel]:
@@ -86,11 +91,7 @@ def _sightings(record: Record, most: int | None) -> list[Sighting]:
     sightings = []
     for pk, held in traces.items():
         other = records[pk]
-        moment = _moment(other, held)
-        sightings += [
-            Sighting(
-                pk, t, moment, pk in assessed, bool(other.confirmed_at), other.hints.get("unit")
-            )
-            for t in held
-        ]
+        moment, ids = _moment(other, held), seed_ids(held)
+        standing = pk in assessed, bool(other.confirmed_at), other.hints.get("unit")
+        sightings += [Sighting(pk, t, moment, *standing, ids[t.name]) for t in held]
     return sightings

@@ -159,3 +159,24 @@ def test_a_new_channel_shares_the_clock_of_its_loggers_others():
         None,
         "B",
     ]
+
+
+NO_RATE = {"lacks": {"rate": "the sample rate"}}
+
+
+@pytest.mark.parametrize(
+    ("saved", "facts", "other", "words"),
+    [
+        ({"unit": "cm/s2"}, NO_UNIT, {"unit": "g"}, "read in cm/s2, not g"),
+        ({"unit": "cm/s2"}, NO_UNIT, {}, "needs a unit"),
+        ({"rate_hz": 50}, NO_RATE, {"rate_hz": 100}, "read at 50 Hz, not 100"),
+        ({"rate_hz": 50}, NO_RATE, {}, "needs a sample rate"),
+        ({"sensitivity": "1 V/g"}, {"quantity": "voltage"}, {"sensitivity": "5 V/g"}, "not 5 V/g"),
+    ],
+)
+def test_another_loggers_name_is_not_read_with_the_old_ones_settings(saved, facts, other, words):
+    before, traces = with_roof(**saved), [trace("Roof accel", **facts)]
+    assert found_in(before, *traces)[0].lacks == tuple(traces[0].lacks)
+    assert words in faults(before, traces, accept_suggestions=True, **other)["Roof accel"]
+    after = confirmed(before, traces, accept_suggestions=True, **saved)
+    assert after == with_roof(aliases=["Roof accel"], **saved)

@@ -12,6 +12,7 @@ from domain.channel import Role
 from domain.clues import AXIS_PAIRS
 from domain.errors import field_messages
 from domain.mapping import Decision, Mapping, MappingError
+from domain.matching import RAW_QUANTITIES
 from domain.suggestions import Found
 from domain.trace import name_key
 from shm_portal.pages.forms.base import (
@@ -59,13 +60,14 @@ class RowForm(forms.Form):
         for name, asked in (("height_m", one.draft.level), ("azimuth_deg", one.draft.axis)):
             if asked:
                 self.fields[name].widget.attrs["placeholder"] = "As answered"
+        is_raw = one.status != "matched" and one.trace.quantity in RAW_QUANTITIES
         offered = {value.partition(":")[0] for value, _ in choices}
         for names, is_needed in (
             (_NEW, "new" in offered),
             (_MOVED, bool(offered & {"match", "other"})),
             (("other",), "other" in offered),
             (("unit",), "unit" in one.lacks),
-            (("sensitivity",), bool({"unit", "sensitivity"}.intersection(one.lacks))),
+            (("sensitivity",), is_raw or bool({"unit", "sensitivity"}.intersection(one.lacks))),
         ):
             for name in () if is_needed else names:
                 del self.fields[name]

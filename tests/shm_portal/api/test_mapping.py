@@ -151,3 +151,20 @@ def test_a_sensitivity_from_stationxml_serves_the_next_bare_miniseed(
     second = api.get(f"/api/v1/records/{assessed(files, to=structure).pk}/").json()
     peaks = [body["assessment"]["measured"]["peak_acceleration_m_s2"] for body in (first, second)]
     assert second["status"] == "done" and peaks[1] == pytest.approx(peaks[0], rel=1e-4)
+
+
+def test_a_miniseed_export_is_recognised_when_it_comes_back(api, agency, assessed, found, confirm):
+    base, roof = (channel.model_dump() for channel in building().channels)
+    channels = [base | {"name": "sensor_low"}, roof | {"name": "sensor_high"}]  # one prefix
+    described = building("alike", channels=channels)
+    structure = actions.save_structure(agency, described)
+    start = datetime(2024, 3, 1, tzinfo=UTC)
+    first = assessed(record_csv(SEVERE, described, start=start), to=structure)
+    export = api.get(f"/api/v1/records/{first.pk}/export/?format=miniseed")
+    again = assessed({"export.mseed": b"".join(export.streaming_content)}, to=structure)
+    assert {name: one["suggestion"]["channel"] for name, one in found(again).items()} == {
+        "XX.SENSO..HN1": "sensor_low",
+        "XX.C0001..HN1": "sensor_high",
+    }
+    assert confirm(again, accept_suggestions=True, unit="m/s2")["damage_class"] == "severe"
+    assert api.get("/api/v1/structures/alike/events/").json()["count"] == 1
