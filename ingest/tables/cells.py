@@ -1,18 +1,23 @@
-"""What one cell's text is: a number, a date or time, a mark for "missing", or words."""
+"""What one cell's text is: a number, a date or time, a mark for "missing", a unit, or words."""
 
 import csv
 import re
 from collections.abc import Iterable
 from typing import Literal
 
+from domain.units import find_unit, is_foreign, seconds_in
+
 Kind = Literal["number", "stamp", "missing", "words"]
 
 SPACES = " "
+WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 COMMENT_MARKS = ("#", "%", "//", "!")
 _SHEET_ERRORS = ("#n/a", "#nv", "#value!", "#div/0!", "#num!", "#ref!")
 MISSING = frozenset(
     {"", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "-nan"}
     | {"null", "none", "nil", "missing", "inf", "+inf", "-inf", "infinity", "-infinity", "\\n"}
+    | {"over", "+over", "-over", "overflow", "overrange", "err", "error", "nan(ind)", "-nan(ind)"}
+    | {f"{sign}1.#{word}" for sign in ("", "-") for word in ("qnan", "ind", "inf")}
     | set(_SHEET_ERRORS)
 )
 
@@ -25,7 +30,8 @@ _GROUPED = {
     for mark, group in (".,", ",.")
 }
 _STAMP = re.compile(
-    r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d|\d{8}[T _]\d{4}"
+    r"\d{1,2}:\d\d|\d{1,4}([-/.])\d\d?\1\d|\d{8}[T _]\d{4}|\d{4}年\d"
+    r"|[a-z]{3} [a-z]{3} +\d\d? \d\d:\d\d"
     r"|(?:[a-z]{3,9},? )?(?:\d\d?\.?[ -][a-z]{3,9}\.?,?[ -]\d\d|[a-z]{3,9}\.? +\d\d?,? \d{4})",
     re.I,
 )
@@ -88,6 +94,17 @@ def decimal_mark(numbers: Iterable[str], separator: str) -> str | None:
     if has_comma:
         return "," if separator == ";" else None
     return "."
+
+
+def bare(cell: str) -> str:
+    return cell.translate(WIDE_BRACKETS).strip("()[]{}<> ")
+
+
+def is_unit(cell: str) -> bool:
+    text = bare(cell)
+    if len(cell) == 1 and cell not in "gGsSm%°V":
+        return False  # columns are called a, c, f or h more often than measured in them
+    return bool(find_unit(text) or seconds_in(text) or is_foreign(text))
 
 
 def is_comment(line: str) -> bool:

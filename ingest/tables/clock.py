@@ -13,8 +13,8 @@ from domain.errors import Lack
 from domain.trace import Samples
 from domain.units import find_unit, is_foreign, seconds_in
 from ingest.source import Hints
-from ingest.tables import stamps
-from ingest.tables.table import Column, Heading, Indexes, Table
+from ingest.tables import counters, fields, stamps
+from ingest.tables.table import HEAD_ROWS, Column, Heading, Indexes, Table
 from ingest.zones import find_zone
 
 _TIME_NAME = re.compile(
@@ -26,9 +26,8 @@ _COUNTER_NAME = re.compile(
     r"#|i|n|nr|no\.?|id|idx|index|row|record|sample.{0,7}|unnamed: 0|__index_level_0__"
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EPOCH_RANGE_S = (3e8, 9e9)  # 1979 to 2255; no logger has been running for that long
-_EPOCH_SCALES_S = (1.0, 1e-3, 1e-6, 1e-9)
-_USUAL_STEPS_S = np.outer([1, 60, 3600], [1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30])
+_UNEVENLY_FILLED = "its time columns are not filled on the same rows"
+_ZONE_NAME = re.compile(r"tz|(?:time|utc)[ _]?(?:zone|offset)", re.I)
 
 
 @dataclass(frozen=True)
@@ -50,19 +49,20 @@ def may_be_time(heading: Heading) -> bool:
 def time_columns(table: Table) -> tuple[list[Column], list[Column]]:
     """Those that hold dates or times, dates first; and those that count the rows."""
     dated = [column for column in table.columns if not column.is_numeric and len(column.head)]
-    numeric = [column for column in table.columns if column.is_numeric]
+    spread = list(fields.find(table.columns).values())
+    numeric = [column for column in table.columns if column.is_numeric and column not in spread]
     unitless = [c for c in numeric if not _measures(c.heading) and len(c.values.drop_nulls())]
     timed = [c for c in unitless if _TIME_NAME.match(c.heading.name.casefold())]
     # Beside a time column, a "T" that wanders is a temperature.
-    timed = [c for c in timed if (c is timed[0] and not dated) or _never_turns(c)]
+    timed = [c for c in timed if (c is timed[0] and not (dated or spread)) or _never_turns(c)]
     timed += [c for c in unitless if c not in timed and seconds_in(c.heading.unit) and _rises(c)]
-    counters = [c for c in unitless if _COUNTER_NAME.fullmatch(c.heading.name.casefold())]
+    counting = [c for c in unitless if _COUNTER_NAME.fullmatch(c.heading.name.casefold())]
     # A logger's record number starts again whenever its program does.
-    counters = [c for c in counters if _rises(c) or (dated and c.heading.unit == "RN")]
+    counting = [c for c in counting if _rises(c) or (dated and c.heading.unit == "RN")]
     # Under any name or none, a first column that rises steadily is no signal.
     if len(table.columns) > 1 and unitless[:1] == [table.columns[0]] and _rises(unitless[0]):
-        counters.append(unitless[0])
-    return [*dated, *timed], [c for c in dict.fromkeys(counters) if c not in timed]
+        counting.append(unitless[0])
+    return [*dated, *timed, *spread], [c for c in dict.fromkeys(counting) if c not in timed]
 
 
 def read_clock(columns: Sequence[Column], table: Table, hints: Hints) -> Clock:
@@ -72,17 +72,26 @@ def read_clock(columns: Sequence[Column], table: Table, hints: Hints) -> Clock:
     if len(lines) < 2:
         raise ValueError("holds fewer than two rows of samples")
     days = [c for c in columns if dated and c.is_numeric and c.heading.name.casefold() == "date"]
-    numeric = list(_numeric_clocks([c for c in columns if c not in dated + days], rows))
+    spread = {role: c for role, c in fields.find(table.columns).items() if c in columns}
+    others = [c for c in columns if c not in [*dated, *days, *spread.values()]]
+    numeric = list(_numeric_clocks(others, rows, table.stated.rate_hz or hints.rate_hz))
     in_seconds = [clock for clock in numeric if clock.is_seconds]
     for other in in_seconds[1:]:
         _check_agreement(in_seconds[0], other, lines)
-    if dated:
-        clock = _written(dated + days, rows, table, hints)
+    has_hours = "hour" in spread or any(re.search(r":|\d{6}", str(c.head[0])) for c in dated)
+    # A bare date is no start: the elapsed time may count from any moment of that day.
+    is_counted = in_seconds and not has_hours and (np.diff(in_seconds[0].times) > 0).all()
+    if (dated or {"year", "hour"} & spread.keys()) and not is_counted:
+        clock = _written(dated + days, spread, rows, table, hints)
         if in_seconds and not np.diff(clock.times).all():
             # The stamps are coarse: they date the record, and the elapsed time spaces it.
             clock = replace(clock, times=in_seconds[0].times - in_seconds[0].times[0])
-    else:
+    elif numeric:
         clock = next((c for c in in_seconds if c.origin), (in_seconds or numeric)[0])
+        if clock.is_seconds and spread.keys() & fields.FRACTIONS:
+            clock = replace(clock, times=clock.times + fields.clock_ns(spread, rows, lines) / 1e9)
+    else:
+        raise ValueError("has fractions of a second, but no time that they belong to")
     if table.stated.starts_s and clock.is_seconds and not clock.origin:
         clock = _with_pauses(clock, table.stated.starts_s)
     return replace(clock, rows=rows)
@@ -115,37 +124,27 @@ def _timed_rows(column: Column) -> Indexes | None:
     return None if has_time.all() else has_time.arg_true().to_numpy()
 
 
-def _numeric_clocks(columns: Sequence[Column], rows: Indexes | None) -> Iterator[Clock]:
+def _numeric_clocks(
+    columns: Sequence[Column], rows: Indexes | None, rate_hz: float | None
+) -> Iterator[Clock]:
     for column in columns:
         values = column.numbers().to_numpy()
         values = values if rows is None else values[rows]
         largest = max(values.max(), -values.min())
         if np.isfinite(largest):
-            yield _numeric(column.heading, values, 4 * float(np.spacing(largest)))
+            yield _numeric(column.heading, values, 4 * float(np.spacing(largest)), rate_hz)
 
 
-def _numeric(heading: Heading, values: Samples, noise: float) -> Clock:
-    first = float(values[0])
-    words = re.findall(r"[^\W_]+", f"{heading.unit} {heading.name}")
-    scale_s = next(filter(None, map(seconds_in, words)), None)
-    for epoch_scale_s in (scale_s,) if scale_s else _EPOCH_SCALES_S:
-        if _EPOCH_RANGE_S[0] < first * epoch_scale_s < _EPOCH_RANGE_S[1]:
-            origin = _EPOCH + timedelta(seconds=first * epoch_scale_s)
-            return Clock((values - first) * epoch_scale_s, True, origin, noise * epoch_scale_s)
-    if scale_s:
-        return Clock(values if scale_s == 1 else values * scale_s, noise=noise * scale_s)
-    steps = np.abs(np.diff(values[:1000]))
-    step = float(np.median(steps))
-    as_days_s = np.array([step, steps.mean()])[:, None, None] * 86_400
-    fits_days = steps.mean() * 86_400 < 1 or np.isclose(as_days_s, _USUAL_STEPS_S, rtol=2e-3).any()
-    is_day_number = 3e4 < first < 7e4 or 7e5 < first < 8e5  # a spreadsheet's, or MATLAB's
-    if is_day_number and steps.any() and (fits_days or re.search("date|stamp", heading.name, re.I)):
-        raise ValueError(
-            f"column {heading.name} seems to hold day numbers, such as {first:g}; "
-            "format it as dates and times, or add its unit, as in 'time (s)'"
-        )
-    # With no unit, fractions are seconds; whole steps may be milliseconds or a row count.
-    return Clock(values, step < 0.999 and bool((values[:100_000] % 1).any()), noise=noise)
+def _numeric(heading: Heading, values: Samples, noise: float, rate_hz: float | None) -> Clock:
+    first, tick_s = values[:HEAD_ROWS], counters.tick_s(heading.name, heading.unit)
+    calendar = counters.counted_by(first, heading.name, tick_s, rate_hz)
+    if calendar and calendar.is_utc:
+        times_s = (values - values[0]) * calendar.tick_s
+        return Clock(times_s, True, calendar.moment(float(values[0])), noise * calendar.tick_s)
+    if tick_s:
+        return Clock(values if tick_s == 1 else values * tick_s, noise=noise * tick_s)
+    counters.check_no_day_numbers(first, heading.name)
+    return Clock(values, counters.are_seconds(values, rate_hz), noise=noise)
 
 
 def _check_agreement(first: Clock, other: Clock, lines: Indexes) -> None:
@@ -167,17 +166,28 @@ def _with_pauses(clock: Clock, starts_s: Sequence[tuple[float, float]]) -> Clock
     return replace(clock, times=times_s, origin=_EPOCH + timedelta(seconds=epoch_s[0]))
 
 
-def _written(columns: list[Column], rows: Indexes | None, table: Table, hints: Hints) -> Clock:
+def _written(
+    columns: list[Column], spread: fields.Fields, rows: Indexes | None, table: Table, hints: Hints
+) -> Clock:
     lines = table.lines if rows is None else table.lines[rows]
     lacks: dict[Lack, str] = {}
     times = [c for c in columns if c.values.dtype == pl.String and stamps.is_time_of_day(c.head[0])]
     dates = [column for column in columns if column not in times]
     used = dates[:1] + times[:1]
     if not dates:
-        ns = stamps.times_of_day(partial(_texts, used, table.lines))
-        return Clock(ns / 1e9, noise=1e-9)
-    if dates[0].values.dtype.is_temporal():
+        ns = fields.clock_ns(spread, rows, lines)
+        if times:
+            ns = _added(stamps.times_of_day(partial(_texts, used, table.lines)), ns)
+        if "year" not in spread:
+            return Clock((ns if times else stamps.run_on(ns)) / 1e9, noise=1e-9)
+        if times:
+            ns %= stamps.DAY_NS  # the dates count the days
+        read = stamps.Stamps(fields.dates_ns(spread, rows, lines) + ns, has_zone=False)
+    elif dates[0].values.dtype.is_temporal():
         used, read = dates[:1], stamps.typed(dates[0].numbers().drop_nulls(), lines)
+        if times and not (read.ns % stamps.DAY_NS).any():  # dates that were stored as midnights
+            ns = stamps.times_of_day(partial(_texts, times[:1], table.lines)) % stamps.DAY_NS
+            read = replace(read, ns=_added(read.ns, ns))
     else:
         used = dates[:1] if re.search(r":|\d[T _]\d{4}\d", str(dates[0].head[0])) else used
         blocks = partial(_texts, used, table.lines)
@@ -188,9 +198,11 @@ def _written(columns: list[Column], rows: Indexes | None, table: Table, hints: H
 
     ns = read.ns
     if len(ns) != len(lines):
-        raise ValueError("its time columns are not filled on the same rows")
+        raise ValueError(_UNEVENLY_FILLED)
+    if dates and spread:
+        ns = _with_fields(ns, spread, rows, lines)
     if not read.has_zone:
-        zone = _zone(used, table.stated.timezone or hints.timezone)
+        zone = _zone(used, table.stated.timezone or _zone_in_rows(table) or hints.timezone)
         in_utc = stamps.to_utc(ns, zone, lines) if zone else None
         if in_utc is not None:
             ns = in_utc
@@ -200,6 +212,30 @@ def _written(columns: list[Column], rows: Indexes | None, table: Table, hints: H
             lacks["timezone"] = "the time zone of its times"
     origin = _EPOCH + timedelta(microseconds=int(ns[0]) // 1000)
     return Clock((ns - ns[0]) / 1e9, True, origin, 1e-9, lacks)
+
+
+def _added(ns: Indexes, other_ns: Indexes) -> Indexes:
+    if len(ns) != len(other_ns):
+        raise ValueError(_UNEVENLY_FILLED)
+    return ns + other_ns
+
+
+def _with_fields(
+    ns: Indexes, spread: fields.Fields, rows: Indexes | None, lines: Indexes
+) -> Indexes:
+    """Fields add only what the stamps leave out; often they merely repeat them."""
+    if (ns % stamps.DAY_NS).any():
+        spread = {role: column for role, column in spread.items() if role in fields.FRACTIONS}
+    return ns if (ns % 10**9).any() else ns + fields.clock_ns(spread, rows, lines)
+
+
+def _zone_in_rows(table: Table) -> str | None:
+    for column in table.labels:
+        if _ZONE_NAME.fullmatch(column.heading.name):
+            zones = {zone for block in column.blocks() for zone in block.drop_nulls().unique()}
+            if len(zones) == 1 and find_zone(zone := zones.pop().strip()):
+                return str(zone)
+    return None
 
 
 def _texts(columns: list[Column], lines: Indexes) -> Iterator[tuple[pl.Series, Indexes]]:

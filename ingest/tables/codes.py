@@ -4,9 +4,10 @@ import numpy as np
 
 from domain.trace import Samples
 
-_NINES = np.array([999.9, 999.99, 999.999, 6999, 7999, 9999, 9999.9, 9999.99, 99999, 999999])
+_NINES = np.array([999.9, 999.99, 999.999, 6999, 7999, 9999, 9999.9, 9999.99, 9999.999])
+_NINES = np.append(_NINES, [99999, 99999.9, 99999.99, 999999, 9999999, 9.99e9])
 _LOGGER_CODES = np.concatenate([_NINES, -_NINES, [-999, -999.25, -8888, -32768, -2147483648]])
-_OVERFLOW = 1e30  # instruments write 9.9e37 or 1.7e38 for "no reading"
+_OVERFLOW = 9.9e19  # instruments write 1e20, 9.9e37 or 1.7e38 for "no reading"
 
 
 def without_codes(values: Samples) -> Samples:

@@ -1,5 +1,6 @@
 """From a text table's first lines and a sample of the rest, how its rows are to be read."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,9 @@ from ingest.tables import cells
 from ingest.tables.header import Header, read_header
 from ingest.tables.layout import Layout, candidates, head_lines, widest
 from ingest.tables.table import Heading
+
+# 20240321105950, with or without milliseconds: too long to be read as a number.
+_PACKED_STAMP = re.compile(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d([0-5]\d){2}(\d{3}|\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,10 @@ class Plan:
         kinds: dict[int, cells.Kind] = {}
         for place, (kind, heading) in enumerate(zip(self.layout.kinds, self.headings, strict=True)):
             is_number = heading.has_unit or (kind == "missing" and heading.text)
-            if kind != "stamp" and is_number:
+            packed = [_PACKED_STAMP.fullmatch(row[place]) for row in self.layout.sample]
+            if packed and all(packed) and not is_number:
+                kinds[place] = "stamp"
+            elif kind != "stamp" and is_number:
                 kinds[place] = "number"
             elif kind != "missing":
                 kinds[place] = kind

@@ -14,7 +14,7 @@ from ingest.tables.table import Indexes
 from ingest.zones import fixed_zone
 
 _NS = 10**9
-_DAY_NS = 86_400 * _NS
+DAY_NS = 86_400 * _NS
 _MAX_SPELLINGS = 12
 _RANGE_US = (-(2**62) // 1000, 2**63 // 1000 - 10**12)  # 1823 to 2262, which fit as nanoseconds
 _CLOCK = (
@@ -32,6 +32,14 @@ _DATES = {
     r"\d\d?(\.?[ -])[a-z]{3,9}(\.?,?[ -])\d{4}": "%d{0}%B{1}%Y",
     r"\d\d?(\.?[ -])[a-z]{3,9}(\.?,?[ -])\d\d": "%d{0}%B{1}%y",
     r"[a-z]{3,9}(\.? +)\d\d?(,? )\d{4}": "%B{0}%d{1}%Y",
+}
+_RESPELLINGS = {
+    r"^(\d{8})(\d{6})(\d{3})$": "${1}T${2}.${3}",
+    r"^(\d{8})(\d{6}(?:\.\d+)?)$": "${1}T${2}",
+    r"^(\d{4})年(\d\d?)月(\d\d?)日 ?(\d)": "${1}-${2}-${3} ${4}",
+    r"^(\d{4}-\d\d-\d\d)[T _-](\d\d)[-.](\d\d)[-.](\d\d)": "${1} ${2}:${3}:${4}",
+    r"^\w{3} (\w{3}) +(\d\d?) (\d\d:[\d:.]+(?: [A-Z]+)?) (\d{4})$": "${2} ${1} ${4} ${3}",  # C's
+    r"(:\d\d:\d\d)[,:](\d)": "${1}.${2}",
 }
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(,? )", re.I)
 _TIME_OF_DAY = r"(?i-u)^(?:(\d{1,4}):)?(\d\d?):(\d\d)(?:[.,:](\d{1,9})\d*)? ?([ap]m)?$"
@@ -53,7 +61,10 @@ def is_time_of_day(text: str) -> bool:
 def times_of_day(blocks: Blocks) -> Indexes:
     """Times with no date, counted on past midnight."""
     read = [_since_midnight(texts, lines) for texts, lines in blocks()]
-    ns, period_ns = np.concatenate([ns for ns, _ in read]), read[0][1]
+    return run_on(np.concatenate([ns for ns, _ in read]), read[0][1])
+
+
+def run_on(ns: Indexes, period_ns: int = DAY_NS) -> Indexes:
     wraps = np.rint(np.diff(ns, prepend=ns[0]) / period_ns * 0.6).astype(np.int64)
     return ns - np.cumsum(wraps) * period_ns
 
@@ -64,7 +75,7 @@ def _since_midnight(texts: pl.Series, lines: Indexes) -> tuple[Indexes, int]:
     _check_all_read(parts["2"], texts, lines)
     first, middle, last = (parts[n].cast(pl.Int64).fill_null(0).to_numpy() for n in "123")
     fractions_ns = parts["4"].fill_null("").str.pad_end(9, "0").cast(pl.Int64).to_numpy()
-    period_ns = _DAY_NS
+    period_ns = DAY_NS
     if parts["1"].is_null().all():
         if parts["4"].is_null().all():
             first, middle, last = middle, last, first  # 12:30 is hours and minutes
@@ -93,7 +104,7 @@ def dates_and_times(blocks: Blocks, example: str, date_order: str | None) -> Sta
         return first
     # Past midnight, the wrong order jumps by a month where the right one takes one more step.
     jumps = {
-        order: np.abs(np.diff(read.ns)).max(initial=0) / _DAY_NS for order, read in readings.items()
+        order: np.abs(np.diff(read.ns)).max(initial=0) / DAY_NS for order, read in readings.items()
     }
     smoothest = min(jumps, key=jumps.__getitem__)
     if jumps[smoothest] < 0.9 and max(jumps.values()) > 20:
@@ -114,15 +125,16 @@ def _parse_block(texts: pl.Series, lines: Indexes, order: str, zoned: set[bool])
     ns = np.zeros(len(texts), np.int64)
     waiting, rest = np.arange(len(texts)), texts
     for _ in range(_MAX_SPELLINGS):
-        if re.search(r":\d\d:\d\d[,:]\d", rest[0]):
-            rest = rest.str.replace(r"(:\d\d:\d\d)[,:]", "${1}.")
+        for odd, usual in _RESPELLINGS.items():
+            if re.search(odd, rest[0]):
+                rest = rest.str.replace(odd, usual)
         spelling = _spelling(rest[0], order)
         if spelling is None:
             break
         pattern, offset = spelling
         shift_ns = (offset or timedelta()) // timedelta(seconds=1) * _NS
         if midnight := re.search(r"(?<=[ T])24:00(:00(\.0+)?)?(?![:.\d])", rest[0]):
-            pattern, shift_ns = re.sub(r"%H:%M(:%S%\.f)?", midnight[0], pattern), shift_ns - _DAY_NS
+            pattern, shift_ns = re.sub(r"%H:%M(:%S%\.f)?", midnight[0], pattern), shift_ns - DAY_NS
         moments = rest.str.to_datetime(
             _fixed(pattern, rest), time_unit="us", strict=False, cache=False
         )
@@ -203,7 +215,7 @@ def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
 
 def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | None:
     # Most records lie far from any change of the clocks, and need only one offset.
-    days = range(int(wall_ns.min()) // _DAY_NS - 1, int(wall_ns.max()) // _DAY_NS + 3)
+    days = range(int(wall_ns.min()) // DAY_NS - 1, int(wall_ns.max()) // DAY_NS + 3)
     offsets = {datetime.fromtimestamp(day * 86_400, zone).utcoffset() for day in days}
     if len(offsets) == 1:
         return wall_ns - (offsets.pop() or timedelta()) // timedelta(seconds=1) * _NS

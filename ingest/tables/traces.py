@@ -93,8 +93,27 @@ def _timed(part: parts.Part, table: Table, hints: Hints) -> _Part:
     columns = [c for c in part.measured if any(b.null_count() < len(b) for b in _peeks(c))]
     clock = read_clock(part.timing, table, hints) if part.timing else None
     rows = clock.rows if clock else _filled_rows(columns, table.lines)
+    if not clock:
+        _check_not_wrapped(columns)
     groups, columns = parts.groups(table, columns, clock.times if clock else None, rows)
     return _Part(clock, rows, columns, groups)
+
+
+def _check_not_wrapped(columns: Sequence[Column]) -> None:
+    """One series written several to a line is smoother along and round its lines than down."""
+    if len(columns) < 3 or any(column.heading.text for column in columns):
+        return
+    grid = np.stack([column.values.head(HEAD_ROWS).to_numpy() for column in columns], axis=1)
+    if len(grid) < _LIST_ROWS:
+        return
+    along = np.abs(np.diff(grid, axis=1)).mean(axis=0)
+    around = np.abs(grid[1:, 0] - grid[:-1, -1]).mean()
+    down = np.abs(np.diff(grid, axis=0)).mean(axis=0)
+    if 1.3 * max(along.max(), around) < down.min():
+        raise ValueError(
+            f"seems to hold one channel, written {len(columns)} samples to a line; "
+            "save it with one to a line, or name the columns if each is a channel"
+        )
 
 
 def _peeks(column: Column) -> Iterator[pl.Series]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from itertools import islice
 from typing import Any
 
@@ -15,16 +15,10 @@ from domain.trace import Samples
 from domain.units import seconds_in
 from ingest.reading import Reading
 from ingest.source import Hints
+from ingest.tables import counters
+from ingest.tables.counters import calendar_of, words
 
 PEEK = 1000  # samples that tell a time from a signal
-_UNIX = datetime(1970, 1, 1, tzinfo=UTC)
-_WALL = _UNIX.replace(tzinfo=None)
-# First and last plausible value, seconds in one, the value in 1970, and whether it is UTC.
-_CALENDARS = (
-    (7.1e5, 7.7e5, 86400.0, 719529.0, False),  # MATLAB's day numbers, 1943 to 2108
-    (2.9e9, 5e9, 1.0, 2082844800.0, True),  # LabVIEW's seconds since 1904, 1995 to 2062
-    *((3e8 / scale, 2.9e9 / scale, scale, 0.0, True) for scale in (1.0, 1e-3, 1e-6, 1e-9)),
-)
 _TIME_NAME = re.compile(
     r"(?:.* )?(?:time|times|timestamps?|datetimes?|dates?|datenum|elapsed|epoch|zeit|temps|tiempo"
     r"|tempo|tvec|timevec|timevector|tout|tt|ts|t)(?: .*)?"
@@ -47,10 +41,6 @@ def rate_of(step_s: float) -> float:
     return whole_hz if abs(whole_hz - rate_hz) <= 5e-6 * rate_hz else rate_hz
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
 def is_named_time(name: str) -> bool:
     return _TIME_NAME.fullmatch(" ".join(words(name))) is not None
 
@@ -70,7 +60,7 @@ def is_time(name: str, unit: str | None, first: NDArray[Any]) -> bool:
     if is_named or unit:
         one_way = float(max(np.mean(steps >= 0), np.mean(steps <= 0)))
         return name.casefold() == "time" or one_way > 0.9
-    return bool(np.mean(steps > 0) > 0.9) and _calendar(float(first[0]), None) is not None
+    return bool(np.mean(steps > 0) > 0.9) and calendar_of(float(first[0])) is not None
 
 
 def rises_steadily(first: NDArray[Any]) -> bool:
@@ -81,37 +71,32 @@ def rises_steadily(first: NDArray[Any]) -> bool:
 
 def moment(number: float) -> datetime | None:
     """The date that a number stands for, if it is large enough to be one."""
-    if not (calendar := _calendar(number, None)):
-        return None
-    scale_s, in_1970, is_utc = calendar
-    seconds = (number - in_1970) * scale_s
-    if is_utc:
-        return _UNIX + timedelta(seconds=seconds)
-    return _WALL + timedelta(seconds=round(seconds, 4))  # a day number is no finer
+    calendar = calendar_of(number)
+    return calendar.moment(number) if calendar else None
 
 
-def times_of(values: NDArray[Any], name: str = "", unit: str | None = None) -> Times:
-    """Of numbers or datetime64. A unit may also stand in the name, as in "time_ms"."""
+def times_of(
+    values: NDArray[Any], name: str = "", unit: str | None = None, rate_hz: float | None = None
+) -> Times:
+    """Of numbers or datetime64. A rate from elsewhere may show what bare numbers count."""
     if values.dtype.kind == "m":
         return Times(values / np.timedelta64(1, "s"))
     if values.dtype.kind == "M":
-        origin = _WALL + (values[0].astype("M8[us]") - np.datetime64(0, "us")).item()
+        origin = values[0].astype("M8[us]").item()
+        if not isinstance(origin, datetime):
+            raise ValueError("has a time that cannot be real")
         return Times((values - values[0]) / np.timedelta64(1, "s"), origin)
-    scale_s = next(filter(None, map(seconds_in, [unit or "", *words(name)])), None)
+    scale_s = counters.tick_s(name, unit)
     noise = float(np.spacing(np.abs(values[[0, -1]]).max())) if values.dtype.kind == "f" else 0.0
-    first = float(values[0])
-    # A logger's count of milliseconds or samples also passes 710,000, but in whole steps.
-    is_whole = not (values[:PEEK] % 1).any()
-    calendar = _calendar(first, scale_s)
-    if calendar and (calendar[2] or not is_whole or {"day", "date", "datenum"} & {*words(name)}):
+    if calendar := counters.counted_by(values[:PEEK].astype(np.float64), name, scale_s, rate_hz):
         elapsed = np.subtract(values, values[0], dtype=np.int64 if noise == 0 else np.float64)
-        return Times(elapsed * calendar[0], moment(first), noise=noise * calendar[0])
+        return Times(
+            elapsed * calendar.tick_s, moment(float(values[0])), noise=noise * calendar.tick_s
+        )
     numbers = np.asarray(values, np.float64)
     if scale_s:
         return Times(numbers * scale_s, noise=noise * scale_s)
-    # With no unit, fractions are seconds; whole steps may be milliseconds or a row count.
-    is_seconds = not is_whole and np.median(np.abs(np.diff(numbers[:PEEK]))) < 0.999
-    return Times(numbers, None, bool(is_seconds), noise)
+    return Times(numbers, None, counters.are_seconds(numbers, rate_hz), noise)
 
 
 def on_times(readings: Iterable[Reading], times: Times, hints: Hints) -> Iterator[Reading]:
@@ -150,13 +135,6 @@ def unbroken(
     firsts = [0, *breaks.tolist()]
     edges = np.concatenate([[0], np.cumsum(counts)])[[*firsts, -1]].tolist()
     return [(first, slice(edges[n], edges[n + 1])) for n, first in enumerate(firsts)]
-
-
-def _calendar(number: float, unit_s: float | None) -> tuple[float, float, bool] | None:
-    for low, high, scale_s, in_1970, is_utc in _CALENDARS:
-        if low < number < high and unit_s in (None, scale_s):
-            return scale_s, in_1970, is_utc
-    return None
 
 
 def _even_rate(times: Times) -> float | None:

@@ -69,7 +69,7 @@ def test_a_rate_is_never_guessed(survey, stated):
         ({"spectrum": X * 1j}, "spectrum is complex"),
         ({"roof": X, "scale": 0.001}, "scale = 0.001, which may or may not have been applied"),
         ({"roof": X, "calibration": {"slope": 4.0}}, "slope = 4"),
-        ({"roof": X, "fs": 200, "t": 4e8 + T * 1000}, "a rate of 200 Hz, but its times"),
+        ({"roof": X, "fs": 200, "t": 1.7e9 + T * 1000}, "a rate of 200 Hz, but its times"),
         ({"acc": ROWS, "gains": [1, 2, 1]}, "gains = 2"),
         ({"roof": X.astype("i2"), "unit": "g", "sensitivity": 2000}, "sensitivity = 2000"),
     ],
@@ -269,3 +269,21 @@ def test_a_long_matrix_is_turned_round_through_the_disk(survey, monkeypatch):
     monkeypatch.setattr(stored, "_BLOCK_BYTES", 4000)
     monkeypatch.setattr(stored, "_TILE_BYTES", 700)
     assert np.array_equal([trace.values for trace in survey(make.npy(ROWS)).values()], ROWS.T)
+
+
+def test_a_loggers_microseconds_are_no_unix_time(saved):
+    variables = {"roof": X, "time": 1.5e9 + 5000 * np.arange(1200)}
+    assert "rate" in saved(variables)["roof"].lacks
+    trace = saved(variables, rate_hz=200)["roof"]
+    assert (trace.rate_hz, trace.start) == (200, None)
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(saved):
+    with pytest.raises(InputError, match="day numbers"):
+        saved({"roof": X, "time": 45372.5 + np.arange(1200) / 144})
+
+
+def test_pandas_names_its_columns_beside_their_block(survey):
+    items = np.array([b"base (g)", b"third (g)", b"roof (cm/s2)"])
+    traces = survey(make.hdf5({"df": {"block0_items": items, "block0_values": ROWS}}))
+    np.testing.assert_allclose(traces["roof"].values, ROWS[:, 2] / 100)

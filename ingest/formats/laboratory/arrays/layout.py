@@ -199,10 +199,12 @@ class _Layout:
 
     def _scopes(self, place: Place) -> list[Scope]:
         own_key, beside = facts.key(place[-1]), self._groups.get(place[:-1], {})
+        # pandas names the columns of "block0_values" in "block0_items".
+        stem = re.sub(r"(?<=.)(values|data)$", "", own_key)
         affixed = {
             setting: beside[spelling]
             for setting in _SETTINGS
-            for spelling in (own_key + setting, setting + own_key)
+            for spelling in (stem + setting, own_key + setting, setting + own_key)
             # "acc_fs" is of "acc", but "units" is not of "s".
             if spelling in beside and spelling not in _SETTINGS
         }

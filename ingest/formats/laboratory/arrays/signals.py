@@ -20,6 +20,8 @@ from ingest.formats.laboratory.facts import UNITS, Fact, Facts, written_times
 from ingest.names import file_names
 from ingest.reading import Reading
 from ingest.source import Hints
+from ingest.tables import counters
+from ingest.tables.table import faults_reported
 from ingest.zones import find_zone
 
 _QUANTITIES = {
@@ -185,7 +187,7 @@ def _shared_unit(facts: Facts, name: str) -> str | None:
     spelling = labels.unit(value) if isinstance(value, str) else None
     if not (unit := find_unit(spelling or "")):
         return spelling if spelling and is_foreign(spelling) else None
-    words = clock.words(name)
+    words = counters.words(name)
     named = {kind for kind, mark in _QUANTITIES.items() if any(re.match(mark, w) for w in words)}
     return spelling if not named or unit.quantity in (*named, "voltage", "counts") else None
 
@@ -206,6 +208,9 @@ def _times(
     except ValueError as error:
         cause = str(error).replace("line ", "sample ")
         raise InputError(facts.source, f"in {name}, {cause}") from error
-    times = clock.times_of(values, name, unit)
-    zone = UTC if "utc" in clock.words(name) else None
+    times = clock.times_of(values, name, unit, hints.rate_hz)
+    if not (times.origin or counters.tick_s(name, unit)) and values.dtype.kind == "f":
+        with faults_reported(facts.source):
+            counters.check_no_day_numbers(values[: clock.PEEK], name)
+    zone = UTC if "utc" in counters.words(name) else None
     return replace(times, origin=clock.in_zone(times.origin, zone)), {}
