@@ -9,6 +9,8 @@ from domain.trace import STANDARD_GRAVITY_M_S2
 
 DASH = "–"
 COMPASS: dict[float, str] = {0: "N", 90: "E", 180: "S", 270: "W"}
+# Each unit, its seconds, and the count from which the next takes over.
+_SPANS = (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("d", 86400, 730))
 
 
 def figure(value: float | None, unit: str = "") -> str:
@@ -52,7 +54,21 @@ def bearing(azimuth_deg: float) -> str:
 
 
 def span(seconds: float) -> str:
-    for unit, size_s, until in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("d", 86400, 730)):
+    """In two units, so that 90 minutes is not “2 h”."""
+    if round(seconds) < 90:
+        number = f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
+        return f"{number}\N{NO-BREAK SPACE}s"
+    for (unit, size_s, until), (part, part_s, _) in zip(_SPANS[1:], _SPANS, strict=False):
+        whole, rest = divmod(round(seconds / part_s), size_s // part_s)
+        if whole < until:
+            return f"{whole}\N{NO-BREAK SPACE}{unit}" + f" {rest}\N{NO-BREAK SPACE}{part}" * bool(
+                rest
+            )
+    return _roughly(seconds)
+
+
+def _roughly(seconds: float) -> str:
+    for unit, size_s, until in _SPANS:
         if seconds < size_s * until:
             return f"{seconds / size_s:.0f}\N{NO-BREAK SPACE}{unit}"
     return f"{seconds / (365.25 * 86400):.0f}\N{NO-BREAK SPACE}years"
@@ -62,4 +78,4 @@ def age(moment: datetime) -> str:
     seconds = (timezone.now() - moment).total_seconds()
     if seconds < -60:
         return "in the future"
-    return "just now" if seconds < 60 else f"{span(seconds)} ago"
+    return "just now" if seconds < 60 else f"{_roughly(seconds)} ago"

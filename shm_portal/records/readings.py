@@ -21,6 +21,12 @@ from shm_portal.records.models import Record, StoredTrace
 TIME_LACKS = frozenset({"rate", "timezone", "date_order"})
 
 
+def effect_on(flag: str, channel: Channel | None) -> Effect:
+    """A verdict rests on the horizontal accelerometers alone."""
+    is_used = channel and channel.is_horizontal_accelerometer
+    return FLAGS[flag].effect if is_used else Effect.HARMLESS
+
+
 @dataclass(frozen=True)
 class Signal:
     """One stored trace, at its place on the record's time axis."""
@@ -73,9 +79,7 @@ class Signal:
         return words
 
     def effect(self, flag: str) -> Effect:
-        """On a verdict, which rests on the horizontal accelerometers alone."""
-        is_used = self.channel and self.channel.is_horizontal_accelerometer
-        return FLAGS[flag].effect if is_used else Effect.HARMLESS
+        return effect_on(flag, self.channel)
 
     @property
     def flags(self) -> list[tuple[str, Effect]]:

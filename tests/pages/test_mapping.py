@@ -5,8 +5,11 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from domain.flags import Effect
 from domain.trace import Header, Trace
+from shm_portal.assessments import history
 from shm_portal.pages.templatetags.records import small_plot
+from shm_portal.records import samples
 from shm_portal.records.models import Record
 from shm_portal.triage import actions
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
@@ -122,3 +125,22 @@ def test_a_thousand_channels_are_confirmed_from_one_light_page(engineer, agency,
 def test_a_small_plot_reaches_its_extremes_and_leaves_gaps_empty():
     assert 'd="M0 0V21M2 20V40"' in small_plot([[0, 5], None, [-5, 0]])
     assert "No samples" in small_plot([None])
+
+
+def test_a_verdict_warns_while_a_header_disagrees(read, assessed, submit):
+    record = assessed(record_csv(QUIET))
+    url, warning = f"/assessments/{history.worst_current(record).pk}/", "files disagree with 1"
+    assert warning not in read(url)
+    samples.current(record).filter(name="roof").update(header={"azimuth_deg": 0})
+    assert warning in read(url) and "No damage found" in read(url)
+    submit(record, {"c1-choice": "match:roof"})
+    assert warning not in read(url)
+
+
+def test_a_flag_on_a_vertical_channel_is_not_said_to_affect_the_verdict(read, agency, assessed):
+    base, roof = (channel.model_dump() for channel in building().channels)
+    upright = building("upright", channels=[base, roof | {"vertical": True, "azimuth_deg": None}])
+    record = assessed(record_csv(QUIET), to=actions.save_structure(agency, upright))
+    samples.current(record).filter(name="roof").update(flags=["clipped"])
+    for page in ("overview", "signals"):
+        assert f"s clipped. {Effect.HARMLESS}" in read(f"/records/{record.pk}/{page}/")

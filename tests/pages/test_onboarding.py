@@ -31,7 +31,8 @@ def test_an_ambient_frequency_is_saved_only_on_confirmation(
     engineer, read, api, structure, assessed, run_jobs
 ):
     assert current_step(engineer) == "period"
-    assessed(ambient_csv())
+    record = assessed(ambient_csv())
+    assert f'href="{PERIOD}"' in engineer.get(f"/records/{record.pk}/", follow=True).text
     (found_hz,) = api.get(READINESS).json()["offered_frequencies_hz"]
     assert found_hz == pytest.approx(2.4, rel=0.02)
     assert f"first frequency of {found_hz:g} Hz" in read(HOME)

@@ -15,6 +15,10 @@ from shm_portal.pages import quantities
         (quantities.chance, 0.0001, "< 1 %"),
         (quantities.bearing, -90, "270° W"),
         (quantities.span, 7200, "2 h"),
+        (quantities.span, 5400, "1 h 30 min"),
+        (quantities.span, 3599.99, "60 min"),
+        (quantities.span, 130, "2 min 10 s"),
+        (quantities.span, 0.25, "0.25 s"),
     ],
 )
 def test_figures_read_as_engineers_write_them(formatter, value, text):

@@ -85,6 +85,11 @@ def flag_words(flag: str) -> str:
     return FLAGS[flag].words
 
 
+@register.filter
+def flag_effect(flag: str) -> str:
+    return FLAGS[flag].effect
+
+
 @register.simple_tag
 @cache
 def zone_list() -> str:

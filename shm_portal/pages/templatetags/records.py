@@ -10,16 +10,17 @@ from django.utils.html import format_html
 
 from domain.channel import Channel
 from domain.errors import listed
-from domain.flags import FLAGS
 from domain.trace import STANDARD_GRAVITY_M_S2, Header
 from domain.windows import KIND_WORDS, Kind
 from shm_portal.assessments import history
 from shm_portal.pages import quantities
-from shm_portal.records.models import Record, StoredTrace, Window
+from shm_portal.records.models import Record, StoredTrace
+from shm_portal.records.readings import effect_on
 from shm_portal.structures.models import Structure
 from shm_portal.triage import events
 
 register = template.Library()
+register.filter(effect_on)
 
 ENTRIES_PER_PAGE = 25
 PLOT_HEIGHT = 40
@@ -56,16 +57,6 @@ def peak(row: StoredTrace) -> str:
 
 
 @register.filter
-def flag_effect(flag: str) -> str:
-    return FLAGS[flag].effect
-
-
-@register.filter
-def hertz(rate_hz: float) -> str:
-    return f"{rate_hz:.6g} Hz" if rate_hz >= 0.5 else f"every {quantities.span(1 / rate_hz)}"
-
-
-@register.filter
 def header_words(header: Header) -> str:
     azimuth = "" if header.azimuth_deg is None else quantities.bearing(header.azimuth_deg)
     direction = "up" if header.vertical else azimuth or header.direction
@@ -83,11 +74,6 @@ def placing(channel: Channel) -> str:
 @register.filter
 def kind_words(kind: str) -> str:
     return KIND_WORDS[Kind(kind)]
-
-
-@register.filter
-def signals_range(window: Window) -> str:
-    return f"from={window.offset_s:.3f}&to={window.offset_s + window.duration_s:.3f}"
 
 
 @register.filter

@@ -2,8 +2,7 @@
 
 from django import template
 
-from domain.flags import FLAGS
-from domain.windows import KIND_WORDS, Kind
+from domain.windows import Kind
 from ingest import limits
 from shm_portal.pages import signal_plots
 from shm_portal.records.models import Window
@@ -11,16 +10,6 @@ from shm_portal.records.models import Window
 register = template.Library()
 register.filter("limit_size", limits.size)
 register.filter(signal_plots.sampling)
-
-
-@register.filter
-def flag_effect(flag: str) -> str:
-    return FLAGS[flag].effect
-
-
-@register.filter
-def window_words(window: Window) -> str:
-    return KIND_WORDS[Kind(window.kind)]
 
 
 @register.filter

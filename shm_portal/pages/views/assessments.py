@@ -10,7 +10,7 @@ from domain.damage import GRADES, DamageClass, worst
 from domain.matching import matched
 from domain.timing import begins_s, origin
 from domain.trace import Mark
-from domain.windows import KIND_WORDS, Kind
+from domain.windows import Kind
 from inference.evidence.timeline import Series, timeline
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
@@ -21,7 +21,7 @@ from shm_portal.pages.views.access import structure_of, user_of
 from shm_portal.pages.views.structures import toml_download
 from shm_portal.records import samples
 from shm_portal.records.chunks import Replaced
-from shm_portal.triage import queries
+from shm_portal.triage import previews, queries
 
 MOST_PLOTTED_SAMPLES = 20_000_000  # 160 MB, in the web process
 
@@ -50,7 +50,7 @@ def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
             "assessment": assessment,
             "result": result,
             "window": window,
-            "kind_words": KIND_WORDS[Kind(window.kind)],
+            "disputed": 0 if assessment.superseded else previews.of(record).disputed_count,
             "place": _place(assessment.pk, earthquakes),
             "not_plotted": _why_not_plotted(assessment),
             "state_is_worse": worst(present, result.damage_class) != result.damage_class,

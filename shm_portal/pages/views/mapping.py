@@ -63,7 +63,7 @@ def record_page(
         "result": current and current.outcome(),
         "preview": preview,
         "absent": [channel.name for channel in preview.free] if preview.found else [],
-        "disputed": sum(one.is_disputed for one in preview.found),
+        "disputed": preview.disputed_count,
         "page": page,
         "channels": [
             (preview.rows[i], plots.get(preview.rows[i].pk, ()), preview.found[i], row)
@@ -85,7 +85,7 @@ def _in_order(preview: Preview) -> list[int]:
 
 def _page(request: HttpRequest, preview: Preview) -> Page:
     """Disputes share the first page, since nothing is confirmed until each is decided."""
-    size = max(CHANNELS_PER_PAGE, sum(one.is_disputed for one in preview.found))
+    size = max(CHANNELS_PER_PAGE, preview.disputed_count)
     return Paginator(_in_order(preview), size).get_page(request.GET.get("page"))
 
 
@@ -100,4 +100,5 @@ def _windows(record: Record) -> dict[str, Any]:
         for copy in event.copies
         if copy.window.record_id == record.pk
     ]
-    return {"quakes": quakes, "other_windows": dict(by_kind)}
+    is_at_rest = any(window.resting for windows in by_kind.values() for window in windows)
+    return {"quakes": quakes, "other_windows": dict(by_kind), "is_at_rest": is_at_rest}
