@@ -15,6 +15,7 @@ class Kind(StrEnum):
     CALIBRATION = "calibration"
     AMBIENT = "ambient"
     SLOW = "slow"
+    OUTAGE = "outage"
 
 
 KIND_WORDS = {
@@ -24,6 +25,7 @@ KIND_WORDS = {
     Kind.CALIBRATION: "a calibration pulse",
     Kind.AMBIENT: "ambient vibration",
     Kind.SLOW: "a slow series",
+    Kind.OUTAGE: "an outage",
 }
 
 
@@ -34,6 +36,8 @@ class Window:
     duration_s: float
     start: datetime | None
     grounds: str = ""  # why it is of that kind, as a clause
+    doubts: tuple[str, ...] = ()  # what the rest of the record says against `none`, as clauses
+    is_faint: bool = False  # whole, harmless and under 0.01 g, in a continuous record
 
 
 @dataclass(frozen=True)

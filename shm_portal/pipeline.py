@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ingest
+from domain.damage import DamageClass
 from domain.errors import InputError
 from domain.matching import candidates, lacks_sensitivity, matched
 from domain.structure import Structure
@@ -17,7 +18,7 @@ from domain.windows import Finding, Kind
 from inference.ambient import resting
 from inference.card import SHIPPED
 from inference.screening import clocks, quality
-from inference.screening.windows import find_windows, longest_window_s, whole
+from inference.screening.windows import find_windows, longest_window_s
 from inference.verdict import assess as assess
 from inference.verdict import no_earthquake, wording
 from inference.verdict.direction import Model
@@ -78,11 +79,10 @@ def examine(
     """Each window of a record, with a verdict for each earthquake. Weights load only for one."""
     pairs = matched(structure.at(origin(traces)), traces)
     is_aligned = any(trace.clock_shift_s for trace in traces)
-    if offer_s := {} if is_aligned else _clock_offsets_s(structure, traces):
-        traces = [replace(t, flags=("clock", *t.flags)) if t.name in offer_s else t for t in traces]
-        windows = [whole(traces)]
-    else:
-        windows = find_windows(structure, traces, pairs, ingest.in_turn)
+    offer_s = {} if is_aligned else _clock_offsets_s(structure, traces)
+    on_time = [(channel, trace) for channel, trace in pairs if trace.name not in offer_s]
+    windows = find_windows(structure, traces, on_time, ingest.in_turn)
+    traces = [replace(t, flags=("clock", *t.flags)) if t.name in offer_s else t for t in traces]
     offered_s = {c.name: offer_s[t.name] for c, t in pairs if t.name in offer_s}
     shifted_s = {c.name: t.clock_shift_s for c, t in pairs if t.clock_shift_s}
     calm = [window for window in windows if window.kind in (Kind.AMBIENT, Kind.WIND)]
@@ -93,8 +93,12 @@ def examine(
         finding = Finding(window)
         if window.kind == Kind.EARTHQUAKE:
             part = cut(traces, window.offset_s, window.offset_s + window.duration_s)
-            result = wording.with_clocks(assess(structure, part, weights()), offered_s, shifted_s)
-            finding = Finding(window, result)
+            result = assess(structure, part, weights(), window.doubts)
+            finding = Finding(window, wording.with_clocks(result, offered_s, shifted_s))
+            # Else every hundredth passing lorry would grey the structure.
+            if window.is_faint and result.damage_class == DamageClass.UNKNOWN and not offer_s:
+                grounds = "it is too faint to assess, or to do harm"
+                finding = Finding(replace(window, kind=Kind.AMBIENT, grounds=grounds))
         elif window is longest_calm:
             length_s = min(window.duration_s, longest_window_s([trace for _, trace in pairs]))
             part = cut(traces, window.offset_s, window.offset_s + length_s)

@@ -55,8 +55,10 @@ def screen(trace: Trace) -> Screened:
         return Screened(values, marked, ["dead"])
 
     jumps = _jumps(values, trace.rate_hz)
-    places = {"spike": spikes, "clipped": clipped, "flat": flat, "jump": jumps}
-    places = {flag: mask for flag, mask in (places | {"tilt": _step(values)}).items() if mask.any()}
+    step = _step(values)
+    is_plateau = step.any() and clipped.mean() > 0.2  # the new resting level, and no limit
+    places = {"spike": spikes, "clipped": clipped & ~is_plateau, "flat": flat, "jump": jumps}
+    places = {flag: mask for flag, mask in (places | {"tilt": step}).items() if mask.any()}
     flags += ["dropout"] if _drops_out(values, trace.rate_hz) else []
     flags += ["gravity"] if reads_gravity(offset) else []
     return Screened(values, clipped | jumps, [*flags, *places], places)

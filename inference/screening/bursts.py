@@ -8,17 +8,18 @@ import numpy as np
 
 from domain.trace import Samples
 from domain.windows import Kind
-from inference.screening.activity import MOST_HARMLESS_M_S2, Activity
-from inference.screening.kinds import is_harmless, too_strong
+from inference.screening.activity import MOST_HARMLESS_M_S2, Activity, is_harmless
 from inference.signals import Mask, peak, runs
 
 # Floors ring at their own frequency, so their short-term average wanders more than the ground's.
 TRIGGER_GROUND, TRIGGER_ABOVE, TRIGGER_CONTINUOUS, RELEASE = 3.5, 6.0, 8.0, 2.5
 FAINTEST_M_S2 = 0.01  # in a continuous record; a busy street does as much
+FAINT_M_S2 = 0.1
 PAUSE_S = 5
 QUIET_BETWEEN_S = 30
 LONGEST_OUTAGE_S = 600  # within one earthquake
 MARGIN_S = 40
+LONGEST_PASSING_S = 15  # of a lorry
 QUIET_SHARE = 0.25  # of an earthquake's strongest second
 
 
@@ -28,30 +29,46 @@ class Span:
     start_s: float
     stop_s: float
     grounds: str = ""
+    doubts: tuple[str, ...] = ()
+    is_faint: bool = False
 
     @property
     def seconds(self) -> slice:
         return slice(int(self.start_s), math.ceil(self.stop_s))
 
 
-def triggered(channels: Sequence[Activity], continuous: bool) -> Iterator[slice]:
-    fired = np.zeros(len(channels[0].level), dtype=bool)
-    lively = fired.copy()
+def triggered(
+    channels: Sequence[Activity], seen: Mask, continuous: bool, ends_on_time: bool
+) -> Iterator[slice]:
+    """`ends_on_time` is for a file that its logger closed on schedule, and not by losing power."""
+    risen = np.zeros(len(seen), dtype=bool)
+    lively, strong, stirring = risen.copy(), risen.copy(), risen.copy()
     for channel in channels:
         ratio = channel.ratio
+        stirring |= ratio > RELEASE * (1 if channel.is_on_ground else 2)
         if continuous:
-            ratio = np.where(channel.peak > FAINTEST_M_S2 / RELEASE, ratio, 0)
-            fired |= (ratio > TRIGGER_CONTINUOUS) & (channel.peak > FAINTEST_M_S2)
+            risen |= (ratio > TRIGGER_CONTINUOUS) & (channel.peak > FAINTEST_M_S2)
+            lively |= (ratio > 2 * RELEASE) & (channel.peak > FAINTEST_M_S2 / RELEASE)
         else:
-            fired |= ratio > (TRIGGER_GROUND if channel.is_on_ground else TRIGGER_ABOVE)
-        fired |= too_strong(channel, slice(None))
-        lively |= ratio > RELEASE * (1 if channel.is_on_ground and not continuous else 2)
+            risen |= ratio > (TRIGGER_GROUND if channel.is_on_ground else TRIGGER_ABOVE)
+        strong |= channel.too_strong(slice(None))
         lively |= channel.held > np.maximum(MOST_HARMLESS_M_S2, 30 * channel.background)
-    lively |= fired
+    # An earthquake that cuts the power leaves only its first, faint second.
+    last_seen = seen & ~np.append(seen[1:], ends_on_time)
+    risen |= stirring & last_seen
+    lively |= risen | strong if continuous else risen | strong | stirring
     for start, stop in runs(~lively):
         if stop - start <= PAUSE_S and start > 0 and stop < len(lively):
             lively[start:stop] = True
-    return (slice(start, stop) for start, stop in runs(lively) if fired[start:stop].any())
+    for start, stop in runs(lively):
+        span = slice(start, stop)
+        at_edge = start == 0 or (ends_on_time and stop == len(lively))
+        is_passing = at_edge and stop - start <= LONGEST_PASSING_S
+        may_be_background = continuous and (is_passing or not risen[span].any())
+        if (risen[span] | strong[span]).any() and not (
+            may_be_background and is_harmless(channels, span)
+        ):
+            yield span
 
 
 def earthquakes(
@@ -69,7 +86,8 @@ def earthquakes(
     sharp = [
         span
         for span in outside(bursts, quakes)
-        if span.kind == Kind.CALIBRATION or not is_harmless(channels, span.seconds)
+        if span.kind == Kind.CALIBRATION
+        or any(channel.too_strong(span.seconds).any() for channel in channels)
     ]
     margin_s = MARGIN_S if continuous else length_s
     windows = []
@@ -126,9 +144,12 @@ def _cut_in_quiet(
     stop = len(loudness) - int(loudness[::-1][: tail + 1].argmin())
     is_inside = quake.start_s > 0 and quake.stop_s < length_s - 1
     is_vague = max(loudness[start], loudness[stop - 1]) > QUIET_SHARE
-    if is_inside and is_vague and is_harmless(channels, window.seconds):
+    is_weak = is_inside and is_harmless(channels, window.seconds)
+    if is_weak and is_vague:
         return None
-    return replace(window, start_s=first + start, stop_s=min(first + stop + 1, window.stop_s))
+    is_faint = is_weak and all(peak(c.peak[window.seconds]) < FAINT_M_S2 for c in channels)
+    stop_s = min(first + stop + 1, window.stop_s)
+    return replace(window, start_s=first + start, stop_s=stop_s, is_faint=is_faint)
 
 
 def _loudness(channels: Sequence[Activity], quake: Span, seconds: slice) -> Samples:

@@ -1,7 +1,7 @@
 """Loggers whose clocks disagree though their waveforms line up. The offset would pass for drift."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,17 +12,26 @@ from domain.period import expected_period_s
 from domain.structure import Structure
 from domain.timing import begins_s, shifted
 from domain.trace import Samples, Trace, name_key
+from inference.screening.seconds import seconds_of
 from inference.signals import Motion, one_blas_thread, peak
 
-LONGEST_S = 1800.0  # of a trace that is compared
+SHORTEST_S, COMPARED_S = 5, 150
 GRID_HZ = 100.0
 LEAST_CORRELATION = 0.8
 LEAST_TOGETHER = 0.5  # at the one lag that equal lengths foretell
 LEAST_COHERENCE = 0.42  # unrelated simulated records stay under 0.4
 COHERENCE_BINS = 16
-CLEARLY = 0.1  # of correlation
+SURE_CORRELATION = 0.96
+SAME_EARTHQUAKE_S = 30
 REAL_LAG_S = 0.3  # floors lag the ground by as much
 MOST_PAIRS = 12
+
+
+@dataclass(frozen=True)
+class _Match:
+    correlation: float
+    lag_s: float
+    is_as_stated: bool
 
 
 @one_blas_thread()
@@ -36,10 +45,14 @@ def offsets_s(
     begin_of = {trace.name: s for trace, s in zip(traces, begins_s(traces), strict=True)}
     clocks: dict[tuple[float, str], list[tuple[Channel, Trace]]] = {}
     for channel, trace in matched:
-        if channel.quantity == "acceleration" and trace.rate_hz >= 10:
+        if (
+            channel.quantity == "acceleration"
+            and trace.rate_hz >= 10
+            and trace.duration_s >= SHORTEST_S
+        ):
             key = round(begin_of[trace.name], 4), name_key(channel.logger or "")
             clocks.setdefault(key, []).append((channel, trace))
-    if len(clocks) < 2 or any(t.duration_s > LONGEST_S for g in clocks.values() for _, t in g):
+    if len(clocks) < 2:
         return {}
 
     # Nothing says which clock is right. The middle one is the least likely to be far out.
@@ -84,31 +97,57 @@ def _true_begin_s(
     matches = []
     for channel, trace, other, other_trace, begin_s in pairs[:MOST_PAIRS]:
         period_s = expected_period_s(structure, channel.azimuth_deg or 0)
-        corner_hz = float(np.clip(0.4 / period_s, 0.15, 1.0))
-        correlation = _correlation(
-            _slow(other, other_trace, corner_hz), _slow(channel, trace, corner_hz)
-        )
-        correlation *= _sign(channel, other)
-        is_reversed = -correlation.min() > correlation.max() + CLEARLY  # or half a period out
-        correlation *= -1 if is_reversed else 1
-        lags_s = np.arange(len(correlation)) / GRID_HZ
-        lags_s[lags_s > other_trace.duration_s] -= len(correlation) / GRID_HZ
-        best = int(correlation.argmax())
-        lag_s, real_s = float(lags_s[best]), max(REAL_LAG_S, 0.15 * period_s)
-        as_stated = np.abs(begin_s + lags_s - stated_s) <= real_s
-        # Swaying repeats, so the stated time stands unless another is clearly better.
-        if as_stated.any() and correlation[as_stated].max() > correlation[best] - CLEARLY:
-            if correlation[best] >= LEAST_CORRELATION:
-                return stated_s
-            continue
-        # Recorders that trigger together keep equal lengths, whatever their clocks say.
-        together = len(trace.values) == len(other_trace.values) and abs(lag_s) <= real_s
-        least = LEAST_TOGETHER if together else np.inf if is_reversed else LEAST_CORRELATION
-        if correlation[best] < least:
-            continue
-        if _coherence(other_trace, trace, lag_s, period_s) >= LEAST_COHERENCE:
-            matches.append((correlation[best], begin_s + (0.0 if together else lag_s)))
+        polarity = _sign(channel, other) * channel.polarity * other.polarity
+        match = _match(other_trace, trace, stated_s - begin_s, period_s, polarity)
+        if match and match.is_as_stated:
+            return stated_s
+        matches += [(match.correlation, begin_s + match.lag_s)] if match else []
     return max(matches)[1] if matches else None
+
+
+def _match(
+    first: Trace, second: Trace, stated_lag_s: float, period_s: float, polarity: float
+) -> _Match | None:
+    """How much later than the first the second begins, if their waveforms tell."""
+    (one, one_s), (other, other_s) = _strongest_part(first), _strongest_part(second)
+    corner_hz = float(np.clip(0.4 / period_s, 0.15, 1.0))
+    correlation = polarity * _correlation(_slow(one, corner_hz), _slow(other, corner_hz))
+    is_reversed = _clearly_better(-correlation.min(), correlation.max())  # or half a period out
+    correlation *= -1 if is_reversed else 1
+    lags_s = np.arange(len(correlation)) / GRID_HZ
+    lags_s[lags_s > one.duration_s] -= len(correlation) / GRID_HZ
+    best, real_s = int(correlation.argmax()), max(REAL_LAG_S, 0.25 * period_s)
+    strength, lag_s = float(correlation[best]), float(lags_s[best]) + one_s - other_s
+
+    # Swaying repeats, so the stated time stands unless another is clearly better.
+    as_stated = correlation[np.abs(lags_s + one_s - other_s - stated_lag_s) <= real_s]
+    if len(as_stated) and not _clearly_better(strength, as_stated.max()):
+        return _Match(strength, stated_lag_s, True) if strength >= LEAST_CORRELATION else None
+    # Recorders that trigger together keep equal lengths, whatever their clocks say.
+    together = len(first.values) == len(second.values) and abs(lag_s) <= real_s
+    if strength < (LEAST_TOGETHER if together else np.inf if is_reversed else LEAST_CORRELATION):
+        return None
+    is_one_earthquake = (
+        abs(lag_s - stated_lag_s) < SAME_EARTHQUAKE_S
+        or strength >= SURE_CORRELATION
+        or _coherence(one, other, float(lags_s[best]), period_s) >= LEAST_COHERENCE
+    )
+    return _Match(strength, 0.0 if together else lag_s, False) if is_one_earthquake else None
+
+
+def _clearly_better(correlation: float, than: float) -> bool:
+    return bool(correlation - than > np.clip(1 - correlation, 0.05, 0.1))
+
+
+def _strongest_part(trace: Trace) -> tuple[Trace, float]:
+    """With how far into the trace it begins."""
+    if trace.duration_s <= COMPARED_S:
+        return trace, 0.0
+    seconds = seconds_of(trace)
+    strongest_s = int(np.nan_to_num(seconds.variance).argmax()) * seconds.step_s
+    first = max(round((strongest_s - COMPARED_S / 2) * trace.rate_hz), 0)
+    values = trace.values[first : first + round(COMPARED_S * trace.rate_hz)]
+    return replace(trace, values=values), first / trace.rate_hz
 
 
 def _parallel(first: Channel, second: Channel) -> bool:
@@ -124,12 +163,12 @@ def _sign(first: Channel, second: Channel) -> float:
     return float(np.sign(np.cos(apart)))
 
 
-def _slow(channel: Channel, trace: Trace, corner_hz: float) -> Samples:
+def _slow(trace: Trace, corner_hz: float) -> Samples:
     """Scaled to a norm of 1, so that neither unit nor gain matters."""
     velocity = Motion(trace.values, trace.rate_hz).velocity(corner_hz / 3, corner_hz)
     times_s = np.arange(round(trace.duration_s * GRID_HZ)) / GRID_HZ
     slow = np.interp(times_s * trace.rate_hz, np.arange(len(velocity)), velocity)
-    return channel.polarity * slow / (np.linalg.norm(slow) if peak(slow) else 1.0)
+    return slow / (np.linalg.norm(slow) if peak(slow) else 1.0)
 
 
 def _coherence(first: Trace, second: Trace, lag_s: float, period_s: float) -> float:

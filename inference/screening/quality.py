@@ -39,7 +39,8 @@ def _long(trace: Trace, seconds: Seconds) -> tuple[list[str], list[Mark]]:
     usual = np.median(swing[swing > 0])
     flags = ["gravity"] if faults.reads_gravity(np.nanmedian(seconds.mean)) else []
     flags += ["implausible"] if usual > faults.LARGEST_PLAUSIBLE_M_S2 else []
-    marks = _marks("flat", seconds.is_flat, seconds.step_s)
+    marks = _marks("flat", seconds.is_frozen, seconds.step_s)
+    swing = np.fmax(swing, np.abs(np.diff(seconds.mean, prepend=np.nan)))  # a step between seconds
     spans = runs(widen(swing > OUTSTANDING * usual, MARGIN_S))
     size = round(seconds.step_s * trace.rate_hz)
     for start, stop in sorted(spans, key=lambda span: -swing[slice(*span)].max())[:MOST_SPANS]:
@@ -47,6 +48,7 @@ def _long(trace: Trace, seconds: Seconds) -> tuple[list[str], list[Mark]]:
         values = trace.values[first * size : min(stop, first + round(WHOLE_S)) * size]
         screened = faults.screen(replace(trace, values=values))
         marks += _marks_of(screened, trace, first * seconds.step_s)
+        flags += ["implausible"] if "implausible" in screened.flags else []
     return flags, marks
 
 

@@ -16,14 +16,7 @@ class Seconds:
     variance: Samples
     low: Samples
     high: Samples
-
-    @property
-    def is_flat(self) -> Mask:
-        """One repeated value, from a sensor that otherwise shows its noise."""
-        still = self.high == self.low
-        stirs = np.count_nonzero(self.high > self.low)
-        rare = stirs > 0.2 * np.count_nonzero(np.isfinite(self.mean))
-        return still & (rare or not stirs)
+    is_frozen: Mask  # one repeated value, from a sensor that otherwise shows its noise
 
 
 def seconds_of(trace: Trace) -> Seconds:
@@ -33,8 +26,22 @@ def seconds_of(trace: Trace) -> Seconds:
     if whole < len(trace.values):
         parts.append(trace.values[None, -size:])
     with np.errstate(all="ignore"):
-        columns = [np.concatenate(each) for each in zip(*map(_summed_up, parts), strict=True)]
-    return Seconds(size / trace.rate_hz, *columns)
+        mean, variance, low, high = map(np.concatenate, zip(*map(_summed_up, parts), strict=True))
+    is_frozen = high == low
+    if is_frozen.any():
+        is_frozen &= _shows_noise(parts[0], (high - low)[: len(parts[0])])
+    return Seconds(size / trace.rate_hz, mean, variance, low, high, is_frozen)
+
+
+def _shows_noise(rows: Samples, swing: Samples) -> bool:
+    """A coarse sensor rests on one value, and so does a record padded between its earthquakes."""
+    stirring = np.flatnonzero(swing > 0)
+    if not len(stirring):
+        return True
+    ordered = stirring[np.argsort(swing[stirring])]
+    faint, loud = (ordered[int(share * len(ordered))] for share in (0.2, 0.8))
+    is_usual = len(stirring) > 0.2 * np.isfinite(swing).sum() or swing[loud] < 3 * swing[faint]
+    return bool(is_usual) and len(np.unique(rows[faint])) > min(4, rows.shape[1] - 1)
 
 
 def _summed_up(rows: Samples) -> tuple[Samples, Samples, Samples, Samples]:

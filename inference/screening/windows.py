@@ -1,7 +1,7 @@
 """Cuts a record into its earthquakes, and says what the rest of it holds."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -15,15 +15,16 @@ from domain.windows import Kind, Window
 from inference.evidence.coverage import LONGEST_BLIND_S
 from inference.evidence.faults import LOWEST_RATE_HZ
 from inference.screening.activity import Activity, activity
-from inference.screening.bursts import Span, earthquakes, outside, triggered
+from inference.screening.bursts import MARGIN_S, Span, earthquakes, outside, triggered
 from inference.screening.kinds import kind_of
 from inference.signals import Mask, runs
 
 TRIGGERED_S = 300  # a record no longer than this was cut out for one earthquake
 SHORTEST_AMBIENT_S = 20
+SHORTEST_OUTAGE_S = 10
 BREEZE_M_S2 = 0.01
 SLOW_RATE_HZ = 1.0
-LONGEST_WINDOW_S, SHORTEST_WINDOW_S, WINDOW_SAMPLES = 1800, 120, 12_000_000
+LONGEST_WINDOW_S, SHORTEST_WINDOW_S, WINDOW_SAMPLES = 1800, TRIGGERED_S, 12_000_000
 
 InTurn = Callable[[Iterable[Trace]], Iterable[Trace]]
 
@@ -45,9 +46,12 @@ def find_windows(
     matched: Sequence[tuple[Channel, Trace]],
     in_turn: InTurn = iter,
 ) -> list[Window]:
-    """In order of time. An ambient window may hold knocks and wind; the others never overlap."""
-    if all(c.quantity != "acceleration" and t.rate_hz <= SLOW_RATE_HZ for c, t in matched):
-        return [whole(traces, Kind.SLOW, "it has no accelerations, and a sample a second at most")]
+    """In order of time. A calm window may hold knocks, and an earthquake part of an outage."""
+    if all(
+        c.quantity != "acceleration" and (t.rate_hz <= SLOW_RATE_HZ or t.duration_s > TRIGGERED_S)
+        for c, t in matched
+    ):
+        return [whole(traces, Kind.SLOW, "it holds no accelerometer")]
     begin_of = {id(trace): s for trace, s in zip(traces, begins_s(traces), strict=True)}
     shaken = [
         (channel, trace, begin_of[id(trace)])
@@ -71,7 +75,7 @@ def find_windows(
             )
         ]
         found = _spans(channels, length_s, continuous, longest_window_s([t for _, t, _ in group]))
-        spans += [Span(s.kind, s.start_s + first_s, s.stop_s + first_s, s.grounds) for s in found]
+        spans += [replace(s, start_s=s.start_s + first_s, stop_s=s.stop_s + first_s) for s in found]
     if not continuous and [span.kind for span in spans] == [Kind.EARTHQUAKE]:
         return [whole(traces)]
     first = origin(traces)
@@ -82,6 +86,8 @@ def find_windows(
             span.stop_s - span.start_s,
             first and first + timedelta(seconds=span.start_s),
             span.grounds,
+            span.doubts,
+            span.is_faint and not span.doubts,
         )
         for span in sorted(spans, key=lambda span: (span.start_s, -span.stop_s))
     ]
@@ -112,7 +118,7 @@ def _spans(
 
     bursts = [
         Span(kind, span.start, min(span.stop, length_s), grounds)
-        for span in triggered(channels, continuous)
+        for span in triggered(channels, seen, continuous, _ends_on_time(channels, length_s))
         for kind, grounds in [kind_of(channels, span, continuous)]
     ]
     # What is missing from a broken file, or from a dead logger, may have been an earthquake.
@@ -121,17 +127,51 @@ def _spans(
 
     quakes = earthquakes(channels, bursts, seen, length_s, continuous)
     others = outside([burst for burst in bursts if burst.kind != Kind.EARTHQUAKE], quakes)
-    taken = [*quakes, *(span for span in others if span.kind == Kind.CALIBRATION)]
+    outages = [
+        Span(Kind.OUTAGE, start, min(stop, length_s), "no accelerometer was recording")
+        for start, stop in runs(~seen)
+        if stop - start >= SHORTEST_OUTAGE_S and seen.any()
+    ]
+    taken = [*quakes, *outages, *(span for span in others if span.kind == Kind.CALIBRATION)]
     resting = _resting(channels, taken, seen, length_s) if continuous or not bursts else []
-    found = [*(part for quake in quakes for part in _split(quake, longest_s)), *others, *resting]
-    return found or [Span(Kind.EARTHQUAKE, 0, length_s)]
+    parts = [
+        part
+        for quake in _doubted(quakes, outages)
+        for part in _split(channels, quake, longest_s if continuous else length_s)
+    ]
+    return [*parts, *others, *outages, *resting] or [Span(Kind.EARTHQUAKE, 0, length_s)]
 
 
-def _split(quake: Span, longest_s: float) -> Iterator[Span]:
-    """Each part of shaking that never stops is cut mid-motion, so none of them reads `none`."""
-    parts = math.ceil((quake.stop_s - quake.start_s) / longest_s)
-    edges = np.linspace(quake.start_s, quake.stop_s, parts + 1).tolist()
-    return (Span(Kind.EARTHQUAKE, edges[n], edges[n + 1]) for n in range(parts))
+def _ends_on_time(channels: Sequence[Activity], length_s: float) -> bool:
+    """On a whole minute of its own length, or of the clock."""
+    first = origin([channel.trace for channel in channels])
+    ends_s = (length_s, (first.timestamp() if first else 0) + length_s)
+    return any(abs((end_s + 30) % 60 - 30) < 0.1 for end_s in ends_s)
+
+
+def _doubted(quakes: Sequence[Span], outages: Sequence[Span]) -> Iterator[Span]:
+    """What follows an outage may be an aftershock, unless the logger records only its triggers."""
+    begins_s = [0.0, *(outage.stop_s for outage in outages)]
+    lost = [
+        outage
+        for begin_s, outage in zip(begins_s, outages, strict=False)
+        if outage.start_s - begin_s > TRIGGERED_S
+        or not any(q.start_s < outage.start_s and q.stop_s > begin_s for q in quakes)
+    ]
+    for quake in quakes:
+        lost_s = sum(o.stop_s - o.start_s for o in lost if 0 < o.start_s < quake.stop_s - MARGIN_S)
+        doubt = f"the {lost_s:,.0f} s that were not recorded before it may hide a main shock"
+        yield replace(quake, doubts=(doubt,)) if lost_s else quake
+
+
+def _split(channels: Sequence[Activity], quake: Span, longest_s: float) -> Iterator[Span]:
+    """Shaking that never stops is cut in its lulls."""
+    while quake.stop_s - quake.start_s > longest_s:
+        late = slice(int(quake.start_s + longest_s / 2), int(quake.start_s + longest_s * 0.9))
+        cut_s = late.start + int(np.nansum([c.level[late] for c in channels], axis=0).argmin())
+        yield replace(quake, stop_s=cut_s)
+        quake = replace(quake, start_s=cut_s)
+    yield quake
 
 
 def _resting(

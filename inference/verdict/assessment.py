@@ -1,6 +1,7 @@
 """One record's assessment: the worst direction decides, and no data is not "no damage"."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from domain.assessment import Assessment, Measured
 from domain.damage import GRADES, DamageClass, worst
@@ -15,9 +16,13 @@ from inference.verdict.direction import Judgement, Model, judge
 STRONG_SHAKING_M_S2 = 0.1 * STANDARD_GRAVITY_M_S2
 
 
-def assess(structure: Structure, traces: Sequence[Trace], weights: Model | None) -> Assessment:
+def assess(
+    structure: Structure, traces: Sequence[Trace], weights: Model | None, doubts: Sequence[str] = ()
+) -> Assessment:
     """Without weights, or for a structure that they do not know, it rests on measurements alone."""
-    return assess_evidence(structure, measure(structure, traces), weights)
+    evidence = measure(structure, traces)
+    faults = [*evidence.data_faults, *doubts]
+    return assess_evidence(structure, replace(evidence, data_faults=faults), weights)
 
 
 def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | None) -> Assessment:

@@ -118,7 +118,8 @@ def assess(
 
 def _window(finding: "Finding") -> dict[str, object]:
     window, result = finding.window, finding.assessment
-    return asdict(window) | {
+    return {
+        **{name: getattr(window, name) for name in ("kind", "offset_s", "duration_s", "grounds")},
         "start": window.start and window.start.isoformat(),
         "damage_class": result.damage_class if result and window.kind == "earthquake" else None,
     }

@@ -33,6 +33,7 @@ KIND_TONES = {
     Kind.CALIBRATION: "reset",
     Kind.AMBIENT: "line",
     Kind.SLOW: "series-1",
+    Kind.OUTAGE: "muted",
 }
 
 

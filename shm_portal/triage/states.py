@@ -46,8 +46,10 @@ def refresh(structure: Structure) -> None:
         )
         for row in unfinished
     ]
-    times = counting.exclude(kind=Kind.KNOCK, assessments=None).values_list(
-        "start", "duration_s", "record__uploaded_at"
+    times = (
+        counting.exclude(kind=Kind.OUTAGE)
+        .exclude(kind=Kind.KNOCK, assessments=None)
+        .values_list("start", "duration_s", "record__uploaded_at")
     )
     last_data_at = max((_data_time(*row) for row in times), default=None)
     _state_row(structure, structure.describe(), outcomes, last_data_at).save()

@@ -1,6 +1,7 @@
 """Long records of a structure at rest, into which things are put."""
 
 import numpy as np
+from scipy import signal
 
 from domain.trace import Trace
 from tests.inference.sites import RATE_HZ, record, standing_on
@@ -32,6 +33,12 @@ def knock(peak_m_s2=4.0):
 
 def pulse(duration_s=2.0, height_m_s2=2.5):
     return np.full(round(duration_s * RATE_HZ), height_m_s2)
+
+
+def lorry(peak_m_s2, seed=0):
+    band = signal.butter(2, (6, 15), "bandpass", fs=RATE_HZ, output="sos")
+    rumble = signal.sosfilt(band, np.random.default_rng(seed).normal(size=800)) * np.hanning(800)
+    return peak_m_s2 * rumble / np.abs(rumble).max()
 
 
 def gusts(duration_s, rms_m_s2=0.02):

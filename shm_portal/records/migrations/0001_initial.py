@@ -281,6 +281,7 @@ class Migration(migrations.Migration):
                             ("calibration", "calibration"),
                             ("ambient", "ambient"),
                             ("slow", "slow"),
+                            ("outage", "outage"),
                         ],
                         max_length=16,
                     ),

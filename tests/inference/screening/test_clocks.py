@@ -4,9 +4,12 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
+from domain.structure import Structure
+from domain.timing import shifted
 from ingest.source import Hints, SourceFile
 from ingest.table_writer import write_csv
 from shm_portal import pipeline
+from tests.inference.continuous import add, at_rest, earthquake, traces_of
 from tests.inference.sites import bridge, channel, record
 
 START = datetime(2024, 5, 1, tzinfo=UTC)
@@ -73,3 +76,30 @@ def test_brown_road_lines_up(real_data, event, drift):
     aligned = verdict(structure, files, align_clocks=True)
     assert aligned.damage_class == "none" and aligned.estimate_only
     assert aligned.measured.peak_drift == pytest.approx(drift, rel=0.05)
+
+
+@pytest.mark.parametrize("out_by_s", [1, -18, 7200])
+def test_an_offset_is_found_in_an_hour_long_record(out_by_s):
+    base, top = traces_of(add(at_rest(3600), 2000, **earthquake(0.002)), start=START)
+    findings = pipeline.examine(bridge(), [base, shifted(top, out_by_s)], lambda: None)
+    (result,) = [finding.assessment for finding in findings if finding.assessment]
+    assert result.damage_class == "unknown" and result.duration_s < 300
+    assert [abs(s) for s in result.clock_offer_s.values()] == [abs(out_by_s)]
+
+
+@pytest.mark.parametrize("out_by_s", [1, 3, 3600])
+def test_painter_street_with_a_late_deck_gets_an_offer_and_no_false_class(real_data, out_by_s):
+    folder = real_data / "painter-street-overpass"
+    structure = Structure.from_toml("", (folder / "structure.toml").read_bytes())
+    files = [SourceFile(path.name, path) for path in folder.glob("petrolia_*.zip")]
+    traces = pipeline.read(structure, files, Hints())
+    late = [shifted(trace, out_by_s) if trace.name == "7" else trace for trace in traces]
+    (finding,) = pipeline.examine(structure, late, pipeline.shipped_weights)
+    assert finding.assessment.damage_class == "unknown"
+    assert [abs(s) for s in finding.assessment.clock_offer_s.values()] == [out_by_s]
+
+
+def test_a_trace_of_one_sample_is_not_compared():
+    base, top = (replace(trace, values=trace.values[:1]) for trace in record(0.002).values())
+    (finding,) = pipeline.examine(bridge(), [base, shifted(top, 5)], lambda: None)
+    assert finding.assessment.damage_class == "unknown"

@@ -114,3 +114,17 @@ def test_countless_gaps_are_all_covered_by_few_marks():
     for mark in trace.marks[1:]:
         covered[int(mark.start_s) : int(mark.end_s)] = True
     assert covered[np.isnan(values)].all()
+
+
+@pytest.mark.parametrize("duration_s", [200, 3600])
+@pytest.mark.parametrize(
+    ("flag", "spoil"),
+    [
+        ("tilt", lambda v: v + 0.5 * (np.arange(len(v)) >= 10_000)),
+        ("flat", lambda v: v * (np.arange(len(v)) < 3000)),
+        ("implausible", lambda v: add({"top": v}, 100, top=981 * TOP)["top"]),
+    ],
+)
+def test_a_fault_is_flagged_however_long_the_channel(duration_s, flag, spoil):
+    flags = annotated(Trace("top", spoil(at_rest(duration_s)["base"]), RATE_HZ)).flags
+    assert set(flags) - {"jump"} == {flag}

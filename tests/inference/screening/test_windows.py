@@ -3,14 +3,29 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from domain.trace import Trace
 from inference.simulation.population import Recipe, cases
 from ingest.source import Hints, SourceFile
 from shm_portal import pipeline
-from tests.inference.continuous import add, at_rest, earthquake, gusts, knock, pulse, traces_of
-from tests.inference.sites import RATE_HZ, bridge, building, channel, record
+from tests.inference.continuous import (
+    add,
+    at_rest,
+    earthquake,
+    gusts,
+    knock,
+    lorry,
+    pulse,
+    traces_of,
+)
+from tests.inference.sites import RATE_HZ, bridge, building, channel, record, standing_on
 from tests.inference.spoilers import SPOILERS
+
+DROOPING = signal.lfilter(
+    *signal.butter(1, 0.1, "high", fs=RATE_HZ), np.r_[pulse(3), 0 * pulse(15)]
+)
+TONE = 2.5 * np.sin(2 * np.pi * np.arange(1000) / RATE_HZ)
 
 
 def examine(values, structure=None, **fields):
@@ -56,6 +71,8 @@ def test_each_earthquake_of_a_continuous_record_is_found_and_measured():
         ({"top": np.tile(np.r_[knock(), np.zeros(300)], 4)}, "knock"),
         ({"base": pulse(), "top": pulse()}, "calibration"),
         ({"base": pulse(12, 0.5), "top": pulse(12, -0.5)}, "calibration"),
+        ({"base": DROOPING, "top": DROOPING}, "calibration"),
+        ({"base": TONE, "top": TONE}, "calibration"),
         ({"top": np.r_[pulse(1, 9.8), -pulse(1, 9.8)]}, "calibration"),
     ],
 )
@@ -126,7 +143,9 @@ def test_a_calm_file_that_was_cut_short_may_have_lost_an_earthquake(duration_s):
 
 def test_shaking_that_never_stops_is_assessed_in_bounded_parts():
     findings = examine(at_rest(4000, ground_m_s2=0.5))
-    assert verdicts(findings) == ["unknown"] * 3
+    assert set(verdicts(findings)) == {"unknown"}
+    assert max(f.window.duration_s for f in findings) <= 1800
+    assert sum(f.window.duration_s for f in findings) == 4000
 
 
 def test_every_simulated_earthquake_is_one_whole_window():
@@ -153,3 +172,61 @@ def test_real_aftershocks_are_never_cut_so_that_they_seem_incomplete(real_data):
     assert quakes[0].measured.peak_acceleration_m_s2 == pytest.approx(3.3, rel=0.1)
     assert len(quakes) > 1
     assert not [doubt for quake in quakes for doubt in quake.doubts if "record" in doubt]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_towers_slow_sway_is_no_test_signal(seed):
+    tower = building(channel("top", 150), storeys=40, height_m=150, system="S1")
+    sway = standing_on(np.r_[earthquake(0.01, seed)["base"], np.zeros(12_000)], period_s=5)[1]
+    rest = {"top": np.random.default_rng(seed).normal(0, 0.03, 80_000)}
+    findings = examine(add(rest, 300, top=1.5 * sway / np.abs(sway).max()), tower)
+    assert set(kinds(findings)) == {"ambient", "earthquake"}
+
+
+@pytest.mark.parametrize("fill", [np.nan, 0.0], ids=["a gap", "frozen"])
+def test_what_follows_an_outage_may_be_an_aftershock(fill):
+    values = add(add(at_rest(3000), 200, **earthquake(0.001)), 2000, **earthquake(0.001))
+    for samples in values.values():
+        samples[70_000:160_000] = fill
+    findings = examine(values)
+    assert verdicts(findings) == ["none", "unknown"]
+    (outage,) = [finding.window for finding in findings if finding.window.kind == "outage"]
+    assert (outage.offset_s, outage.duration_s) == (700, 900)
+
+
+def test_the_time_between_a_recorders_triggers_is_no_cause_for_doubt():
+    quake = earthquake(0.001)
+    values = {name: np.r_[part, np.full(90_000, np.nan), part] for name, part in quake.items()}
+    assert verdicts(examine(values)) == ["none", "none"]
+
+
+def test_power_lost_at_the_first_faint_arrival_is_an_earthquake():
+    faint = np.random.default_rng(2).normal(0, 0.002, 100)
+    values = add(at_rest(907), 906, base=faint, top=faint)
+    assert verdicts(examine(values)) == ["unknown"]
+
+
+def test_a_logger_that_freezes_for_most_of_a_record_is_not_at_rest():
+    values = at_rest(3600)
+    for samples in values.values():
+        samples[36_000:] = 0.01
+    assert [(f.window.kind, f.window.duration_s) for f in examine(values)] == [
+        ("ambient", 360),
+        ("outage", 3240),
+    ]
+
+
+@pytest.mark.parametrize(("base_m_s2", "top_m_s2"), [(0.08, 0.8), (0.05, 0.05)])
+def test_an_hour_of_traffic_never_greys_a_bridge(base_m_s2, top_m_s2):
+    values = add(at_rest(3600), 0, base=lorry(base_m_s2)[400:], top=lorry(top_m_s2)[400:])
+    for seed, at_s in enumerate([*range(60, 3500, 90), 3595]):
+        add(values, at_s, base=lorry(base_m_s2, seed), top=lorry(top_m_s2, seed + 100))
+    assert set(verdicts(examine(values))) <= {"none"}
+
+
+def test_a_gain_that_changes_within_a_record_does_not_hide_what_follows():
+    start = datetime(2024, 5, 1, tzinfo=UTC)
+    dated = {"gain": 1e-4, "changes": [{"since": start + timedelta(seconds=100), "gain": 1}]}
+    structure = bridge(channel("base", 0, **dated), channel("top", 6, **dated))
+    values = add(at_rest(900), 500, **earthquake(0.03))
+    assert verdicts(examine(values, structure, start=start)) == ["severe"]
