@@ -41,6 +41,7 @@ def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
     periods = {period for d in directions for period in d.spectral_acceleration_m_s2}
     current = history.of_record(record).filter(superseded=False, window__kind=Kind.EARTHQUAKE)
     earthquakes = list(current.order_by("window__offset_s").values_list("pk", flat=True))
+    is_settled = assessment.superseded or record.confirmed_at  # confirming ends every dispute
     return render(
         request,
         "assessments/detail.html",
@@ -50,7 +51,7 @@ def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
             "assessment": assessment,
             "result": result,
             "window": window,
-            "disputed": 0 if assessment.superseded else previews.of(record).disputed_count,
+            "disputed": 0 if is_settled else previews.of(record).disputed_count,
             "place": _place(assessment.pk, earthquakes),
             "not_plotted": _why_not_plotted(assessment),
             "state_is_worse": worst(present, result.damage_class) != result.damage_class,
