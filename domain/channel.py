@@ -32,6 +32,7 @@ Sensitivity = Annotated[Text, AfterValidator(_known_sensitivity)]
 Azimuth = Annotated[float, Field(ge=-360, le=360)]
 Height = Annotated[float, Field(ge=-200, le=1000)]
 Gain = Annotated[float, Field(ge=1e-6, le=1e6)]
+Rate = Annotated[float, Field(gt=0, le=1e6)]
 Polarity = Literal[1, -1]
 Role = Literal["floor", "foundation", "bent", "abutment", "free-field"]
 
@@ -48,6 +49,8 @@ class Change(Value):
     height_m: Height | None = None
     azimuth_deg: Azimuth | None = None
     line: Text | None = None
+    unit: UnitName | None = None
+    rate_hz: Rate | None = None
     sensitivity: Sensitivity | None = None
     gain: Gain | None = None
     offset: float | None = None
@@ -76,8 +79,8 @@ class Channel(Value):
     )
     quantity: Quantity = "acceleration"
     unit: UnitName | None = Field(default=None, description="Used when the file names no unit.")
-    rate_hz: float | None = Field(
-        default=None, gt=0, le=1e6, description="Used when the file gives no times or rate."
+    rate_hz: Rate | None = Field(
+        default=None, description="Used when the file gives no times or rate."
     )
     sensitivity: Sensitivity | None = Field(
         default=None,

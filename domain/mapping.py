@@ -169,8 +169,8 @@ def _apply(memory: Memory, one: Found, decision: Decision, answers: Answers, pas
             return
         if one.status != "matched":
             _check_new_name(channel.at(past.moment), trace, unit, decision, answers)
-        elif channel.unit and "unit" not in one.lacks:
-            unit = decision.unit or channel.unit
+        elif (saved_unit := channel.at(past.moment).unit) and "unit" not in one.lacks:
+            unit = decision.unit or saved_unit
 
     if unit:
         if parse_unit(unit).quantity not in (channel.quantity, *RAW_QUANTITIES):
@@ -180,7 +180,7 @@ def _apply(memory: Memory, one: Found, decision: Decision, answers: Answers, pas
         raise ValueError("it needs a unit")
     if answers.rate_hz and ("rate" in trace.lacks or trace.rate_hz == past.given_rate_hz):
         channel = memory.sample_at(channel, answers.rate_hz)
-    if "rate" in trace.lacks and not (answers.rate_hz or channel.rate_hz):
+    if "rate" in trace.lacks and not (answers.rate_hz or channel.at(past.moment).rate_hz):
         raise ValueError("it needs a sample rate")
 
     written, sensitivity = _written(trace, unit), decision.sensitivity
@@ -212,8 +212,8 @@ def _check_new_name(
         raise ValueError("it needs a sample rate")
     if "rate" in trace.lacks and channel.rate_hz not in (None, answers.rate_hz):
         raise ValueError(
-            f"{name} is read at {channel.rate_hz:g} Hz, not {answers.rate_hz:g}; give the rate "
-            f"for this record alone and with each later upload, or correct it on the page of {name}"
+            f"{name} is read at {channel.rate_hz:g} Hz, not {answers.rate_hz:g}; "
+            f"on the page of {name}, say when its rate changed or correct it"
         )
     if saved and answered and not decision.sensitivity:
         is_alike = parse_sensitivity(answered).raw == _written(trace, unit)

@@ -110,17 +110,17 @@ class Memory:
         return self._save(channel, sensitivity=sensitivity)
 
     def read_in(self, channel: Channel, unit: str) -> Channel:
-        if channel.unit and find_unit(channel.unit) == find_unit(unit):
+        saved = channel.at(self._past.moment).unit
+        if saved and find_unit(saved) == find_unit(unit):
             return channel
+        if any(change.unit for change in channel.changes):
+            return self.change(channel, {"unit": unit})
         for seen in self._assessed(channel):
             was = channel.unit or seen.given_unit
             if was and was == seen.trace.source_unit and find_unit(was) != find_unit(unit):
-                way = (
-                    "name the unit in the file" if channel.unit else "give it for this record alone"
-                )
                 raise ValueError(
                     f"another record was read in {was}, and would be read in {unit} too; "
-                    f"{way}, or correct them all on the page of {channel.name}"
+                    f"on the page of {channel.name}, say when its unit changed or correct them all"
                 )
         return self._save(channel, unit=unit)
 

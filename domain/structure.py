@@ -154,7 +154,7 @@ class Structure(Value):
         return self.model_copy(update={"channels": tuple(c.at(moment) for c in serving)})
 
     def without_changes_after(self, moment: datetime) -> Self:
-        """For an undated record, which cannot be later than its arrival."""
+        """A record is no later than its arrival, though it be undated or dated in the future."""
         channels = tuple(channel.without_changes_after(moment) for channel in self.channels)
         return self.model_copy(update={"channels": channels})
 

@@ -30,20 +30,16 @@ if TYPE_CHECKING:
 
 def survey(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
     """Every channel found. What the files leave out comes from the hints or the structure."""
-    saved = {
-        key: Saved(c.unit, c.rate_hz, bool(c.at(None).sensitivity), c.quantity)
-        for c in structure.channels
-        for key in c.name_keys
-    }
-    traces = ingest.survey(
-        files,
-        replace(
-            hints,
-            timezone=hints.timezone or structure.timezone,
-            date_order=hints.date_order or structure.date_order,
-            channels=saved,
-        ),
+    hints = replace(
+        hints,
+        timezone=hints.timezone or structure.timezone,
+        date_order=hints.date_order or structure.date_order,
+        channels=_saved(structure, None),
     )
+    traces = ingest.survey(files, hints)
+    # Only reading tells when the record is from, and so which unit and rate held then.
+    if (then := _saved(structure, origin(traces))) != hints.channels:
+        traces = ingest.survey(files, replace(hints, channels=then))
     if not (hints.align_clocks and candidates(structure.at(origin(traces)).channels, traces)):
         return traces
     offsets_s = _clock_offsets_s(structure, traces)
@@ -122,6 +118,14 @@ def annotated(
         more = (flag for flag in found.get(trace.name, ()) if flag != "missing")
         shown.append(replace(trace, flags=tuple(dict.fromkeys((*trace.flags, *more)))))
     return shown
+
+
+def _saved(structure: Structure, moment: datetime | None) -> dict[str, Saved]:
+    return {
+        key: Saved(channel.unit, channel.rate_hz, bool(channel.sensitivity), channel.quantity)
+        for channel in (each.at(moment) for each in structure.channels)
+        for key in channel.name_keys
+    }
 
 
 def _clock_offsets_s(structure: Structure, traces: Sequence[Trace]) -> dict[str, float]:

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from domain.assessment import ChannelReport
+from domain.errors import listed
 from domain.flags import FLAGS, Effect
 from domain.period import expected_period_s
 from domain.structure import Structure
@@ -20,6 +21,8 @@ from inference.evidence.drift import Settings
 from inference.evidence.layout import Sensor, levels_of
 from inference.signals import one_blas_thread, peak
 
+MISDESCRIBED = {"clock", "reversed", "upright", "wrong_quantity", "low_rate"}
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -30,6 +33,7 @@ class Evidence:
     duration_s: float
     start: datetime | None
     peak_m_s2: float | None
+    is_misdescribed: bool = False  # its faults are all of settings, and no signal failed
 
 
 @one_blas_thread()
@@ -52,11 +56,15 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         covered = coverage(used, lowest, aligned.rate_hz)
 
     harmful = left_out | {s.channel.name: _harmful_flags(s, covered) for s in used}
+    by_flag: dict[str, list[str]] = {}
+    for name, flags in harmful.items():
+        if flags and name not in aligned.optional:
+            by_flag.setdefault(flags[0], []).append(name)
     faults = [
-        f"channel {name} {FLAGS[flags[0]].words}"
-        for name, flags in harmful.items()
-        if flags and name not in aligned.optional
+        f"{'each of channels' if len(names) > 1 else 'channel'} {listed(names)} {FLAGS[flag].words}"
+        for flag, names in by_flag.items()
     ]
+    is_misdescribed = bool(by_flag) and by_flag.keys() <= MISDESCRIBED
     faults += _coverage_faults(covered)
     if not used and not faults:
         faults.append("no horizontal accelerometer in service covers this structure")
@@ -84,6 +92,7 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         ],
         channels=sorted(reports, key=lambda report: order[report.name]),
         data_faults=faults,
+        is_misdescribed=is_misdescribed and not (covered.starts_late or covered.ends_early),
         rate_hz=aligned.rate_hz,
         duration_s=aligned.count / aligned.rate_hz or max(t.duration_s for t in traces),
         start=aligned.start,

@@ -129,7 +129,9 @@ def judge(
         estimate = prediction.distribution.estimate(axis.floor_drift)
         probabilities = prediction.distribution.probabilities(axis.thresholds)
         if (risk := probabilities[2:].sum()) > TOLERATED_RISK:
-            doubts.append(f"these sensors leave a {risk:.0%} chance of moderate damage or worse")
+            doubts.append(
+                f"these sensors leave a {100 * risk:.0f} % chance of moderate damage or worse"
+            )
     elif not _cleared_by_measurement(structure, axis):
         doubts.append("measurements alone do not show that every storey stayed under its threshold")
     if structure.isolation and axis.base and axis.isolator is None:

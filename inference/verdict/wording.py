@@ -53,7 +53,7 @@ def _grounds(structure: Structure, damage_class: DamageClass, deciding: Judgemen
         travel = axis.isolator
         return (
             f"the isolators travelled {travel.peak_m * 100:.1f} cm {way}, "
-            f"{travel.peak_m / travel.capacity_m:.0%} of their capacity"
+            f"{100 * travel.peak_m / travel.capacity_m:.0f} % of their capacity"
         )
     index = GRADES.index(damage_class)
     limit = percent(axis.thresholds.limits[max(index - 1, 0)])
@@ -68,7 +68,7 @@ def _grounds(structure: Structure, damage_class: DamageClass, deciding: Judgemen
     if deciding.estimate is None:
         return f"{measured} ({against})"
     if damage_class == DamageClass.SEVERE and deciding.probabilities[-1] < 0.5:
-        chance = f"{deciding.probabilities[-1]:.0%} chance"
+        chance = f"{100 * deciding.probabilities[-1]:.0f} % chance"
         return f"{measured}, and the model finds a {chance} that the {part} passed {limit}"
     return f"{measured}, and the model puts the {part} at {percent(deciding.drift)} ({against})"
 

@@ -57,7 +57,9 @@ _AZIMUTH = Column(
     "Clockwise from north, or a compass point such as E.",
 )
 _LINE = Column("line", "Line", "text", note="A building's end or a bridge's bent.")
-_CALIBRATION = (
+_READING = (
+    Column("unit", "Unit", "text", "units", "For files that name none."),
+    Column("rate_hz", "Sample rate (Hz)", "hertz", "sampling rate", "For files with no times."),
     Column("sensitivity", "Sensitivity", "sensitivity", note="Such as 1.25 V/g."),
     Column("gain", "Gain", "number", note="Multiplies every reading."),
     Column("offset", "Offset (SI)", "number", note="Subtracted before the gain."),
@@ -128,9 +130,7 @@ COLUMNS: dict[Part, tuple[Column, ...]] = {
         Column("role", "Role", "choice"),
         Column("logger", "Logger", "text", "datalogger, recorder"),
         Column("quantity", "Quantity", "choice", "measures, type"),
-        Column("unit", "Unit", "text", "units", "For files that name none."),
-        Column("rate_hz", "Sample rate (Hz)", "hertz", "sampling rate", "For files with no times."),
-        *_CALIBRATION,
+        *_READING,
         Column("aliases", "Other names", "names", "alias", "Between semicolons."),
         Column("member", "Member", "text"),
         Column("yield_strain", "Yield strain", "strain"),
@@ -144,7 +144,7 @@ COLUMNS: dict[Part, tuple[Column, ...]] = {
         _HEIGHT,
         _AZIMUTH,
         _LINE,
-        *_CALIBRATION,
+        *_READING,
     ),
     "directions": (_AZIMUTH, *_SYSTEM, *_THRESHOLDS),
     "members": (

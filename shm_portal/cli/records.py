@@ -150,7 +150,9 @@ def _print_assessment(assessment: "Assessment") -> None:
     )
     print()
     if assessment.probabilities and assessment.damage_class != "unknown":
-        chances = (f"{grade} {chance:.0%}" for grade, chance in assessment.probabilities.items())
+        chances = (
+            f"{grade} {100 * chance:.0f} %" for grade, chance in assessment.probabilities.items()
+        )
         print("Probabilities:", ", ".join(chances))
         print(f"Priority weight: {assessment.priority_weight:.3f}")
     if assessment.resets:

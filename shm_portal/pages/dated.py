@@ -11,6 +11,8 @@ DATED = {
     "height_m": "height",
     "azimuth_deg": "azimuth",
     "line": "line",
+    "unit": "unit",
+    "rate_hz": "sample rate",
     "sensitivity": "sensitivity",
     "gain": "gain",
     "offset": "offset",
@@ -26,7 +28,8 @@ def setting_words(name: str, value: Any) -> str:
     if name == "azimuth_deg":
         return bearing(value)
     words = value if isinstance(value, str) else f"{value:.10g}"
-    return f"{words}\N{NO-BREAK SPACE}m" if name == "height_m" else words
+    unit = {"height_m": "m", "rate_hz": "Hz"}.get(name)
+    return f"{words}\N{NO-BREAK SPACE}{unit}" if unit else words
 
 
 def settings_words(settings: Channel | Change) -> str:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from domain.errors import InputError, NeedsInput
-from domain.timing import origin
 from domain.trace import Trace
 from domain.windows import Finding
 from ingest.archive import expanded_bytes
@@ -28,7 +27,7 @@ def run(job: Job) -> None:
         record = _locked_record(job, Job.Status.RUNNING)
         record.status = Record.Status.RUNNING
         record.save()
-        description = record.structure.describe()
+        description = record.structure.describe().without_changes_after(record.uploaded_at)
         files = list(record.files.all())
 
     # Always from the originals: a corrected unit or zone changes how they read.
@@ -40,8 +39,6 @@ def run(job: Job) -> None:
         divert_if_long(job, size_bytes=sum(map(expanded_bytes, sources)))
         traces = pipeline.survey(description, sources, Hints(**record.hints))
         divert_if_long(job, samples=sum(len(trace.values) for trace in traces))
-        if origin(traces) is None:
-            description = description.without_changes_after(record.uploaded_at)
         pipeline.require(description, traces)
         findings = pipeline.examine(description, traces, pipeline.shipped_weights)
     except InputError as error:

@@ -96,3 +96,13 @@ def test_only_the_structures_own_channels_hold_a_record_up():
         verdict(bridge(channel("base", 0), channel("spare", 6)), files)
     with pytest.raises(InputError, match=r"^top\.csv: .*cannot be converted"):
         verdict(bridge(), [files[0], csv("top", top.values, unit="ohm")])
+
+
+@pytest.mark.parametrize(("year", "unit"), [(2019, "g"), (2021, "cm/s2")])
+def test_a_file_with_no_unit_takes_the_one_of_its_time(year, unit):
+    dated = {"unit": "g", "changes": [{"since": "2020-06-01", "unit": "cm/s2"}]}
+    structure = bridge(*(channel(name, m, **dated) for name, m in HEIGHTS_M.items()))
+    start, scale = datetime(year, 1, 1, tzinfo=UTC), parse_unit(unit).scale
+    written = [replace(t, values=t.values / scale, start=start) for t in record(0.014).values()]
+    file = SourceFile("a.csv", write_csv(written).replace(b" (m/s2)", b""))
+    assert verdict(structure, [file]).measured.peak_drift == pytest.approx(0.014, rel=0.02)

@@ -141,6 +141,8 @@ class ChangeForm(OneChannelForm):
     height_m = optional_number("Height (m)")
     azimuth_deg = optional_number("Azimuth (°)")
     line = optional_text("Line")
+    unit = optional_text("Unit, where files name none")
+    rate_hz = optional_number("Sample rate (Hz), where files give none")
     sensitivity = optional_text("Sensitivity")
     gain = optional_number("Gain")
     offset = optional_number("Offset (SI)")

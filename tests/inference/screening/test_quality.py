@@ -128,3 +128,11 @@ def test_countless_gaps_are_all_covered_by_few_marks():
 def test_a_fault_is_flagged_however_long_the_channel(duration_s, flag, spoil):
     flags = annotated(Trace("top", spoil(at_rest(duration_s)["base"]), RATE_HZ)).flags
     assert set(flags) - {"jump"} == {flag}
+
+
+@pytest.mark.parametrize(("flag", "lost"), [("dead", True), ("clock", False), ("reversed", False)])
+def test_a_wrong_setting_in_strong_shaking_is_no_lost_signal(flag, lost):
+    strong = [replace(trace, values=8 * trace.values) for trace in FAULTY[flag].values()]
+    result = assess(bridge(), strong, None)
+    assert result.measured.peak_acceleration_m_s2 > 1
+    assert (result.damage_class, result.signal_lost) == ("unknown", lost)
