@@ -33,7 +33,7 @@ class Evidence:
     duration_s: float
     start: datetime | None
     peak_m_s2: float | None
-    is_misdescribed: bool = False  # its faults are all of settings, and no signal failed
+    signal_failed: bool = False  # and not merely a setting
 
 
 @one_blas_thread()
@@ -64,7 +64,6 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         f"{'each of channels' if len(names) > 1 else 'channel'} {listed(names)} {FLAGS[flag].words}"
         for flag, names in by_flag.items()
     ]
-    is_misdescribed = bool(by_flag) and by_flag.keys() <= MISDESCRIBED
     faults += _coverage_faults(covered)
     if not used and not faults:
         faults.append("no horizontal accelerometer in service covers this structure")
@@ -92,7 +91,7 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         ],
         channels=sorted(reports, key=lambda report: order[report.name]),
         data_faults=faults,
-        is_misdescribed=is_misdescribed and not (covered.starts_late or covered.ends_early),
+        signal_failed=bool(by_flag.keys() - MISDESCRIBED or _coverage_faults(covered)),
         rate_hz=aligned.rate_hz,
         duration_s=aligned.count / aligned.rate_hz or max(t.duration_s for t in traces),
         start=aligned.start,

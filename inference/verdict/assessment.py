@@ -42,7 +42,6 @@ def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | N
     weight = priority(structure, probabilities)
     predictions = [axis.prediction for axis in judged if axis.prediction]
     shaking_m_s2 = measured.peak_base_acceleration_m_s2 or measured.peak_acceleration_m_s2 or 0.0
-    has_failed = bool(evidence.data_faults) and not evidence.is_misdescribed
     graded = deciding if damage_class != DamageClass.UNKNOWN else None
     return Assessment(
         damage_class=damage_class,
@@ -64,7 +63,7 @@ def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | N
         borderline=bool(graded and graded.borderline),
         possible_collapse=bool(graded and graded.possible_collapse),
         estimate_only=bool(deciding and deciding.estimate_only),
-        signal_lost=has_failed and shaking_m_s2 >= STRONG_SHAKING_M_S2,
+        signal_lost=evidence.signal_failed and shaking_m_s2 >= STRONG_SHAKING_M_S2,
         doubts=tuple(doubts),
         not_assessed=tuple(wording.not_assessed(structure, evidence, modelled=bool(predictions))),
         channels=tuple(evidence.channels),
