@@ -77,10 +77,10 @@ def _named_apart(traces: Sequence[Trace]) -> Iterator[Trace]:
     stems = [file_names(trace.source)[-1] for trace in traces]
     for trace, stem in zip(traces, stems, strict=True):
         own_name = file_names(trace.source)[0]
+        is_alone = own_name in (trace.name, *trace.aliases)
         if stems.count(stem) > 1:
-            name = f"{PurePosixPath(trace.source).as_posix()}/{trace.name}"
-        else:
-            name = own_name if own_name in trace.aliases else f"{stem}/{trace.name}"
+            own_name = stem = PurePosixPath(trace.source).as_posix()
+        name = own_name if is_alone else f"{stem}/{trace.name}"
         aliases = (alias for alias in (trace.name, *trace.aliases) if alias != name)
         yield replace(trace, name=name, aliases=tuple(aliases))
 

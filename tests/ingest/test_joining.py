@@ -102,3 +102,8 @@ def test_a_record_kept_on_disk_reads_the_same(read, monkeypatch):
         for trace, factor in zip(spool.in_turn(traces), (1, 2), strict=True):
             assert not trace.values.flags.writeable
             np.testing.assert_array_equal(trace.values, factor * VALUES)
+
+
+def test_one_channel_files_of_one_name_go_by_their_folders(read):
+    files = {"a/0.csv": "1.5\n2.5\n3.0\n", "b/0.csv": "4.5\n0.5\n1.0\n"}
+    assert [trace.name for trace in read(files, unit="g", rate_hz=100)] == list(files)

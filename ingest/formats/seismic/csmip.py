@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from domain.trace import Samples
 from domain.units import find_unit
@@ -35,6 +35,7 @@ _V1_PAIRS = re.compile(
     rb"no\. of points *= *(?P<count>\d{1,9}).*\n.* sec and +(?P<unit>[a-z][a-z/\d]*).*\n"
     rb".*\n(?:[-+.\d \r*]*\n){14}"
 )
+_SAME_EARTHQUAKE = timedelta(seconds=60)
 _V1_WIDTH, _V1_PAIR_WIDTH, _V2_WIDTH = 9, 7, 10
 
 
@@ -43,7 +44,7 @@ def recognises(file: SourceFile) -> bool:
 
 
 def read(files: Sequence[SourceFile], hints: Hints) -> list[Reading]:
-    origins: set[datetime | None] = set()
+    origins: dict[tuple[str, str], datetime] = {}
     corrected: set[tuple[str, datetime | None]] = set()
 
     def channels(file: SourceFile) -> Iterator[Reading]:
@@ -53,16 +54,19 @@ def read(files: Sequence[SourceFile], hints: Hints) -> list[Reading]:
                 corrected.add((about.name, about.start))
             elif (about.name, about.start) in corrected:
                 continue
-            origins.add(about.origin)
+            if about.origin:
+                origins[file.name, about.name] = about.origin
             reading = (_volume_1 if is_v1 else _volume_2)(file.name, opening.lower(), block)
             yield replace(reading, name=about.name, start=about.start, header=about.header)
 
     readings = gathered(each_file(sorted(files, key=lambda file: _is_v1(file.head)), channels))
     # Film recorders often had no clock. The origin time dates such a record to within a minute,
     # but beside a channel with a real start it would pass for an offset between them.
-    if not any(reading.start for reading in readings) and len(origins) == 1:
-        (origin,) = origins
-        readings = [replace(reading, start=origin) for reading in readings]
+    if all(not r.start and (r.source, r.name) in origins for r in readings):
+        known = sorted(set(origins.values()))
+        # Agencies differ by seconds on one earthquake's origin, which must not shift a channel.
+        starts = {own: next(o for o in known if own - o < _SAME_EARTHQUAKE) for own in known}
+        readings = [replace(r, start=starts[origins[r.source, r.name]]) for r in readings]
     return sorted(readings, key=lambda reading: int(reading.name))
 
 

@@ -28,12 +28,12 @@ def from_pairs(pairs: Reading) -> Reading:
     is_new = np.diff(reached_s, prepend=-np.inf) > 0
     times_s, values = times_s[is_new], values[is_new]
     steps_s = np.diff(times_s)
-    step_s = float(steps_s.clip(max=_LONGEST_STEP_S).mean())
     if np.ptp(steps_s) < 1e-6:
         evened = replace(pairs, values=values, rate_hz=round(1 / float(steps_s.mean()), 6))
     else:
-        # A round rate, so that the channels of one film share it.
-        rate_hz = max(round(1 / step_s, -2), _LOWEST_RATE_HZ)
+        # As many samples as were picked, outside the gaps.
+        unbroken_s = steps_s[steps_s <= _LONGEST_STEP_S]
+        rate_hz = max(len(unbroken_s) / float(unbroken_s.sum() or 1), _LOWEST_RATE_HZ)
         _, _, (values,), marks = uneven.evened(
             times_s, [values], rate_hz=rate_hz, longest_step_s=_LONGEST_STEP_S
         )

@@ -93,9 +93,9 @@ def test_old_v1_pairs_are_in_tenths_of_g_and_are_put_on_even_times(read):
     times_s = (np.arange(400) * 0.005 + np.random.default_rng(0).uniform(0, 0.002, 400)).round(3)
     times_s[0], times_s[51] = 0, times_s[50]
     (trace,) = read({"a.raw": csmip_v1(np.sin(6 * times_s) / 2, times_s=times_s)})
-    assert (trace.rate_hz, trace.start, trace.flags) == (200, START, ("jitter",))
-    expected = np.sin(6 * np.arange(400) / 200) / 2 * G
-    np.testing.assert_allclose(trace.values[:399], expected[:399], atol=0.01)
+    assert (trace.recorded, trace.start, trace.flags) == (399, START, ("jitter",))
+    expected = np.sin(6 * np.arange(399) / trace.rate_hz) / 2 * G
+    np.testing.assert_allclose(trace.values, expected, atol=0.01)
 
 
 def test_pairs_at_even_times_are_left_as_they_are(read):

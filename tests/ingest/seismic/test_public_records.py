@@ -98,7 +98,7 @@ def test_film_record(real_data, read_path):
     (trace,) = read_path(real_data / "formats/smc/891018_1.sma-1.0444a.smc")
     assert (trace.start, trace.flags) == (utc("1989-10-18T00:04"), ("jitter",))
     assert trace.duration_s == pytest.approx(30.07, abs=0.01)
-    assert trace.recorded == pytest.approx(20624, rel=0.01)
+    assert trace.recorded == 20624
     assert trace.peak == pytest.approx(0.80191, rel=1e-3)
 
 
@@ -168,3 +168,12 @@ def test_ground_motions(real_data, read_path, name, count):
         assert (trace.name, len(trace.values)) == (row["file"], int(row["samples"]))
         assert trace.rate_hz == pytest.approx(1 / float(row["dt s"]), rel=1e-12)
         assert trace.peak / G == pytest.approx(float(row["PGA g"]), abs=6e-5)
+
+
+def test_two_unclocked_earthquakes_keep_their_own_times(real_data, read_path):
+    paths = sorted((real_data / "painter-street-overpass").glob("petrolia*.zip"))
+    both, (main, after) = read_path(*paths), (read_path(path) for path in paths)
+    for whole, early, late in zip(both, main, after, strict=True):
+        assert (whole.start, whole.recorded) == (early.start, early.recorded + late.recorded)
+        apart_s = (late.start - early.start).total_seconds()
+        assert whole.duration_s == pytest.approx(apart_s + late.duration_s, abs=0.02)

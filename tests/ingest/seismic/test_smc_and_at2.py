@@ -43,8 +43,9 @@ def test_uneven_smc_is_put_on_even_times_and_keeps_its_gap(read):
     times_s = times_s[(times_s < 1) | (times_s > 1.5)]
     pairs = np.c_[times_s, 100 * np.sin(6 * times_s)].ravel()
     (trace,) = read({"a.smc": usgs_smc(pairs, "1 UNCORRECTED ACCELEROGRAM", rate_hz=1.7e38)})
-    assert (trace.rate_hz, trace.flags) == (200, ("jitter",))
-    at_s = times_s[0] + np.arange(len(trace.values)) / 200
+    assert (trace.rate_hz, trace.flags) == (pytest.approx(200, rel=0.02), ("jitter",))
+    assert trace.recorded == pytest.approx(len(times_s), abs=1)
+    at_s = times_s[0] + np.arange(len(trace.values)) / trace.rate_hz
     assert np.isnan(trace.values[(at_s > 1.01) & (at_s < 1.49)]).all()
     outside = (at_s < 0.99) | (at_s > 1.51)
     np.testing.assert_allclose(trace.values[outside], np.sin(6 * at_s[outside]), atol=0.02)
