@@ -37,7 +37,10 @@ class Sensitivity:
 
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
 _SPELLINGS: list[tuple[str, Unit]] = [
-    *((f"{n}/s2 {n}/s/s {n}/ss {n}s-2", Unit("acceleration", m)) for n, m in _METRES.items()),
+    *(
+        (f"{n}/s2 {n}/s/s {n}/ss {n}s-2 {n}ps2", Unit("acceleration", m))
+        for n, m in _METRES.items()
+    ),
     *((f"{n}/s {n}s-1", Unit("velocity", m)) for n, m in _METRES.items()),
     *((n, Unit("displacement", m)) for n, m in _METRES.items()),
     ("g gs g's gn", Unit("acceleration", STANDARD_GRAVITY_M_S2)),
@@ -90,6 +93,8 @@ _FOREIGN = re.compile(
 )
 # A power of ten after a unit. Other numbers are left alone: "x2" may be an axis.
 FACTOR = re.compile(r"[ (]*(?:[x×*/]|times) ?(?:10|0?[.,]\d|1e)", re.IGNORECASE)
+_STATISTIC = re.compile(r"-?(rms|p-?p|pk-?pk)\b", re.IGNORECASE)
+_UNREADABLE = "\ufffd"
 _RAW = ("counts", "voltage")
 _SENSITIVITY = re.compile(r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?) *(.+)")
 _SHORT_FORMS = [
@@ -97,6 +102,8 @@ _SHORT_FORMS = [
     for long, short in [
         (r"[\s^*·⋅._{}]", ""),
         ("−", "-"),
+        ("[’′]", "'"),
+        (r"(?<=.)[,/(-]?(0-)?(pk|peak)\)?$", ""),
         ("squared", "2"),
         ("micro-?|μ", "u"),
         ("milli-?", "m"),  # which also makes "millis" ms
@@ -168,8 +175,31 @@ def seconds_in(spelling: str) -> float | None:
     return _SECONDS.get(_normalised(spelling))
 
 
+def units_behind(spelling: str) -> set[Unit]:
+    """What a unit may be whose µ, ° or ² was not UTF-8. An answer must be one of these."""
+    if _UNREADABLE not in spelling:
+        return set()
+    guesses = (re.sub(f"^{_UNREADABLE}", sign, spelling).replace(_UNREADABLE, "²") for sign in "µ°")
+    return set(filter(None, map(find_unit, guesses)))
+
+
+def holds_unit(text: str) -> bool:
+    """Whether a unit stands among other words, as in "g rms", but not in "12 m" or "line G"."""
+    text = _STATISTIC.sub(" ", text)
+    for word in re.finditer(r"([^\s,;:=_()\[\]]+)", text):
+        unit, before = find_unit(word[1]), text[: word.start()].rstrip()
+        if unit and unit.quantity == "acceleration":
+            if word[1] != "G" or not before[-1:].isalpha():
+                return True
+        elif unit and len(word[1]) > 1 and word[1].lower() != "in" and not before[-1:].isdigit():
+            return True
+    return False
+
+
 def is_foreign(spelling: str) -> bool:
     """Whether this is a real unit that cannot be converted, such as ohms, or a scaled one."""
+    if units_behind(spelling):
+        return True
     if (factor := FACTOR.search(spelling)) and find_unit(spelling[: factor.start()]):
         return True
     return _FOREIGN.fullmatch(_normalised(spelling)) is not None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from domain.clues import without_date
 from domain.errors import InputError, Lack
 from domain.trace import Header, Mark, Trace, name_key
-from domain.units import AS_WRITTEN, Unit, find_unit, parse_unit
+from domain.units import AS_WRITTEN, Unit, find_unit, parse_unit, units_behind
 from ingest import limits
 from ingest.names import file_names
 from ingest.source import Hints, Saved
@@ -57,7 +57,7 @@ def settle(reading: Reading, hints: Hints, spool: Spool) -> Trace:
 
     spelling, unit = _unit(reading, saved, hints)
     if not spelling:
-        lacks["unit"] = "the unit"
+        lacks["unit"] = "the unit" + f" (its '{reading.unit}' is not UTF-8)" * bool(reading.unit)
     elif not reading.unit and spelling == saved.unit and _is_contradicted(unit, hints):
         lacks["unit"] = f"one unit, not the sender's {hints.unit} and the saved {saved.unit},"
     rates_hz = (reading.rate_hz, hints.rate_hz, saved.rate_hz)
@@ -104,6 +104,12 @@ def damage_reported(source: str, format_name: str) -> Iterator[None]:
 
 
 def _unit(reading: Reading, saved: Saved, hints: Hints) -> tuple[str, Unit]:
+    if possible := units_behind(reading.unit or ""):
+        answers = (
+            given for given in (saved.unit, hints.unit) if find_unit(given or "") in possible
+        )
+        answer = next(answers, None) or ""
+        return answer, find_unit(answer) or AS_WRITTEN
     if reading.unit:
         return reading.unit, find_unit(reading.unit) or AS_WRITTEN
     hinted = find_unit(hints.unit or "")

@@ -19,13 +19,14 @@ from ingest.zones import find_zone
 
 _TIME_NAME = re.compile(
     r"t(?:[ _](?:s|ms|sec))?$|ts$|(?:.*[^a-z])?(?:time|timestamp|datetime|date|elapsed|epoch|unix"
-    r"|unixtime|utc|seconds?|secs?|millis|zeit|temps|tiempo|tempo|tijd|zaman)(?:[^a-z].*)?$"
+    r"|unixtime|utc|seconds?|secs?|millis|zeit|temps|tiempo|tempo|tijd|zaman|hhmmss)(?:[^a-z].*)?$"
     r"|(?:时间|時間|時刻|시간|время)"
 )
 _COUNTER_NAME = re.compile(
     r"#|i|n|nr|no\.?|id|idx|index|row|record|sample.{0,7}|unnamed: 0|__index_level_0__"
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SAME_MOMENT_S = 60
 _UNEVENLY_FILLED = "its time columns are not filled on the same rows"
 _ZONE_NAME = re.compile(r"tz|(?:time|utc)[ _]?(?:zone|offset)", re.I)
 
@@ -38,6 +39,7 @@ class Clock:
     noise: float = 0.0
     lacks: dict[Lack, str] = field(default_factory=dict)
     rows: Indexes | None = None  # those that have a time, when some have none
+    may_be_of_day: bool = False  # written in hours and minutes
 
 
 def may_be_time(heading: Heading) -> bool:
@@ -97,22 +99,45 @@ def read_clock(columns: Sequence[Column], table: Table, hints: Hints) -> Clock:
     return replace(clock, rows=rows)
 
 
+def titled_origin(
+    clock: Clock | None, table: Table, hints: Hints
+) -> tuple[datetime | None, dict[Lack, str]]:
+    """The moment at which the times are zero, by the rows or else a title, and what it lacks."""
+    if (clock and clock.origin) or not table.stated.start:
+        return (clock.origin, clock.lacks) if clock else (None, {})
+    date, time, zone = table.stated.start
+    text = f"{date} {time}"
+    column = Column(Heading("", "", zone), pl.Series([text]))
+    try:
+        start = _written([column], {}, None, replace(table, lines=table.lines[:1]), hints)
+    except ValueError:
+        raise ValueError(
+            f"its title starts it at '{text}', which is no time in its zone or cannot be read; "
+            "write it like 2024-03-01T12:00:00Z"
+        ) from None
+    assert start.origin
+    if clock and clock.is_seconds and (first_s := float(clock.times[0])) > _SAME_MOMENT_S:
+        # Times of day already count from midnight.
+        of_day_s = stamps.times_of_day([(pl.Series([time]), table.lines)].__iter__)[0] / 1e9
+        late_s = (first_s - of_day_s + 43_200) % 86_400 - 43_200
+        if abs(late_s) < (3600 if clock.may_be_of_day else _SAME_MOMENT_S):
+            return start.origin + timedelta(seconds=late_s - first_s), start.lacks
+        if clock.may_be_of_day:
+            return None, {}
+    return start.origin, start.lacks
+
+
 def _measures(heading: Heading) -> bool:
     return bool(find_unit(heading.unit)) or is_foreign(heading.unit)
 
 
 def _never_turns(column: Column) -> bool:
-    steps = np.diff(column.head)
-    return bool((steps >= 0).mean() > 0.9 or (steps <= 0).mean() > 0.9) if len(steps) else False
+    return counters.never_turns(column.head)
 
 
 def _rises(column: Column) -> bool:
-    steps = np.diff(column.head)
-    if len(steps) < 2 or not np.isfinite(steps).all():
-        return False
-    steps = steps * np.sign(np.median(steps))
-    usual = np.median(steps)
-    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.51 * usual) > 0.9)
+    """Or falls, in a table that has its newest row first."""
+    return counters.rises_steadily(column.head) or counters.rises_steadily(-column.head)
 
 
 def _timed_rows(column: Column) -> Indexes | None:
@@ -130,21 +155,14 @@ def _numeric_clocks(
     for column in columns:
         values = column.numbers().to_numpy()
         values = values if rows is None else values[rows]
-        largest = max(values.max(), -values.min())
-        if np.isfinite(largest):
-            yield _numeric(column.heading, values, 4 * float(np.spacing(largest)), rate_hz)
-
-
-def _numeric(heading: Heading, values: Samples, noise: float, rate_hz: float | None) -> Clock:
-    first, tick_s = values[:HEAD_ROWS], counters.tick_s(heading.name, heading.unit)
-    calendar = counters.counted_by(first, heading.name, tick_s, rate_hz)
-    if calendar and calendar.is_utc:
-        times_s = (values - values[0]) * calendar.tick_s
-        return Clock(times_s, True, calendar.moment(float(values[0])), noise * calendar.tick_s)
-    if tick_s:
-        return Clock(values if tick_s == 1 else values * tick_s, noise=noise * tick_s)
-    counters.check_no_day_numbers(first, heading.name)
-    return Clock(values, counters.are_seconds(values, rate_hz), noise=noise)
+        if not np.isfinite(values.sum()):
+            continue
+        name, unit = column.heading.name, column.heading.unit
+        times = counters.times_of(values, name, unit, rate_hz, takes_days=False)
+        if times.is_bare:
+            counters.check_no_day_numbers(values[:HEAD_ROWS], name)
+        noise, is_of_day = 4 * times.noise, times.is_of_day
+        yield Clock(times.values, times.is_seconds, times.origin, noise, may_be_of_day=is_of_day)
 
 
 def _check_agreement(first: Clock, other: Clock, lines: Indexes) -> None:
@@ -179,7 +197,7 @@ def _written(
         if times:
             ns = _added(stamps.times_of_day(partial(_texts, used, table.lines)), ns)
         if "year" not in spread:
-            return Clock((ns if times else stamps.run_on(ns)) / 1e9, noise=1e-9)
+            return Clock((ns if times else stamps.run_on(ns)) / 1e9, noise=1e-9, may_be_of_day=True)
         if times:
             ns %= stamps.DAY_NS  # the dates count the days
         read = stamps.Stamps(fields.dates_ns(spread, rows, lines) + ns, has_zone=False)

@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from domain.units import FACTOR, find_unit
+from domain.units import FACTOR, find_unit, holds_unit
 from ingest.tables import cells, titles
 from ingest.tables.cells import SPACES, WIDE_BRACKETS, bare, is_unit
 from ingest.tables.layout import Layout
 from ingest.tables.table import Heading, Stated
 
-_BRACKETED = re.compile(r"(.*?)[\s_,]*(?:\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}|<([^<>]*)>)")
+_BRACKETED = re.compile(
+    r"(.*?)[\s_,]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}|<([^<>]*)>)"
+)
 _WORD_WITH_UNIT = re.compile(r'"[^"]*"|[(\[][^)\]]*[)\]]|[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?')
+# A name cannot always hold a slash.
+_NO_SLASH = re.compile(r"^([cmun]?m|ft|in)(?=s\^?[2²]$)", re.I)
+_SETTING = re.compile(r"(: | ?= ?)\d|time ?zone", re.I)
 _LONGEST_HEADING = 200
 # The quote that keeps a spreadsheet from running a name as a formula.
 _FORMULA_GUARD = re.compile(r"""(^|;)'(?=[ "]*[=+\-@'])""")
@@ -35,6 +40,9 @@ def read_header(lines: list[str], layout: Layout) -> Header:
         if re.search(r"[^\W_]|[%°]", line.replace("%", "", line.startswith("%")))
     ]
     fitting = [(line, row) for _, line in filled if (row := _row(line, layout))]
+    fitting = [pair for pair in fitting if not titles.says_when(pair[0])]
+    if len(layout.kinds) == 1:  # any line fits one column, a setting too
+        fitting = [pair for pair in fitting if not _SETTING.search(pair[0])]
     # A comment may stand between the header and the rows, and may be the header itself.
     plain = [pair for pair in fitting if not cells.is_comment(pair[0]) or _has_units(pair[1])]
     fitting = plain or fitting
@@ -160,18 +168,21 @@ def heading(text: str, unit: str = "") -> Heading:
     for inner in re.finditer(r" ?[(\[]([^()\[\]]+)[)\]](?=.)", text):
         if find_unit(inner[1]) and FACTOR.match(text, inner.end()):
             return Heading(text, text[: inner.start()], inner[1] + text[inner.end() :])
-        if find_unit(inner[1]) and is_unit(inner[1]) and not _has_units([text[inner.end() :]]):
+        is_own = is_unit(inner[1]) if find_unit(inner[1]) else not unit and holds_unit(inner[1])
+        if is_own and text[inner.end()] not in ")]" and not _has_units([text[inner.end() :]]):
             return Heading(text, text.replace(inner[0], "", 1).strip(), inner[1])
     if match := _BRACKETED.fullmatch(text):
         inside = next(group for group in match.groups()[1:] if group is not None).strip()
         if not unit or (is_unit(inside) and inside != "V"):
             is_blank = cells.kind(inside) == "missing"
-            return Heading(text, match[1], "" if is_blank else inside)
+            return Heading(text, match[1], "" if is_blank else _NO_SLASH.sub(r"\1/", inside))
     if not unit:
         # Without brackets, "roof_g" may be a place; only a unit that is no such label counts.
         for gap in re.finditer(r" in | / |[ _,]+", text):
-            tail = text[gap.end() :]
-            is_clear = len(tail) > 2 or gap[0] in (" in ", " / ", ", ")
+            tail = _NO_SLASH.sub(r"\1/", text[gap.end() :])
+            is_clear = (
+                len(tail) > 2 or tail in ("mg", "ug", "µg") or gap[0] in (" in ", " / ", ", ")
+            )
             found = find_unit(tail.replace("_", "/")) if is_clear else None
             if found and (found.quantity == "acceleration" or len(gap[0]) > 1):
                 return Heading(text, text[: gap.start()], tail.replace("_", "/"))

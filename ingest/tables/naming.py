@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from domain.trace import name_key
-from domain.units import find_unit, is_foreign
+from domain.units import find_unit, holds_unit, is_foreign, units_behind
 from ingest.names import file_names
 from ingest.source import Hints
 from ingest.tables import cells
@@ -43,7 +43,7 @@ def of_group(heading: Heading, group: Group, is_alone: bool) -> Heading:
     if is_value and not heading.unit:
         return own
     name = group.label if is_value else f"{group.label} {heading.name}"
-    if find_unit(heading.unit) or is_foreign(heading.unit) or not heading.unit:
+    if _is_unit(heading.unit) or not heading.unit:
         return Heading(f"{name} ({heading.unit})" if heading.unit else name, name, heading.unit)
     return Heading(f"{group.label} {heading.text}", name, heading.unit)
 
@@ -52,6 +52,14 @@ def name_all(headings: Sequence[Heading], table: Table, hints: Hints) -> list[Na
     wanted = frozenset(hints.channels)
     unclaimed = wanted - {name_key(heading.name) for heading in headings}
     headings = [_with_short_unit(heading, wanted, unclaimed) for heading in headings]
+    # Beside "deck_ms1", "deck_ms2" is the second mid-span.
+    if any(re.search(r"(?<![a-z])c?ms[13]\W?$", h.text, re.I) for h in headings):
+        headings = [
+            Heading(h.text, h.text, "")
+            if re.search(r"ms2\W?$", h.text, re.I) and h.name != h.text
+            else h
+            for h in headings
+        ]
     letters = {h.unit for h in headings if len(h.unit) == 1 and not _is_named_unit(h)}
     directions = [_direction(heading, letters, table.stated.unit) for heading in headings]
     units = [
@@ -77,7 +85,8 @@ def name_all(headings: Sequence[Heading], table: Table, hints: Hints) -> list[Na
             names = [own, *names]
         names = names + list(file_names(table.source)) if list(with_units) == [place] else names
         name, *aliases = dict.fromkeys(names) or [f"column {place + 1}"]
-        if unit and not find_unit(unit) and wanted.intersection(map(name_key, names)):
+        is_unknown = unit and not find_unit(unit) and not units_behind(unit)
+        if is_unknown and wanted.intersection(map(name_key, names)):
             raise ValueError(
                 f"column {heading.name} is in '{unit}', which cannot be converted; "
                 "use a unit such as g, m/s2, cm/s2, mm or microstrain"
@@ -99,8 +108,12 @@ def _own_unit(heading: Heading) -> str | None:
     if heading.unit == "%" and "strain" in heading.name.casefold():
         return "%strain"
     is_from_units_row = heading.name == heading.text
-    is_unit = is_from_units_row or find_unit(heading.unit) or is_foreign(heading.unit)
+    is_unit = is_from_units_row or _is_unit(heading.unit)
     return heading.unit if heading.unit and is_unit else None
+
+
+def _is_unit(text: str) -> bool:
+    return bool(find_unit(text)) or is_foreign(text) or holds_unit(text)
 
 
 def _is_named_unit(heading: Heading) -> bool:

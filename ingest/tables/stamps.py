@@ -207,7 +207,7 @@ def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
     """None when all that tells the two 01:30s at the end of summer time apart is missing."""
     if not isinstance(zone, ZoneInfo):
         return wall_ns - (zone.utcoffset(None) or timedelta()) // timedelta(seconds=1) * _NS
-    if np.median(np.sign(np.diff(wall_ns[:1000], append=wall_ns[-1]))) < 0:
+    if np.median(np.sign(np.diff(wall_ns[:1000], append=wall_ns[-1]))) < -0.5:
         rising = _from_wall(wall_ns[::-1].copy(), zone, lines[::-1])
         return None if rising is None else rising[::-1]
     return _from_wall(wall_ns, zone, lines)
@@ -242,8 +242,11 @@ def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | No
             is_late[run[turns[0] + 1 :]] = True
         elif len(run) == len(wall_ns):
             return None
-        else:
+        elif run[0] < 2:
             is_late[run] = run[0] == 0
+        else:  # a slow series may have rows in the second pass only
+            next_ns = 2 * early_ns[run[0] - 1] - early_ns[run[0] - 2]
+            is_late[run] = abs(late_ns[run[0]] - next_ns) < abs(early_ns[run[0]] - next_ns)
     return np.where(is_late, late_ns, early_ns)
 
 

@@ -36,6 +36,7 @@ class Stated:
     unit: str | None = None
     rate_hz: float | None = None
     timezone: str | None = None
+    start: tuple[str, str, str] | None = None  # the date, time and any zone, as written
     scale: str | None = None  # such as "g x 0.001", which may or may not have been applied
     raw_unit: str | None = None  # such as "2.5 V/g"; a column's own unit overrules it
     logger: str = ""

@@ -1,11 +1,11 @@
-"""What the titles above a table state: units, a rate, a time zone or a scale."""
+"""What the titles above a table state: units, a rate, a start, a time zone or a scale."""
 
 import re
 from collections.abc import Iterator
 from itertools import takewhile
 
 from domain.units import find_unit, is_foreign, seconds_in
-from ingest.tables.cells import is_unit
+from ingest.tables.cells import is_unit, kind
 from ingest.tables.table import Stated
 from ingest.zones import find_zone
 
@@ -30,6 +30,18 @@ _STATED_RATE = re.compile(rf"\b(?:sampl[a-z]*[ _]?(?:rate|freq[a-z]*)|fs){_FIGUR
 _STATED_STEP = re.compile(rf"\b(?:sampl[a-z]*[ _]?interval|time[ _]?step|dt){_FIGURE}", re.I)
 _RATE_UNITS_HZ = {"hz": 1, "khz": 1000, "sps": 1, "s/s": 1, "samples/s": 1, "samples/sec": 1}
 _STATED_ZONE = re.compile(rf"\btime[ _]?zone{_IS}([\w/+:-]+)", re.I)
+# A label fills its cell, so that "Export date" and "End time" are none.
+_WHEN = re.compile(
+    r'(?:^|[#%,;|\t!]|//|\d |  ) *"?(?:(?:record\w*|acquisition|measurement|test|log\w*)[ _])?'
+    r"(?P<label>(?:start(?:ed|ing)?|begin|recorded|first sample|t0)(?: at| on)?"
+    r"(?:[ _]?(?:date|time|stamp|and|[/&]))*|(?:date|time)(?:[ _]?(?:time|stamp|and|[/&]))*)"
+    rf"(?: ?[(\[](?P<zone>[^()\[\]]*)[)\]]|[ _](?P<joined>utc|gmt))?(?:{_IS}| )"
+    r"(?=(?P<date>(?:[a-z]{3,9}[.,]? +){0,2}\d[\w./-]*?(?:\.? [a-z]{3,9}\.?,? \d+|, \d{4})?"
+    r'(?=T\d|[\s,;"|]|$))??(?:[\s,;"|T]|at)*'
+    r"(?:(?P<time>\d\d?:\d\d(?::\d\d(?:[.,:]\d+)?)?(?: ?[ap]m\b)?) ?\(?(?P<after>[\w/+:-]*)"
+    r"|(?(date)(?![\s,;\"|T]*(?:at )?\d\d?:\d)|(?!))))",
+    re.I,
+)
 
 
 def stated(titles: list[str]) -> Stated:
@@ -47,9 +59,27 @@ def stated(titles: list[str]) -> Stated:
         unit=units.pop() if len(units) == 1 else None,
         rate_hz=rates_hz.pop() if len(rates_hz) == 1 else None,
         timezone=zones.pop() if len(zones) == 1 else None,
+        start=_start(titles),
         scale=next(filter(None, map(_scale, titles)), None),
         raw_unit=next(filter(None, map(_raw_unit, titles)), None),
     )
+
+
+def says_when(line: str) -> bool:
+    return any(m["time"] or kind(m["date"]) == "stamp" for m in _WHEN.finditer(line))
+
+
+def _start(titles: list[str]) -> tuple[str, str, str] | None:
+    """A date with no time of day is no start."""
+    found = [match for line in titles for match in _WHEN.finditer(line)]
+    found.sort(key=lambda match: match["label"].casefold().startswith(("date", "time")))
+    timed = next((match for match in found if match["time"]), None)
+    dates = (match["date"] for match in (timed, *found) if match and match["date"])
+    date = next((date for date in dates if kind(f"{date} 00:00") == "stamp"), None)
+    if not (timed and date):
+        return None
+    zones = (timed[place] or "" for place in ("after", "zone", "joined"))
+    return date, timed["time"], next(filter(find_zone, zones), "")
 
 
 def _rates_hz(title: str) -> Iterator[float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from ingest import limits
 from ingest.reading import Reading
 from ingest.source import Hints
 from ingest.tables import naming, parts
-from ingest.tables.clock import Clock, read_clock, time_columns
+from ingest.tables.clock import Clock, read_clock, time_columns, titled_origin
 from ingest.tables.codes import without_codes
 from ingest.tables.placing import Placed, Placer
 from ingest.tables.table import HEAD_ROWS, Column, Indexes, Table, faults_reported
@@ -27,6 +27,8 @@ class _Part:
     rows: Indexes | None  # those that are samples; None for all
     columns: list[Column]
     groups: list[parts.Group]
+    origin: datetime | None
+    lacks: dict[Lack, str]
 
 
 def from_table(table: Table, hints: Hints) -> Iterator[Reading]:
@@ -68,7 +70,7 @@ def _readings(table: Table, hints: Hints) -> Iterator[Reading]:
                     continue
                 if clock and not clock.is_seconds:
                     _check_one_rate(placed, unscaled)
-                yield _reading(table, clock, named, placed, column is magnitude)
+                yield _reading(table, part, named, placed, column is magnitude)
 
 
 def _for_each_group(
@@ -96,7 +98,7 @@ def _timed(part: parts.Part, table: Table, hints: Hints) -> _Part:
     if not clock:
         _check_not_wrapped(columns)
     groups, columns = parts.groups(table, columns, clock.times if clock else None, rows)
-    return _Part(clock, rows, columns, groups)
+    return _Part(clock, rows, columns, groups, *titled_origin(clock, table, hints))
 
 
 def _check_not_wrapped(columns: Sequence[Column]) -> None:
@@ -175,14 +177,13 @@ def _magnitude(columns: Sequence[Column]) -> Column | None:
 
 
 def _reading(
-    table: Table, clock: Clock | None, named: naming.Named, placed: Placed, is_magnitude: bool
+    table: Table, part: _Part, named: naming.Named, placed: Placed, is_magnitude: bool
 ) -> Reading:
+    clock, origin, lacks = part.clock, part.origin, dict(part.lacks)
     is_timed = clock is not None and clock.is_seconds
-    lacks: dict[Lack, str] = dict(clock.lacks) if clock else {}
     if not is_timed:
         why = "its times have no unit" if clock else "it has no time column"
         lacks["rate"] = f"the sample rate ({why})"
-    origin = clock.origin if clock else None
     return Reading(
         name=named.name,
         values=placed.values,
@@ -190,7 +191,7 @@ def _reading(
         # No unit is spelt so, which keeps a magnitude from being assessed as an axis.
         unit=f"magnitude in {named.unit}" if is_magnitude and named.unit else named.unit,
         rate_hz=placed.rate if is_timed else table.stated.rate_hz,
-        start=origin and origin + timedelta(seconds=placed.first),
+        start=origin and origin + timedelta(seconds=placed.first if is_timed else 0),
         elapsed_start_s=placed.first if is_timed and not origin else 0.0,
         aliases=named.aliases,
         header=Header(direction=named.direction, logger=table.stated.logger),

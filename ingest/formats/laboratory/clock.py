@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
 from typing import Any
@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from domain.errors import InputError
-from domain.trace import Samples
 from domain.units import seconds_in
 from ingest.reading import Reading
 from ingest.source import Hints
-from ingest.tables import counters
+from ingest.tables import counters, rates
+from ingest.tables.counters import Times as Times
 from ingest.tables.counters import calendar_of, words
 
 PEEK = 1000  # samples that tell a time from a signal
@@ -24,14 +24,6 @@ _TIME_NAME = re.compile(
     r"|tempo|tvec|timevec|timevector|tout|tt|ts|t)(?: .*)?"
 )
 _BATCH_SAMPLES = 8_000_000
-
-
-@dataclass(frozen=True)
-class Times:
-    values: Samples  # from the origin
-    origin: datetime | None = None  # naive on a wall clock
-    is_seconds: bool = True  # or else they only tell order and gaps
-    noise: float = 0.0  # of the number type that held them
 
 
 def rate_of(step_s: float) -> float:
@@ -58,15 +50,8 @@ def is_time(name: str, unit: str | None, first: NDArray[Any]) -> bool:
     if not len(steps) or not steps.any():
         return False
     if is_named or unit:
-        one_way = float(max(np.mean(steps >= 0), np.mean(steps <= 0)))
-        return name.casefold() == "time" or one_way > 0.9
+        return name.casefold() == "time" or counters.never_turns(first)
     return bool(np.mean(steps > 0) > 0.9) and calendar_of(float(first[0])) is not None
-
-
-def rises_steadily(first: NDArray[Any]) -> bool:
-    steps = np.diff(first[:PEEK].astype(np.float64))
-    usual = np.median(steps) if len(steps) > 2 else 0
-    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.51 * usual) > 0.9)
 
 
 def moment(number: float) -> datetime | None:
@@ -86,17 +71,7 @@ def times_of(
         if not isinstance(origin, datetime):
             raise ValueError("has a time that cannot be real")
         return Times((values - values[0]) / np.timedelta64(1, "s"), origin)
-    scale_s = counters.tick_s(name, unit)
-    noise = float(np.spacing(np.abs(values[[0, -1]]).max())) if values.dtype.kind == "f" else 0.0
-    if calendar := counters.counted_by(values[:PEEK].astype(np.float64), name, scale_s, rate_hz):
-        elapsed = np.subtract(values, values[0], dtype=np.int64 if noise == 0 else np.float64)
-        return Times(
-            elapsed * calendar.tick_s, moment(float(values[0])), noise=noise * calendar.tick_s
-        )
-    numbers = np.asarray(values, np.float64)
-    if scale_s:
-        return Times(numbers * scale_s, noise=noise * scale_s)
-    return Times(numbers, None, counters.are_seconds(numbers, rate_hz), noise)
+    return counters.times_of(values, name, unit, rate_hz, takes_days=True)
 
 
 def on_times(readings: Iterable[Reading], times: Times, hints: Hints) -> Iterator[Reading]:
@@ -139,21 +114,12 @@ def unbroken(
 
 def _even_rate(times: Times) -> float | None:
     """The roundest rate that fits, when the times lie on one line."""
-    values, steps = times.values, len(times.values) - 1
-    span = float(values[-1] - values[0])
-    if not 0 < span < np.inf:
+    values = times.values
+    if not (0 < values[-1] - values[0] < np.inf and (values[1:] >= values[:-1]).all()):
         return None
-    errors = np.linspace(values[0], values[-1], steps + 1)
-    errors -= values
-    error = max(errors.max(), -errors.min())
-    # One lost sample would put some time half a step off the line.
-    if not error <= min(0.01 * span / steps + 2 * times.noise, 0.3 * span / steps):
-        return None
-    for digits in range(9):
-        for rate in (float(f"{steps / span:.{digits}e}"), 1 / float(f"{span / steps:.{digits}e}")):
-            if abs(steps / rate - span) <= 2 * (error + times.noise) + 1e-12 * span:
-                return rate
-    return steps / span
+    rate, spread = rates.best_rate(values, None, 2 * times.noise)
+    # One lost sample would spread the errors over a whole step.
+    return rate if spread * rate <= min(0.02 + 4 * times.noise * rate, 0.6) else None
 
 
 def _through_table(

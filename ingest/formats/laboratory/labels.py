@@ -4,17 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from domain.trace import name_key
-from domain.units import find_unit, is_foreign
+from domain.units import find_unit, holds_unit, is_foreign
 from ingest.tables.header import heading
 
 LONGEST_LABEL = 200
-_WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 _NO_UNIT = {"", "-", "1", "?", "none", "n/a", "na", "unknown", "a.u.", "eu", "unitless", "si"}
 
 
 def text(written: bytes) -> str:
-    """These programs write in the machine's code page: Western Windows, or UTF-8 elsewhere."""
-    return written.decode("utf-8", "surrogateescape").translate(_WINDOWS)
+    return written.decode(errors="replace")
 
 
 def tidy(label: object) -> str:
@@ -33,7 +31,8 @@ def split_unit(label: str, stated: str | None = None) -> tuple[str, str | None]:
     """The name and the unit. A stated unit wins, so that "roof (N)" in g keeps its brackets."""
     parts = heading(label)
     own, other = find_unit(parts.unit), find_unit(stated or "")
-    is_unit = parts.name and (parts.has_unit or is_foreign(parts.unit))
+    is_qualified = not stated and holds_unit(parts.unit)
+    is_unit = parts.name and (parts.has_unit or is_foreign(parts.unit) or is_qualified)
     if not is_unit or (own and other and own.quantity != other.quantity):
         return label, stated
     return parts.name, stated or parts.unit

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,8 @@ from ingest.formats.laboratory.guard import guarded
 from ingest.formats.laboratory.lvm_text import MARK, Tags, Text
 from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
+from ingest.tables.codes import without_codes
+from ingest.zones import find_zone
 
 if TYPE_CHECKING:
     from ingest.formats.laboratory.lvm_rows import Rows
@@ -109,7 +111,7 @@ def _timing_key(rows: "Rows", y: int) -> tuple[Any, ...]:
 
 def _reading(source: str, rows: "Rows", y: int) -> Reading:
     (name, *aliases), unit = rows.headings[y]
-    return Reading(name, rows.pop(y), source, unit, aliases=tuple(aliases))
+    return Reading(name, without_codes(rows.pop(y)), source, unit, aliases=tuple(aliases))
 
 
 def _placed(
@@ -124,7 +126,7 @@ def _placed(
     step = segments[0].number("Delta_X", y)
     firsts = np.cumsum(counts) - counts
     x0 = x[firsts] if x is not None else np.array([tags.number("X0", y) for tags in segments])
-    start, begins_s = _begins(segments, y, x0 * scale_s)
+    start, begins_s = _begins(_stamps(rows.source, segments, y, hints), x0 * scale_s)
     readings = (replace(reading, start=start) for reading in readings)
 
     is_stamped = len(counts) > 1 and (counts == 1).all() and bool(np.diff(begins_s).any())
@@ -147,11 +149,28 @@ def _placed(
                 yield clock.later(run, begins_s[first])
 
 
-def _begins(segments: Sequence[Tags], y: int, x0_s: Samples) -> tuple[datetime | None, Samples]:
+def _stamps(source: str, segments: Sequence[Tags], y: int, hints: Hints) -> list[datetime | None]:
+    """In UTC once the zone is known, so that a change of the clocks is no gap or overlap."""
+    from ingest.tables.stamps import to_utc
+
+    stamps = [segment.stamp(y) for segment in segments]
+    zone = find_zone(hints.timezone or "")
+    if not (zone and all(stamp and not stamp.tzinfo and stamp.year < 2200 for stamp in stamps)):
+        return stamps
+    try:
+        ns = to_utc(np.array(stamps, "M8[ns]").view(np.int64), zone, np.arange(len(stamps)))
+    except ValueError:
+        cause = f"has a time that does not exist in {hints.timezone}; check the zone"
+        raise InputError(source, cause) from None
+    if ns is None:
+        return stamps
+    return [moment.replace(tzinfo=UTC) for moment in (ns // 1000).astype("M8[us]").tolist()]
+
+
+def _begins(stamps: Sequence[datetime | None], x0_s: Samples) -> tuple[datetime | None, Samples]:
     """The start, and each segment's time from it."""
     if (absolute := clock.moment(float(x0_s[0]))) and x0_s[0] > 2.9e9:
         return absolute, x0_s - x0_s[0]
-    stamps = [segment.stamp(y) for segment in segments]
     if not (start := stamps[0]):
         return None, x0_s
     by_stamp_s = np.diff([((stamp or start) - start).total_seconds() for stamp in stamps])

@@ -36,7 +36,7 @@ class Rows:
             elif x_columns == "one" and step == steps[longest] and not self._is_short[y]:
                 self.x_column[y] = 0  # it is only the longest channel's
         self.segments: list[Tags] = []
-        self._source, self._columns = source, columns
+        self.source, self._columns = source, columns
         self._waiting: list[tuple[int, bytes]] = []
         self._waiting_bytes = self._rows = 0
         self._counts: dict[int, list[tuple[NDArray[Any], NDArray[Any]]]] = {}
@@ -62,7 +62,7 @@ class Rows:
         if sum(lines) != len(frame):
             raise ValueError("a row is broken")
         self._rows += len(frame)
-        limits.check_size(self._source, len(self.y_columns), self._rows)
+        limits.check_size(self.source, len(self.y_columns), self._rows)
         has_empty_rows = all(frame[:, y].null_count() for y in self.y_columns)
         filled = None
         if has_empty_rows:

@@ -16,6 +16,7 @@ from ingest.formats.laboratory import clock, facts, labels
 from ingest.formats.laboratory.guard import guarded
 from ingest.reading import Reading
 from ingest.source import Hints, SourceFile
+from ingest.tables.codes import without_codes
 
 if TYPE_CHECKING:
     from ingest.formats.laboratory.tdms_segments import Segments
@@ -178,7 +179,7 @@ def _reading(
     has_step = step is not None and (step != 1 or abs(stamp) > _UNSET_S)
     reading = Reading(
         name=names[0],
-        values=values,
+        values=without_codes(values),
         source=source,
         unit=_heading(channel)[1],
         rate_hz=clock.rate_of(float(step) * scale_s) if has_step else stated.rate_hz(),

@@ -287,3 +287,38 @@ def test_pandas_names_its_columns_beside_their_block(survey):
     items = np.array([b"base (g)", b"third (g)", b"roof (cm/s2)"])
     traces = survey(make.hdf5({"df": {"block0_items": items, "block0_values": ROWS}}))
     np.testing.assert_allclose(traces["roof"].values, ROWS[:, 2] / 100)
+
+
+@pytest.mark.parametrize(("code", "kind"), [(-9999, "f8"), (9999.9, "f4"), (32767, "i2")])
+def test_a_logger_code_is_a_gap(saved, code, kind):
+    values = (X * 50).astype(kind)
+    values[300] = code
+    (trace,) = saved({"roof": values, "fs": 200}, unit="g").values()
+    assert np.flatnonzero(np.isnan(trace.values)).tolist() == [300]
+
+
+@pytest.mark.parametrize("is_one_matrix", [False, True])
+def test_date_vectors_are_times(saved, is_one_matrix):
+    dates = [[2024, 2, 29, 23, 59, 57 + t] if t < 3 else [2024, 3, 1, 0, 0, t - 3] for t in T]
+    parts = [np.array(dates)[WITH_GAP], ROWS[WITH_GAP]]
+    variables = {"acc": np.hstack(parts)} if is_one_matrix else {"when": parts[0], "acc": parts[1]}
+    traces = saved(variables, unit="m/s2", timezone="UTC")
+    assert list(traces) == ["acc 1", "acc 2", "acc 3"]
+    trace = traces["acc 1"]
+    assert (trace.rate_hz, trace.start) == (200, datetime(2024, 2, 29, 23, 59, 57, tzinfo=UTC))
+    assert np.array_equal(trace.values[WITH_GAP], X[WITH_GAP])
+
+
+def test_the_items_of_a_cell_array_take_their_own_names_and_units(survey):
+    variables = {"acc": [X, X * 1000], "units": ["g", "mg"], "names": ["base", "roof"], "fs": 200}
+    traces = survey(make.mat73(variables), unit="g")
+    np.testing.assert_allclose(traces["roof"].values, traces["base"].values)
+
+
+def test_a_list_of_units_beside_separate_vectors_is_not_overruled(survey):
+    vectors = {"base": X, "roof": X, "fs": 200}
+    assert (
+        survey(make.mat73({**vectors, "units": ["mg", "mg"]}), unit="g")["roof"].source_unit == "mg"
+    )
+    with pytest.raises(InputError, match="which of its units is that of base"):
+        survey(make.mat73({**vectors, "units": ["g", "mg"]}), unit="g")

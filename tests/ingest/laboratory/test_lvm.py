@@ -79,11 +79,34 @@ def test_1904_is_no_date_and_a_missing_unit_is_asked_for(survey):
     assert (trace.start, set(trace.lacks)) == (None, {"unit"})
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-def test_names_and_units_survive_either_code_page(survey, encoding):
+def test_names_and_units_are_utf8(survey):
     text = lvm(lvm_segment({"Träger\\2C Süd": X}, 0.01, Y_Unit_Label="µg")).decode("cp1252")
-    trace = survey((text.removesuffix("\r\n") + "\tgeprüft\r\n").encode(encoding))["Träger, Süd"]
+    trace = survey((text.removesuffix("\r\n") + "\tgeprüft\r\n").encode())["Träger, Süd"]
     np.testing.assert_allclose(trace.values, X * 9.80665e-6)
+
+
+@pytest.mark.parametrize(("name", "unit"), [("roof", "µg"), ("roof (µg)", None)])
+def test_a_unit_in_another_encoding_takes_only_an_answer_that_fits(survey, name, unit):
+    content = lvm(lvm_segment({name: X}, 0.01, Y_Unit_Label=unit))
+    for wrong in (None, "g", "mg"):
+        assert "not UTF-8" in survey(content, unit=wrong)["roof"].lacks["unit"]
+    np.testing.assert_allclose(survey(content, unit="ug")["roof"].values, X * 9.80665e-6)
+
+
+@pytest.mark.parametrize("x_columns", ["No", "One"])
+@pytest.mark.parametrize("x_runs_on", [False, True])
+@pytest.mark.parametrize(
+    ("date", "times"),
+    [("2024/03/31", ("01:59:59", "03:00:00")), ("2024/10/27", ("02:59:59", "02:00:00"))],
+)
+def test_a_change_of_the_clocks_is_no_gap_or_overlap(survey, x_columns, x_runs_on, date, times):
+    segments = (
+        segment(x_columns, x=T + n * x_runs_on, Date=date, Time=time)
+        for n, time in enumerate(times)
+    )
+    trace = survey(lvm(*segments, x_columns=x_columns), timezone="Europe/Rome")["roof"]
+    assert (trace.start.isoformat()[11:], trace.flags, trace.lacks) == ("00:59:59+00:00", (), {})
+    assert np.array_equal(trace.values, np.tile(X, 2))
 
 
 def test_nan_is_a_gap_and_special_blocks_and_blank_lines_are_passed_over(survey):

@@ -45,7 +45,7 @@ def uff(channels, rate_hz, unit, **fields):
 def lvm(channels, rate_hz, unit, x_columns, **style):
     tags = {"Y_Unit_Label": unit, "Time": "12:00:00", "Delta_X": f"{1 / rate_hz:.6E}"}
     segment = make.lvm_segment(channels, 1 / rate_hz, x_columns, **tags)
-    return make.lvm(segment, x_columns=x_columns, **style)
+    return make.lvm(segment, x_columns=x_columns, **style).decode("cp1252").encode()
 
 
 WRITERS = {

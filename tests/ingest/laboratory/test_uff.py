@@ -66,9 +66,11 @@ def test_binary_samples_that_spell_a_delimiter_are_samples(survey):
     assert np.array_equal(trace.values, values)
 
 
-def test_a_unit_in_the_windows_code_page_is_understood(survey):
+def test_a_unit_in_the_windows_code_page_is_asked_for(survey):
     content = make.uff([response(ordinate_axis_units_lab="µm/s²")]).decode().encode("cp1252")
-    (trace,) = survey(content.replace(b"\n", b"\r\n")).values()
+    (trace,) = survey(content, unit="m/s2").values()
+    assert "unit" in trace.lacks
+    (trace,) = survey(content.replace(b"\n", b"\r\n"), unit="um/s2").values()
     np.testing.assert_allclose(trace.values, X * 1e-6)
 
 

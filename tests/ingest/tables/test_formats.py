@@ -39,9 +39,11 @@ def test_toa5_asks_for_its_zone_and_shows_a_cut(read):
         read(TOA5_HEADER[:150])
 
 
-def test_a_toa5_unit_in_another_encoding_spoils_only_its_column(read):
-    acc, air, _ = read(toa5().encode("cp1252"), timezone="UTC", unit="g")
-    assert (acc.quantity, air.quantity, air.peak) == ("acceleration", "other", 12.5)
+def test_a_toa5_unit_in_another_encoding_is_asked_for(read):
+    with pytest.raises(NeedsInput, match=r"not UTF-8\) for Air$"):
+        read(toa5().encode("cp1252"), timezone="UTC", unit="g")
+    acc, air, _ = read(toa5().encode("cp1252"), timezone="UTC", unit="degC")
+    assert (acc.quantity, air.quantity, air.peak) == ("acceleration", "temperature", 12.5)
 
 
 SHEETS = {

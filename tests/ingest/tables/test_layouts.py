@@ -131,8 +131,7 @@ def test_a_last_row_cut_anywhere_is_not_taken_as_whole(read, spec):
     text = "t (s),a (m/s2)\n" + "".join(f"{n / 100},{x:{spec}}\n" for n, x in enumerate(values))
     for length in range(text.rindex("\n", 0, -1) + 2, len(text) - 1):
         (trace,) = read(text[:length])
-        assert len(trace.values) == 59, text[length - 12 : length]
-        assert trace.flags == ("truncated",) or spec == ".6g"
+        assert (len(trace.values), trace.flags) == (59, ("truncated",)), text[length - 12 : length]
     assert len(read(text[:-1])[0].values) == 60
 
 

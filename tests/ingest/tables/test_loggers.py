@@ -1,11 +1,13 @@
 """Times and headers as loggers write them, each against the same known record."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
 from domain.errors import InputError, NeedsInput
+from ingest.source import Saved
 from tests.ingest.tables.files import parquet
 
 START = datetime(2024, 3, 21, 23, 59, 58, 250_000, tzinfo=UTC)
@@ -165,3 +167,88 @@ def test_one_channel_wrapped_over_columns_is_not_taken_for_several(read):
         read(lines(wave.reshape(-1, 5)), unit="g", rate_hz=100)
     storeys = np.outer(wave, [1, 1.01, 1.02, 1.03, 1.04])
     assert len(read(lines(storeys), unit="g", rate_hz=100)) == 5
+
+
+@pytest.mark.parametrize("first_s", [39_598, 39_538, 86_398, 58])
+def test_times_of_day_packed_as_hhmmss_have_no_gap_at_the_minute(read, first_s):
+    moments = (
+        datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=first_s + n / 100) for n in ROWS
+    )
+    check(read(table("time", [f"{moment:%H%M%S.%f}"[:9] for moment in moments])), None)
+
+
+def test_a_real_gap_in_bare_seconds_stays(read):
+    (trace,) = read(table("time", [f"{n / 100 + 100 * (n >= 200):.2f}" for n in ROWS]))
+    assert len(trace.values) == 10_400
+
+
+@pytest.mark.parametrize("zone", ["Europe/Rome", "America/Los_Angeles", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("step_s", [1800, 3600, 7200])
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M", "%m/%d/%Y %I:%M %p%z"])
+def test_a_year_of_local_times_runs_through_both_changes(read, zone, step_s, pattern):
+    count = 260 * 86_400 // step_s
+    start = datetime(2024, 3, 1, tzinfo=UTC)
+    local = (
+        (start + timedelta(seconds=n * step_s)).astimezone(ZoneInfo(zone)) for n in range(count)
+    )
+    rows = "".join(f"{moment:{pattern}},{n % 7}\n" for n, moment in enumerate(local))
+    (trace,) = read("time,roof (m)\n" + rows, timezone=zone)
+    assert (trace.start, trace.flags) == (start, ())
+    assert np.array_equal(trace.values, np.arange(count) % 7)
+
+
+def read_counts(read, values):
+    return read("a (counts)\n" + "".join(f"{value:.0f}\n" for value in values), rate_hz=100)[0]
+
+
+@pytest.mark.parametrize(("code", "level"), [(32767, 0), (-32768, 0), (65535, 32768), (-9999, 0)])
+def test_an_isolated_code_among_whole_numbers_is_a_gap(read, code, level):
+    values = np.rint(level + 2000 * VALUES)
+    values[[50, 200, 201]] = code
+    assert np.flatnonzero(np.isnan(read_counts(read, values).values)).tolist() == [50, 200, 201]
+
+
+@pytest.mark.parametrize("peak", [34_000, 60_000, 400_000])
+@pytest.mark.parametrize("level", [0, 30_000])
+def test_a_channel_that_clips_stays_clipped(read, peak, level):
+    values = np.rint(level + peak * VALUES).clip(-32768, 32767)
+    assert np.array_equal(read_counts(read, values).values, values)
+
+
+def test_noisy_counts_meet_the_codes_by_chance(read):
+    values = np.rint(np.random.default_rng(0).normal(0, 4000, 50_000))
+    assert (values == -999).any()
+    assert np.array_equal(read_counts(read, values).values, values)
+
+
+@pytest.mark.parametrize(
+    ("heading", "scale"),
+    [
+        *((f"roof {unit}", 9.80665) for unit in ("(g pk)", "[G Peak]", "(g (0-pk))", "(g’s)")),
+        *((f"roof{unit}", 1) for unit in ("_mps2", "_ms2", "_MPS2", " (ms^2)", "_m_s2")),
+        ("roof_cms2", 0.01),
+        ("roof_mg", 9.80665e-3),
+    ],
+)
+def test_more_spellings_of_a_unit_are_not_overruled(read, heading, scale):
+    (trace,) = read(f"{heading}\n1.5\n2.0\n", unit="in/s2", rate_hz=100)
+    assert (trace.name, trace.peak) == ("roof", pytest.approx(2 * scale))
+
+
+@pytest.mark.parametrize(
+    "heading", ["(g rms)", "(grms)", "[g pk-pk]", "(north; m/s2)", "(g filtered) x", "(mV AC)"]
+)
+def test_a_unit_among_other_words_is_never_overruled(read, heading):
+    text = f'time (s),"roof {heading}"\n0,1.5\n1,2.0\n'
+    (trace,) = read(text, unit="cm/s2")
+    assert (trace.quantity, trace.peak) == ("other", 2)
+    with pytest.raises(InputError, match="cannot be converted"):
+        read(text, unit="cm/s2", channels={trace.name: Saved()})
+
+
+@pytest.mark.parametrize(
+    "names", [["a (line G)", "a (12 m)"], ["a (in plane)", "a (100 Hz)"], ["deck_ms1", "deck_ms2"]]
+)
+def test_places_are_no_units(read, names):
+    traces = read(",".join(names) + "\n1.5,3.5\n2.0,0.5\n", unit="g", rate_hz=100)
+    assert [(trace.name, trace.source_unit) for trace in traces] == [(n, "g") for n in names]

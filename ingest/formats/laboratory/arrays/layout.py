@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from domain.errors import InputError, listed
 from ingest import limits
 from ingest.formats.laboratory import clock, facts, labels
-from ingest.formats.laboratory.arrays import scaling
+from ingest.formats.laboratory.arrays import date_vectors, scaling
 from ingest.formats.laboratory.arrays.stored import SMALL, Contents, Place, Stored, Strand
 from ingest.formats.laboratory.facts import Fact, Scope
 
@@ -66,6 +66,7 @@ class _Layout:
         self._times: dict[Place, list[Place]] = {}  # by group
         self._groups: dict[Place, dict[str, Fact]] = {}
         self._loaded = cache(lambda place: contents.arrays[place].load())
+        self._dated = self._take_date_vectors()
         series = {place: array for place, array in contents.arrays.items() if self._runs(place)}
         limits.check_size(contents.source, len(series) // 4, 0)  # some are times or lists
         for place in [place for place in series if self._is_time(place)]:
@@ -92,6 +93,9 @@ class _Layout:
             limits.check_size(array.file.name, array.size // length - 1, length)
             times = [time for time in times if self._contents.arrays[time].size == length]
             strands = array.strands(length)
+            if place in self._dated:
+                scopes = [_past_dates(scope, len(strands)) for scope in scopes]
+                strands = strands[date_vectors.COLUMNS :]
             channels, samples = channels + len(strands), samples + len(strands) * length
             limits.check_size(array.file.name, channels // 2, 0)  # some may be time columns
             limits.check_samples(array.file.name, samples)
@@ -101,6 +105,19 @@ class _Layout:
             why = f": {listed(self._unread, most=3)}" if self._unread else ""
             raise InputError(self._contents.source, f"holds no vector or matrix of samples{why}")
         return found
+
+    def _take_date_vectors(self) -> set[Place]:
+        """Each becomes a time vector. Returns the matrices that have channels after theirs."""
+        arrays, dated = self._contents.arrays, set()
+        for place, array in list(arrays.items()):
+            if not (times := date_vectors.times_in(array)):
+                continue
+            if min(array.sides) == date_vectors.COLUMNS:
+                arrays[place] = times
+            else:
+                arrays[*place[:-1], f"{place[-1]} dates"] = times
+                dated.add(place)
+        return dated
 
     def _runs(self, place: Place) -> bool:
         """Whether it may be a series of any kind."""
@@ -210,7 +227,27 @@ class _Layout:
         }
         own = affixed | facts.scope(self._contents.attributes.get(place, {}))
         shared = (self._groups.get(place[:depth], {}) for depth in reversed(range(len(place))))
-        return [own, *shared]
+        return [self._of_cell(place) | own, *shared]
+
+    def _of_cell(self, place: Place) -> dict[str, Fact]:
+        """Its own entry in each list that has one for every item of its cell array."""
+        if len(place) < 2 or not place[-1].isdecimal():
+            return {}
+        items = [p for p in self._series if p[:-1] == place[:-1] and p[-1].isdecimal()]
+        at = sorted(items, key=lambda item: int(item[-1])).index(place)
+        return {
+            key: replace(fact, value=fact.value[at : at + 1])
+            for key, fact in self._groups.get(place[:-2], {}).items()
+            if key in _SETTINGS and len(fact.value) == len(items) > 1
+        }
+
+
+def _past_dates(scope: Scope, columns: int) -> Scope:
+    """Lists of names or units, less those of a date vector's columns."""
+    return {
+        key: replace(fact, value=fact.value[date_vectors.COLUMNS * (len(fact.value) == columns) :])
+        for key, fact in scope.items()
+    }
 
 
 def _is_text(first: NDArray[Any]) -> bool:

@@ -8,6 +8,7 @@ from domain.errors import InputError
 from domain.units import find_unit
 from ingest.formats.laboratory.facts import Facts
 from ingest.reading import Reading
+from ingest.tables.codes import without_codes
 
 _FACTORS = {"scale", "scales", "scaling", "gain", "gains", "multiplier", "slope", "lsb", "sf"}
 _FACTORS |= {"conversion", "channelconversion", "calibration", "calib", "cal"}
@@ -43,6 +44,7 @@ def scaled(reading: Reading, facts: Facts, attributes: set[str]) -> Reading:
     codes = [code for name in _MISSING if isinstance(code := own.first(name), np.number)]
     if codes and (is_missing := np.isin(values, codes)).any():
         values = np.where(is_missing, np.nan, values.astype(np.float64))
+    values = without_codes(values)
     if packing:
         values = np.multiply(values, packing.get("scale_factor", 1.0), dtype=np.float64)
         values += packing.get("add_offset", 0.0)

@@ -104,7 +104,7 @@ def _columns(signal: Signal) -> tuple[_Column | None, list[_Column]]:
     strands, place = signal.strands, signal.place
     is_vector = len(strands) == 1 and not strands[0].label
     first = signal.stored.peek(strands[0], clock.PEEK)
-    leads = len(strands) > 1 and first.dtype.kind in "iuf" and clock.rises_steadily(first)
+    leads = len(strands) > 1 and first.dtype.kind in "iuf" and counters.rises_steadily(first)
     given = _labels(signal, leads)
     times, columns = list[_Column](), list[_Column]()
     for number, strand in enumerate(strands):
@@ -185,11 +185,26 @@ def _shared_unit(facts: Facts, name: str) -> str | None:
     """One "units = 'g'" among "acc", "vel" and "temp" is not meant for them all."""
     value = facts.first(*UNITS)
     spelling = labels.unit(value) if isinstance(value, str) else None
-    if not (unit := find_unit(spelling or "")):
-        return spelling if spelling and is_foreign(spelling) else None
+    if spelling and not find_unit(spelling):
+        return spelling if is_foreign(spelling) else None
+    # A list that fits no column still keeps the sender's unit from standing in.
+    lists = (known[key] for known in facts.scopes for key in UNITS if key in known)
+    sizes = (1, facts.columns, facts.columns - facts.after_time)
+    listed = next((f.value for f in lists if f.is_text and len(f.value) not in sizes), ())
     words = counters.words(name)
     named = {kind for kind, mark in _QUANTITIES.items() if any(re.match(mark, w) for w in words)}
-    return spelling if not named or unit.quantity in (*named, "voltage", "counts") else None
+    fitting = {
+        unit: own
+        for own in map(labels.unit, [spelling] if isinstance(value, str) else listed)
+        if (unit := find_unit(own or ""))
+        and (not named or unit.quantity in (*named, "voltage", "counts"))
+    }
+    if len(fitting) > 1:
+        raise InputError(
+            facts.source,
+            f"does not say which of its units is that of {name}; give it as {name}_unit",
+        )
+    return next(iter(fitting.values()), None)
 
 
 def _times(
@@ -209,7 +224,7 @@ def _times(
         cause = str(error).replace("line ", "sample ")
         raise InputError(facts.source, f"in {name}, {cause}") from error
     times = clock.times_of(values, name, unit, hints.rate_hz)
-    if not (times.origin or counters.tick_s(name, unit)) and values.dtype.kind == "f":
+    if times.is_bare and values.dtype.kind == "f":
         with faults_reported(facts.source):
             counters.check_no_day_numbers(values[: clock.PEEK], name)
     zone = UTC if "utc" in counters.words(name) else None
