@@ -20,7 +20,7 @@ def parse(block: bytes, count: int, width: int) -> Samples:
             f"was cut short or is damaged: its header promises {count:,} values, "
             f"and {len(fields) // width:,} follow"
         )
-    values = _parse_aligned(fields, width)
+    values = parse_aligned(fields, width)
     if values is None:
         try:
             values = np.frombuffer(fields.replace(b"D", b"E"), f"S{width}").astype(np.float64)
@@ -31,7 +31,7 @@ def parse(block: bytes, count: int, width: int) -> Samples:
     return values
 
 
-def _parse_aligned(fields: bytes, width: int) -> Samples | None:
+def parse_aligned(fields: bytes, width: int) -> Samples | None:
     """All fields at once, when each has its point and exponent where the first one does."""
     first = fields[:width].upper()
     point = first.find(b".")

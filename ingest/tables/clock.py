@@ -229,7 +229,8 @@ def _written(
         else:
             lacks["timezone"] = "the time zone of its times"
     origin = _EPOCH + timedelta(microseconds=int(ns[0]) // 1000)
-    return Clock((ns - ns[0]) / 1e9, True, origin, 1e-9, lacks)
+    times_s = np.subtract(ns, ns[0], out=np.empty(len(ns)))
+    return Clock(np.divide(times_s, 1e9, out=times_s), True, origin, 1e-9, lacks)
 
 
 def _added(ns: Indexes, other_ns: Indexes) -> Indexes:

@@ -66,7 +66,9 @@ def make_plan(source: str, head: bytes, digest: bytes, decimal_mark: str | None 
     if not fits:
         raise fault
     layout, header, first = next((fit for fit in fits if fit[1].headings), fits[0])
-    numbers = [cell for row in layout.sample for cell in row if cells.kind(cell) == "number"]
+    sample = [cell for row in layout.sample for cell in row]
+    has_comma = "," in "".join(sample)
+    numbers = [cell for cell in sample if has_comma and cells.kind(cell) == "number"]
     decimal_mark = decimal_mark or cells.decimal_mark(numbers, layout.separator)
     if decimal_mark is None or (len(fits) > 1 and not header.headings):
         example = next((cell for cell in numbers if "," in cell), lines[first].strip())

@@ -1,6 +1,7 @@
 """A sheet's table. Its titles, headings and odd rows are read as those of a text table are."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -75,20 +76,20 @@ def _blocks(sheet: Sheet, plan: Plan, mark: str) -> Iterator[Rows]:
 
 def _typed(rows: Sheet, plan: Plan) -> pl.DataFrame | None:
     """None unless every cell is of its column's kind."""
-    columns = list(zip(*rows, strict=True))
     read: dict[str, Any] = {}
     for place, kind in plan.kinds.items():
+        cell_of = itemgetter(place)
         if kind == "stamp" and any(
-            isinstance(c, str) and cells.kind(c) == "words" for c in columns[place]
+            isinstance(c, str) and cells.kind(c) == "words" for c in map(cell_of, rows)
         ):
             return None
         if kind != "number":
             read[str(place)] = pl.Series(
-                [cell_text(c) or None for c in columns[place]], dtype=pl.String
+                [cell_text(c) or None for c in map(cell_of, rows)], dtype=pl.String
             )
             continue
         try:
-            read[str(place)] = np.fromiter(columns[place], np.float64, len(rows))
+            read[str(place)] = np.fromiter(map(cell_of, rows), np.float64, len(rows))
         except (TypeError, ValueError):
             return None
     return pl.DataFrame(read)

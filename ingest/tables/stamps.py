@@ -206,11 +206,15 @@ def _spelling(text: str, order: str) -> tuple[str, timedelta | None] | None:
 def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
     """None when all that tells the two 01:30s at the end of summer time apart is missing."""
     if not isinstance(zone, ZoneInfo):
-        return wall_ns - (zone.utcoffset(None) or timedelta()) // timedelta(seconds=1) * _NS
+        return _less(wall_ns, zone.utcoffset(None))
     if np.median(np.sign(np.diff(wall_ns[:1000], append=wall_ns[-1]))) < -0.5:
         rising = _from_wall(wall_ns[::-1].copy(), zone, lines[::-1])
         return None if rising is None else rising[::-1]
     return _from_wall(wall_ns, zone, lines)
+
+
+def _less(ns: Indexes, offset: timedelta | None) -> Indexes:
+    return ns - offset // timedelta(seconds=1) * _NS if offset else ns
 
 
 def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | None:
@@ -218,7 +222,7 @@ def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | No
     days = range(int(wall_ns.min()) // DAY_NS - 1, int(wall_ns.max()) // DAY_NS + 3)
     offsets = {datetime.fromtimestamp(day * 86_400, zone).utcoffset() for day in days}
     if len(offsets) == 1:
-        return wall_ns - (offsets.pop() or timedelta()) // timedelta(seconds=1) * _NS
+        return _less(wall_ns, offsets.pop())
     wall = pl.Series(wall_ns).cast(pl.Datetime("ns")).dt
     try:
         early = wall.replace_time_zone(zone.key, ambiguous="earliest", non_existent="null")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ingest.tables.layout import HEAD_BYTES
 
-STRETCH_BYTES = 1 << 23
+STRETCH_BYTES = 1 << 24
 _WINDOWS = 24
 _WINDOW_BYTES = 1 << 16
 

@@ -30,14 +30,15 @@ _STATED_RATE = re.compile(rf"\b(?:sampl[a-z]*[ _]?(?:rate|freq[a-z]*)|fs){_FIGUR
 _STATED_STEP = re.compile(rf"\b(?:sampl[a-z]*[ _]?interval|time[ _]?step|dt){_FIGURE}", re.I)
 _RATE_UNITS_HZ = {"hz": 1, "khz": 1000, "sps": 1, "s/s": 1, "samples/s": 1, "samples/sec": 1}
 _STATED_ZONE = re.compile(rf"\btime[ _]?zone{_IS}([\w/+:-]+)", re.I)
+_LONGEST_TITLE = 400
 # A label fills its cell, so that "Export date" and "End time" are none.
 _WHEN = re.compile(
-    r'(?:^|[#%,;|\t!]|//|\d |  ) *"?(?:(?:record\w*|acquisition|measurement|test|log\w*)[ _])?'
+    r'(?:^|[#%,;|\t!]|//|\d |  ) ?"?(?:(?:record\w*|acquisition|measurement|test|log\w*)[ _])?'
     r"(?P<label>(?:start(?:ed|ing)?|begin|recorded|first sample|t0)(?: at| on)?"
     r"(?:[ _]?(?:date|time|stamp|and|[/&]))*|(?:date|time)(?:[ _]?(?:time|stamp|and|[/&]))*)"
-    rf"(?: ?[(\[](?P<zone>[^()\[\]]*)[)\]]|[ _](?P<joined>utc|gmt))?(?:{_IS}| )"
+    rf"(?: ?[(\[](?P<zone>[^()\[\]]*)[)\]]|[ _](?P<joined>utc|gmt))?(?>{_IS}| )"
     r"(?=(?P<date>(?:[a-z]{3,9}[.,]? +){0,2}\d[\w./-]*?(?:\.? [a-z]{3,9}\.?,? \d+|, \d{4})?"
-    r'(?=T\d|[\s,;"|]|$))??(?:[\s,;"|T]|at)*'
+    r'(?=T\d|[\s,;"|]|$))??(?:[\s,;"|T]|at)*+'
     r"(?:(?P<time>\d\d?:\d\d(?::\d\d(?:[.,:]\d+)?)?(?: ?[ap]m\b)?) ?\(?(?P<after>[\w/+:-]*)"
     r"|(?(date)(?![\s,;\"|T]*(?:at )?\d\d?:\d)|(?!))))",
     re.I,
@@ -65,13 +66,17 @@ def stated(titles: list[str]) -> Stated:
     )
 
 
+def _whens(line: str) -> Iterator[re.Match[str]]:
+    return _WHEN.finditer(line, 0, _LONGEST_TITLE)
+
+
 def says_when(line: str) -> bool:
-    return any(m["time"] or kind(m["date"]) == "stamp" for m in _WHEN.finditer(line))
+    return any(m["time"] or kind(m["date"]) == "stamp" for m in _whens(line))
 
 
 def _start(titles: list[str]) -> tuple[str, str, str] | None:
     """A date with no time of day is no start."""
-    found = [match for line in titles for match in _WHEN.finditer(line)]
+    found = [match for line in titles for match in _whens(line)]
     found.sort(key=lambda match: match["label"].casefold().startswith(("date", "time")))
     timed = next((match for match in found if match["time"]), None)
     dates = (match["date"] for match in (timed, *found) if match and match["date"])

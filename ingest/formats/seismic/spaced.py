@@ -5,14 +5,19 @@ import re
 import numpy as np
 
 from domain.trace import Samples
+from ingest import fixed_width
 
 _TOUCHING = re.compile(rb"(?<=\d)-")
+_WIDEST = 20
+_MOST_ALIGNED_BYTES = 1 << 23  # aligning takes several times as much memory
 
 
 def parse(block: bytes, count: int) -> Samples:
     """Zeros may fill the last line. The ValueError completes "The file ..."."""
     block = block.rstrip(b"\0\x1a")
-    values = _numbers(block)
+    values = _alike(block) if len(block) < _MOST_ALIGNED_BYTES else None
+    if values is None:
+        values = _numbers(block)
     if values is None:
         values = _numbers(_TOUCHING.sub(b" -", block))
     if values is None or not np.isfinite(values).all():
@@ -24,6 +29,21 @@ def parse(block: bytes, count: int) -> Samples:
             f"and {found:,} follow"
         )
     return values[:count]
+
+
+def _alike(block: bytes) -> Samples | None:
+    """Numbers with the same decimals, moved into fields of one width, which parse faster."""
+    codes = np.frombuffer(b" " * _WIDEST + block + b" ", np.uint8)
+    is_blank = (codes == ord(" ")) | (codes == ord("\n")) | (codes == ord("\r"))
+    edges = np.flatnonzero(is_blank[1:] != is_blank[:-1]) + 1
+    ends, lengths = edges[1::2], edges[1::2] - edges[::2]
+    width = int(lengths.max(initial=0))
+    if not 0 < width <= _WIDEST:
+        return None
+    fields = np.lib.stride_tricks.sliding_window_view(codes, width)[ends - width]
+    for place in range(width - int(lengths.min())):
+        fields[lengths < width - place, place] = ord(" ")
+    return fixed_width.parse_aligned(fields.tobytes(), width)
 
 
 def _numbers(block: bytes) -> Samples | None:

@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks.ingest_files import fixed_lines
 from ingest import fixed_width
+from ingest.formats.seismic import spaced
 
 
 @pytest.mark.parametrize(("spec", "width"), [("10.5f", 10), ("10.3f", 10), ("15.7E", 15)])
@@ -33,3 +34,12 @@ def test_integers_may_touch():
 def test_a_spoiled_integer_is_refused(field):
     with pytest.raises(ValueError, match="damaged"):
         fixed_width.parse(b"  12" + field + b"  34", 3, 4)
+
+
+@pytest.mark.parametrize("spec", [".6f", ".4E", ".0f", "+.2f", "g"])
+@pytest.mark.parametrize("gap", ["\n", "\r\n", "   ", "\t"])
+def test_spaced_numbers_of_any_width_parse_as_float_does(spec, gap):
+    rng = np.random.default_rng(0)
+    words = [f"{value:{spec}}" for value in rng.normal(size=500) * 10.0 ** rng.integers(-3, 5, 500)]
+    values = spaced.parse((gap.join(words) + "\n").encode(), 500)
+    np.testing.assert_allclose(values, list(map(float, words)), rtol=1e-15)
