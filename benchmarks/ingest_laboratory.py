@@ -19,7 +19,7 @@ import scipy.io
 
 import ingest
 from benchmarks import laboratory_files as make
-from benchmarks.timing import Row, best_s
+from benchmarks.timing import Row, side_by_side_s
 from ingest.source import Hints, SourceFile
 
 _HINTS = Hints(unit="g", rate_hz=200, timezone="UTC")
@@ -39,10 +39,8 @@ def rows(only: str = "") -> list[Row]:
             if only in name:
                 path.write_bytes(content())
                 ours = partial(ingest.read, [SourceFile(name, path)], _HINTS)
-                # In turns, so that both meet the same load.
-                runs = [(best_s(ours, 1), best_s(partial(peer, path), 1)) for _ in range(_REPEATS)]
-                ours_s, peer_s = np.min(runs, axis=0)
-                found.append(Row(name, float(ours_s), float(peer_s), note))
+                times_s = side_by_side_s(ours, partial(peer, path), _REPEATS)
+                found.append(Row(name, *times_s, note))
     return found
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import ingest
 from benchmarks import ingest_files as made
-from benchmarks.timing import Row, best_s
+from benchmarks.timing import Row, side_by_side_s
 from ingest.source import Hints, SourceFile
 
 _PLAIN = "peer: line by line, accelerations only"
@@ -65,7 +65,7 @@ def _row(
     name: str, content: bytes, peer: Callable[[bytes], object], note: str, repeats: int = 9
 ) -> Row:
     ours = partial(ingest.read, [SourceFile(name, content)], Hints(unit="cm/s2"))
-    return Row(name, best_s(ours, repeats), best_s(partial(peer, content), repeats), note)
+    return Row(name, *side_by_side_s(ours, partial(peer, content), repeats), note)
 
 
 def _obspy(format_name: str, content: bytes) -> object:

@@ -10,7 +10,7 @@ import python_calamine
 import xlsxwriter
 
 import ingest
-from benchmarks.timing import Row, best_s
+from benchmarks.timing import Row, side_by_side_s
 from ingest.source import Hints, SourceFile
 
 _CHANNELS = 13
@@ -30,7 +30,7 @@ def rows() -> list[Row]:
 
 def _row(name: str, content: bytes, peer: Callable[[bytes], object], note: str) -> Row:
     ours = partial(ingest.read, [SourceFile(name, content)], Hints())
-    return Row(name, best_s(ours, 7), best_s(partial(peer, content), 7), f"{_CHANNELS} x {note}")
+    return Row(name, *side_by_side_s(ours, partial(peer, content), 11), f"{_CHANNELS} x {note}")
 
 
 def _frame(length: int, is_dated: bool) -> pl.DataFrame:
