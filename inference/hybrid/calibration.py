@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from inference.hybrid.distribution import INTERVAL, DriftDistribution
-from inference.hybrid.network import HybridNetwork, Inputs, mixture
+from inference.hybrid.distribution import INTERVAL
+from inference.hybrid.network import HybridNetwork, Inputs, distributions
 from inference.training import Batch
 
 
@@ -17,8 +17,7 @@ def spread(network: HybridNetwork, held_out: Batch) -> float:
         network(Inputs(liquid.float(), signals.float(), context, recorded))[0].outputs
         for liquid, signals, context, recorded in zip(*parts, strict=True)
     ]
-    log_weights, centres, widths = (part.double().numpy() for part in mixture(torch.cat(outputs)))
-    answers = map(DriftDistribution, np.exp(log_weights), centres, widths)
+    answers = distributions(torch.cat(outputs))
     low, median, high = np.array([answer.quantiles(INTERVAL) for answer in answers]).T
     errors = held_out["log_ratio"].numpy() - median
     needed = np.maximum(errors / (high - median), errors / (low - median))

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from domain.trace import Samples
+from inference.hybrid.distribution import DriftDistribution
 from inference.hybrid.liquid import LiquidPath, LiquidRun
 from inference.hybrid.presets import Preset
 
@@ -106,3 +109,10 @@ def mixture(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The compact head's log weights, centres and widths, over log(drift / anchor drift)."""
     logits, centres, widths = outputs.chunk(3, dim=-1)
     return logits.log_softmax(dim=-1), centres, NARROWEST + nn.functional.softplus(widths - 2)
+
+
+def distributions(outputs: Tensor, log_scale: Samples | float = 0.0) -> list[DriftDistribution]:
+    """One for each row of outputs, times that row's scale."""
+    log_weights, centres, widths = (part.cpu().double().numpy() for part in mixture(outputs))
+    centres = centres + np.reshape(log_scale, (-1, 1))
+    return list(map(DriftDistribution, np.exp(log_weights), centres, widths))

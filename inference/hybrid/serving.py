@@ -13,7 +13,7 @@ from inference.card import Card
 from inference.evidence.axis import AxisEvidence
 from inference.hybrid.distribution import DriftDistribution
 from inference.hybrid.features import FRAME_S, SAMPLES_PER_FRAME, WINDOW_FRAMES, Windows, windows_of
-from inference.hybrid.network import HybridNetwork, Inputs, mixture
+from inference.hybrid.network import HybridNetwork, Inputs, distributions
 from inference.hybrid.presets import Preset
 from inference.hybrid.scan import LiquidScan
 from inference.training import best_device
@@ -72,10 +72,8 @@ class HybridModel:
             readout = self._network.read_out(states, Inputs(*inputs))
         if not readout.outputs.isfinite().all():
             raise FloatingPointError("the model gave no finite answer")
-        log_weights, centres, widths = (p.cpu().double().numpy() for p in mixture(readout.outputs))
-        centres = centres + np.log(windows.anchor_drift)[:, None]
-        distributions = list(map(DriftDistribution, np.exp(log_weights), centres, widths))
-        return Answers(distributions, readout.attention.cpu().numpy(), run.gates, run.resets)
+        drifts = distributions(readout.outputs, np.log(windows.anchor_drift))
+        return Answers(drifts, readout.attention.cpu().numpy(), run.gates, run.resets)
 
     def predict(self, structure: Structure, axis: AxisEvidence, rate_hz: float) -> Prediction:
         windows = windows_of(structure, axis, rate_hz)
