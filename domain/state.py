@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Self
+from uuid import UUID
 
 from domain.assessment import Assessment, Priority
 from domain.damage import DamageClass, worst
-from domain.priority import priority
+from domain.priority import REPAIR_COST_RATIOS, priority
+from domain.shaking import HARMFUL_M_S2
 from domain.structure import Structure
 
 
@@ -23,9 +25,25 @@ class Urgency(IntEnum):
     NONE = 5
 
 
+class Basis(StrEnum):
+    """What an outcome rests on."""
+
+    ASSESSMENT = "assessment"
+    PENDING = "pending"  # a record that is queued or running
+    STUCK = "stuck"  # a record that failed or waits for input
+    UNRECORDED = "unrecorded"  # an earthquake that the structure must have felt
+    OVERDUE = "overdue"
+    NOTHING = "nothing"
+    INSPECTION = "inspection"
+    REPAIR = "repair"
+
+
+RULINGS = (Basis.INSPECTION, Basis.REPAIR)
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """What one record says: its current assessment, or why it has none."""
+    """One thing that is known of a structure: a verdict, the lack of one, or a person's ruling."""
 
     damage_class: DamageClass
     reason: str
@@ -33,10 +51,16 @@ class Outcome:
     shaking_m_s2: float = 0.0
     signal_lost: bool = False
     doubtful: bool = False
-    key: object = None  # the caller's own handle, given back in State.deciding
+    basis: Basis = Basis.ASSESSMENT
+    happened_at: datetime | None = None  # its own time, or its arrival if that cannot be trusted
+    counts_at: datetime | None = None  # only a ruling made after this settles it
+    record_id: UUID | None = None
+    assessment_id: UUID | None = None
+    earthquake_id: UUID | None = None
+    ruling_id: UUID | None = None
 
     @classmethod
-    def of(cls, assessment: Assessment, key: object = None) -> Self:
+    def of(cls, assessment: Assessment) -> Self:
         measured = assessment.measured
         return cls(
             damage_class=assessment.damage_class,
@@ -47,7 +71,22 @@ class Outcome:
             or 0.0,
             signal_lost=assessment.signal_lost,
             doubtful=bool(assessment.doubts),
-            key=key,
+        )
+
+    @classmethod
+    def ruled(
+        cls, basis: Basis, damage_class: DamageClass, reason: str, at: datetime, ruling_id: UUID
+    ) -> Self:
+        """What an inspector found, or what a repair left, when the structure was seen."""
+        damage = REPAIR_COST_RATIOS.get(damage_class)
+        return cls(
+            damage_class,
+            reason,
+            damage,
+            basis=basis,
+            happened_at=at,
+            counts_at=at,
+            ruling_id=ruling_id,
         )
 
     @property
@@ -57,6 +96,10 @@ class Outcome:
             Urgency.SIGNAL_LOST if self.signal_lost else Urgency.NONE,
             Urgency.UNKNOWN if self.doubtful else Urgency.NONE,
         )
+
+    @property
+    def is_strong(self) -> bool:
+        return self.shaking_m_s2 >= HARMFUL_M_S2
 
 
 @dataclass(frozen=True)
@@ -68,6 +111,13 @@ class State:
     score: float  # within one urgency, the highest goes first
     overdue: bool
     deciding: Outcome
+    counted: tuple[Outcome, ...]  # the ruling in force, and all that it does not settle
+    ruling: Outcome | None
+
+    @property
+    def reopened(self) -> bool:
+        """It has been shaken strongly since a person last saw it."""
+        return self.ruling is not None and any(outcome.is_strong for outcome in self.counted)
 
 
 def deciding_outcome(outcomes: Sequence[Outcome]) -> Outcome:
@@ -81,16 +131,14 @@ def deciding_outcome(outcomes: Sequence[Outcome]) -> Outcome:
 def state(
     structure: Structure, outcomes: Sequence[Outcome], last_data: datetime | None, now: datetime
 ) -> State:
-    """The worst outcome stands, in whatever order they came: structures do not heal.
-
-    A record that failed, waits for input or is not yet assessed is an `unknown` outcome.
-    """
+    """The worst outcome since the last ruling stands, that one included: structures do not heal."""
     interval_s = structure.reporting_interval_s
     overdue = bool(interval_s and last_data and (now - last_data).total_seconds() > interval_s)
     nothing = "No earthquake has been recorded yet." if last_data else "No record has arrived yet."
-    counted = list(outcomes) or [Outcome(DamageClass.UNKNOWN, nothing)]
+    ruling, counted = _since_last_ruling(outcomes, now)
+    counted = counted or [Outcome(DamageClass.UNKNOWN, nothing, basis=Basis.NOTHING)]
     if overdue:
-        counted.append(Outcome(DamageClass.UNKNOWN, "The station is overdue."))
+        counted.append(Outcome(DamageClass.UNKNOWN, "The station is overdue.", basis=Basis.OVERDUE))
 
     deciding = deciding_outcome(counted)
     # The consequence is today's, since occupancy can change after a record was assessed.
@@ -99,4 +147,31 @@ def state(
     score = weights.weight or 0.0
     if urgency in (Urgency.UNKNOWN, Urgency.SIGNAL_LOST):
         score = max(outcome.shaking_m_s2 for outcome in counted if outcome.urgency == urgency)
-    return State(deciding.damage_class, deciding.reason, weights, urgency, score, overdue, deciding)
+    return State(
+        damage_class=deciding.damage_class,
+        reason=deciding.reason,
+        priority=weights,
+        urgency=urgency,
+        score=score,
+        overdue=overdue,
+        deciding=deciding,
+        counted=tuple(counted),
+        ruling=ruling,
+    )
+
+
+def _since_last_ruling(
+    outcomes: Sequence[Outcome], now: datetime
+) -> tuple[Outcome | None, list[Outcome]]:
+    def time_of(outcome: Outcome) -> datetime:
+        return outcome.counts_at or now
+
+    rulings = [outcome for outcome in outcomes if outcome.basis in RULINGS]
+    others = [outcome for outcome in outcomes if outcome.basis not in RULINGS]
+    # An inspector who could not tell settles nothing, but the structure is not green either.
+    graded = [ruling for ruling in rulings if ruling.damage_class != DamageClass.UNKNOWN]
+    if not graded:
+        return None, rulings + others
+    seen_at = max(map(time_of, graded))
+    counted = [outcome for outcome in rulings + others if time_of(outcome) >= seen_at]
+    return deciding_outcome([ruling for ruling in graded if time_of(ruling) == seen_at]), counted

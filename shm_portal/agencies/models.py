@@ -28,6 +28,14 @@ class User(AbstractUser):
     def can_edit(self) -> bool:
         return self.role in (Role.ENGINEER, Role.ADMIN)
 
+    @property
+    def can_inspect(self) -> bool:
+        return self.role != Role.VIEWER
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
 
 class Token(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")

@@ -33,7 +33,7 @@ STATUS = OpenApiParameter("status", str, enum=Record.Status.values)
 
 class RecordView(AgencyView):
     def record(self, record_id: UUID) -> Record:
-        rows = history.with_current(queries.records(self.user.agency))
+        rows = history.with_current(queries.records(self.user.agency, with_drills=True))
         return get_object_or_404(rows, pk=record_id)
 
     def show(self, record_id: UUID, status: int = 200) -> Response:
@@ -124,7 +124,7 @@ class SupplyHints(RecordView):
     )
     def post(self, request: Request, record_id: UUID) -> Response:
         """Supplies what the files do not say. With no hints, tries a failed record again."""
-        actions.supply(self.record(record_id), _hints(request.data))
+        actions.supply(self.record(record_id), _hints(request.data), self.user)
         return self.show(record_id, 202)
 
 

@@ -141,7 +141,8 @@ def _parameters(selection: type[BaseModel]) -> list[OpenApiParameter]:
 
 class SignalsView(AgencyView):
     def readings(self, record_id: UUID) -> Readings:
-        return Readings(get_object_or_404(queries.records(self.user.agency), pk=record_id))
+        records = queries.records(self.user.agency, with_drills=True)
+        return Readings(get_object_or_404(records, pk=record_id))
 
     def handle_exception(self, error: Exception) -> Response:
         return super().handle_exception(ReadAnew() if isinstance(error, Replaced) else error)

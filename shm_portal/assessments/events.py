@@ -18,6 +18,7 @@ def event_of(window: Window, result: domain.assessment.Assessment) -> UUID:
     others = (
         Assessment.objects.filter(
             window__record__structure=window.record.structure_id,
+            window__record__drill=window.record.drill_id,
             window__kind=Kind.EARTHQUAKE,
             superseded=False,
         )

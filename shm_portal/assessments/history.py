@@ -9,6 +9,7 @@ from django.db.models import Prefetch, QuerySet
 import domain.assessment
 import domain.structure
 from domain.damage import DamageClass, worst
+from domain.earthquake import ended_by
 from domain.state import Outcome
 from domain.windows import Finding, Kind
 from shm_portal.assessments.events import event_of
@@ -16,6 +17,7 @@ from shm_portal.assessments.models import Assessment
 from shm_portal.records.models import Record, RecordFile, Window
 from shm_portal.records.text import storable
 
+LEAD_IN_S = 30.0
 # None of these bears on a verdict, and a state takes its consequence from today's description.
 _NO_BEARING = {
     "name",
@@ -52,6 +54,7 @@ def add(
             record=record, kind=found.kind, offset_s=found.offset_s, duration_s=found.duration_s
         )
         window.start, window.grounds, window.superseded = found.start, found.grounds, False
+        window.ended_by = ended_by(found.start, found.duration_s, record.uploaded_at)
         window.resting = finding.resting and finding.resting.model_dump(mode="json")
         if finding.assessment and found.kind == Kind.EARTHQUAKE:
             window.event = event_of(window, finding.assessment)
@@ -81,7 +84,23 @@ def _add(
         shaking_m_s2=outcome.shaking_m_s2,
         signal_lost=outcome.signal_lost,
         doubtful=outcome.doubtful,
+        confidence=(result.probabilities or {}).get(result.damage_class),
+        peak_drift=result.measured.peak_drift,
+        strongest_s=_strongest_s(result),
+        frequencies=[
+            {"azimuth_deg": axis.azimuth_deg}
+            | axis.frequencies.model_dump(include={"before_hz", "after_hz"})
+            for axis in result.directions
+        ],
     )
+
+
+def _strongest_s(result: domain.assessment.Assessment) -> float:
+    """With no drift to go by, a window's shaking comes soon after its lead-in."""
+    drifts = [drift for axis in result.directions for drift in axis.drifts]
+    if not drifts:
+        return min(result.duration_s / 2, LEAD_IN_S)
+    return max(drifts, key=lambda drift: drift.peak_drift).time_s
 
 
 def of_record(record: Record) -> QuerySet[Assessment]:

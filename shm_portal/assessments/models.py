@@ -31,6 +31,11 @@ class Assessment(models.Model):
     shaking_m_s2 = models.FloatField()
     signal_lost = models.BooleanField()
     doubtful = models.BooleanField()
+    # And what lists show.
+    confidence = models.FloatField(null=True, help_text="The model's chance of that class.")
+    peak_drift = models.FloatField(null=True, help_text="Measured.")
+    strongest_s = models.FloatField(help_text="When it moved most, from the window's start.")
+    frequencies = models.JSONField(help_text="Each has azimuth_deg, before_hz and after_hz.")
 
     class Meta:
         ordering = ["-created_at"]

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from domain.channel import Change, Channel
-from shm_portal.pages.quantities import bearing
+from shm_portal.display.quantities import bearing
 
 DATED = {
     "height_m": "height",

@@ -9,7 +9,7 @@ import numpy as np
 
 from domain.assessment import DirectionResult
 from domain.damage import GRADES
-from shm_portal.pages.looks import LOOKS, Look
+from shm_portal.display.looks import LOOKS, Look
 
 BAND_WIDTH = 100 / len(GRADES)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from domain.windows import KIND_WORDS, Kind
-from shm_portal.pages import quantities
+from shm_portal.display import quantities
 from shm_portal.pages.clock_ticks import clock_ticks
 from shm_portal.pages.plotting import (
     Json,

@@ -13,7 +13,8 @@ from domain.flags import FLAGS
 from domain.trace import STANDARD_GRAVITY_M_S2, Mark
 from inference.evidence.timeline import Series
 from inference.verdict.wording import axis_name
-from shm_portal.pages.looks import LOOKS
+from shm_portal.display.looks import LOOKS
+from shm_portal.display.quantities import percent
 from shm_portal.pages.plotting import (
     BUCKETS,
     Json,
@@ -24,7 +25,6 @@ from shm_portal.pages.plotting import (
     packed,
     stacked,
 )
-from shm_portal.pages.quantities import percent
 from shm_portal.pages.thinning import kept_indices
 
 SIGNAL_PX, ATTENTION_PX = 132, 26

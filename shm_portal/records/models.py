@@ -1,13 +1,21 @@
 import uuid
-from datetime import timedelta
 from typing import cast
 
 from django.db import models
 
+from domain.earthquake import CLOCK_DRIFT, is_believable
 from domain.trace import SI_UNITS, Header, Mark, Quantity, Samples, Trace, name_key
 from domain.windows import Kind
 from shm_portal.agencies.models import User
+from shm_portal.earthquakes.models import Earthquake
 from shm_portal.structures.models import Structure
+
+
+class RealRecords(models.Manager["Record"]):
+    """The default, so that a drill's records show only where they are asked for."""
+
+    def get_queryset(self) -> models.QuerySet["Record"]:
+        return super().get_queryset().filter(drill=None)
 
 
 class Record(models.Model):
@@ -32,8 +40,14 @@ class Record(models.Model):
     confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     withdrawn_at = models.DateTimeField(null=True)
     withdrawn_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    drill = models.ForeignKey(Earthquake, models.PROTECT, null=True, related_name="+")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    with_drills = models.Manager()
+    objects = RealRecords()
 
     class Meta:
+        default_manager_name = "objects"
         ordering = ["-uploaded_at", "id"]
         constraints = [
             models.UniqueConstraint(fields=["structure", "digest"], name="same_bytes_once")
@@ -176,7 +190,12 @@ class Window(models.Model):
     offset_s = models.FloatField(default=0, help_text="From the record's start.")
     duration_s = models.FloatField()
     start = models.DateTimeField(null=True, help_text="Null when the record is undated.")
-    event = models.UUIDField(default=uuid.uuid4, help_text="Shared by copies of one earthquake.")
+    ended_by = models.DateTimeField(help_text="Its end, or its upload if its date is no help.")
+    event = models.UUIDField(
+        default=uuid.uuid4, db_index=True, help_text="Shared by one structure's copies of it."
+    )
+    earthquake = models.ForeignKey(Earthquake, models.PROTECT, null=True, related_name="windows")
+    is_placed_by_hand = models.BooleanField(default=False, help_text="In that earthquake.")
     resting = models.JSONField(null=True, help_text="A domain.resting.Resting, if it is ambient.")
     superseded = models.BooleanField(default=False, help_text="The record was cut another way.")
 
@@ -193,4 +212,8 @@ class Window(models.Model):
     @property
     def is_from_the_future(self) -> bool:
         """It starts after it was uploaded, by more than a logger's clock may drift."""
-        return bool(self.start and self.start - self.record.uploaded_at > timedelta(minutes=5))
+        return bool(self.start and self.start - self.record.uploaded_at > CLOCK_DRIFT)
+
+    @property
+    def is_dated(self) -> bool:
+        return is_believable(self.start, self.record.uploaded_at)

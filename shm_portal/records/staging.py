@@ -58,7 +58,7 @@ def publish(record: Record, staged: TraceSet) -> None:
 def prune(record: Record) -> None:
     """Drops the readings that were replaced or abandoned. Call outside any transaction."""
     with transaction.atomic():
-        status = Record.objects.select_for_update(no_key=True).get(pk=record.pk).status
+        status = Record.with_drills.select_for_update(no_key=True).get(pk=record.pk).status
         stale = record.trace_sets.filter(published=False)
         if status in (
             Record.Status.QUEUED,

@@ -39,8 +39,18 @@ def worker(queue_name: str) -> None:
 
 def scheduler() -> None:
     """Works on the database itself, so that a busy worker or a stopped broker cannot delay it."""
+    from shm_portal.triage import spreading
+
+    duties = (
+        queue.sweep,
+        states.mark_overdue,
+        spreading.spread_stale,
+        spreading.report_silence,
+        doorbell.prune,
+        clear_old_scratch,
+    )
     while True:
-        for duty in (queue.sweep, states.mark_overdue, doorbell.prune, clear_old_scratch):
+        for duty in duties:
             try:
                 close_old_connections()
                 duty()

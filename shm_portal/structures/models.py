@@ -3,12 +3,16 @@ from django.db import models
 import domain.structure
 from shm_portal.agencies.models import Agency, User
 
+COLUMNS = ("slug", "name", "kind", "latitude", "longitude")
+
 
 class Structure(models.Model):
     agency = models.ForeignKey(Agency, models.PROTECT, related_name="structures")
     slug = models.SlugField(max_length=80, db_index=False)
     name = models.CharField(max_length=200)
     kind = models.CharField(max_length=20)
+    latitude = models.FloatField(null=True)
+    longitude = models.FloatField(null=True)
     settings = models.JSONField(help_text="The rest of domain.Structure, without its channels.")
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
@@ -23,7 +27,7 @@ class Structure(models.Model):
     def describe(self) -> domain.structure.Structure:
         """For a list, prefetch `channels`."""
         channels = [{"name": row.name, **row.settings} for row in self.channels.all()]
-        columns = {"slug": self.slug, "name": self.name, "kind": self.kind, "channels": channels}
+        columns = {name: getattr(self, name) for name in COLUMNS} | {"channels": channels}
         return domain.structure.Structure.model_validate(self.settings | columns)
 
 

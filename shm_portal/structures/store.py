@@ -1,6 +1,6 @@
 """Writing descriptions to their rows. Callers go through `triage`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.db import IntegrityError, transaction
 
@@ -8,7 +8,9 @@ import domain.structure
 from domain.errors import InputError, listed
 from domain.trace import name_key
 from shm_portal.agencies.models import User
-from shm_portal.structures.models import Channel, Structure
+from shm_portal.audit.models import Entry
+from shm_portal.structures import changes
+from shm_portal.structures.models import COLUMNS, Channel, Structure
 
 BATCH_ROWS = 2000
 
@@ -25,17 +27,24 @@ def locked(structure_id: int) -> Structure:
     return Structure.objects.select_for_update(no_key=True).get(pk=structure_id)
 
 
+def all_locked(structure_ids: Iterable[int]) -> list[Structure]:
+    """In one order, so that two callers cannot wait for each other."""
+    rows = Structure.objects.filter(pk__in=list(structure_ids)).order_by("pk")
+    return list(rows.select_for_update(no_key=True))
+
+
 def write(structure: Structure, description: domain.structure.Structure, user: User | None) -> None:
     write_all([(structure, description)], user)
 
 
 def write_all(pairs: Sequence[Described], user: User | None) -> None:
-    """In a few queries, however many there are."""
+    """In a few queries, however many there are. The history gets what has changed."""
+    stored = Structure.objects.filter(pk__in=[structure.pk for structure, _ in pairs])
+    before = {row.pk: row.describe() for row in stored.prefetch_related("channels")}
     for structure, description in pairs:
         settings = description.model_dump(mode="json", exclude={"channels"})
-        structure.slug = settings.pop("slug")
-        structure.name = settings.pop("name")
-        structure.kind = settings.pop("kind")
+        for name in COLUMNS:
+            setattr(structure, name, settings.pop(name))
         structure.settings = settings
         structure.updated_by = user
     structures = [structure for structure, _ in pairs]
@@ -52,7 +61,7 @@ def write_all(pairs: Sequence[Described], user: User | None) -> None:
                 BATCH_ROWS,
                 update_conflicts=True,
                 unique_fields=["id"],
-                update_fields=["slug", "name", "kind", "settings", "updated_at", "updated_by"],
+                update_fields=[*COLUMNS, "settings", "updated_at", "updated_by"],
             )
     except IntegrityError as error:
         raise SlugTaken(listed([structure.slug for structure in structures])) from error
@@ -76,3 +85,5 @@ def write_all(pairs: Sequence[Described], user: User | None) -> None:
         unique_fields=["id"],
         update_fields=["name", "position", "settings"],
     )
+    entries = (changes.entry(row, before.get(row.pk), after, user) for row, after in pairs)
+    Entry.objects.bulk_create(filter(None, entries), BATCH_ROWS)

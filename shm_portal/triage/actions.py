@@ -8,16 +8,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
 import domain.structure
+from domain.errors import InputError
 from domain.mapping import Mapping, MappingError, mapped
 from ingest.source import Hints
 from shm_portal.agencies.models import Agency, User
 from shm_portal.assessments import history
+from shm_portal.audit import log
 from shm_portal.jobs.bulk import BULK_BYTES
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.queue import enqueue
@@ -26,10 +29,11 @@ from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import previews, resending, states
+from shm_portal.triage import grouping, previews, resending, states
 from shm_portal.triage.queries import STUCK
 
 NEW_RECORD_PRIORITY = 1  # ahead of re-assessments
+DRILL_PRIORITY = -1  # behind them
 REMEMBERED = ("unit", "rate_hz", "timezone", "date_order")
 
 
@@ -43,10 +47,13 @@ def save_structure(
     """Re-assesses the records if their verdicts could change. Raises `store.SlugTaken`."""
     structure = store.locked(existing.pk) if existing else Structure(agency=agency)
     outdated = existing and not history.assess_alike(structure.describe(), description)
+    place = (description.latitude, description.longitude)
+    if not existing or place != (structure.latitude, structure.longitude):
+        grouping.estimate_again(agency.pk)
     store.write(structure, description, user)
     if outdated:
         _assess(list(structure.records.filter(withdrawn_at=None)))
-    states.refresh(structure)
+    states.refresh(structure, user=user)
     return structure
 
 
@@ -55,6 +62,7 @@ def upload(
     uploaded_files: Sequence[File],
     hints: Hints | RecordHints,
     user: User | None,
+    drill_id: UUID | None = None,
 ) -> Record:
     """The same bytes again give the same record, which takes better names and what it lacked.
 
@@ -66,7 +74,9 @@ def upload(
     try:
         with transaction.atomic():
             structure = store.locked(structure.pk)
-            record, is_new = structure.records.get_or_create(
+            record, is_new = Record.with_drills.get_or_create(
+                structure=structure,
+                drill_id=drill_id,
                 digest=originals.digest(files),
                 defaults={
                     "size_bytes": sum(file.size_bytes for file in files),
@@ -79,14 +89,14 @@ def upload(
                     file.record = record
                 RecordFile.objects.bulk_create(files)
                 is_kept = True
-                _assess([record], NEW_RECORD_PRIORITY)
+                _assess([record], DRILL_PRIORITY if drill_id else NEW_RECORD_PRIORITY)
             else:
                 supplied = resending.hints_to_take(record, supplied)
                 renamed = resending.has_corrected_names(record, files)
                 if renamed:
                     originals.rename(record, files)
-                _take_hints(record, supplied, changed=renamed)
-            states.refresh(structure)
+                _take_hints(record, supplied, user, changed=renamed)
+            states.refresh(structure, drill_id)
     finally:
         if not is_kept:
             originals.discard(files)
@@ -98,7 +108,7 @@ def confirm(record: Record, mapping: Mapping, user: User | None) -> Record:
 
     What was said with the upload is remembered too. Raises MappingError, and then changes nothing.
     """
-    with _changing(record) as structure:
+    with _changing(record, user) as structure:
         before, preview = structure.describe(), previews.of(record, whole_past=True)
         if not preview.found:
             raise MappingError({"": ["no channel has been read from this record"]})
@@ -109,6 +119,7 @@ def confirm(record: Record, mapping: Mapping, user: User | None) -> Record:
         record.confirmed_at, record.confirmed_by = timezone.now(), user
         hints, record.hints = record.hints, _hints_beside(after, record.hints, mapping)
         record.save()
+        _log(record, user, "confirmed", "Confirmed a record's channels.", hints)
         if after != before:
             save_structure(structure.agency, after, structure, user)
             structure.refresh_from_db()
@@ -118,27 +129,29 @@ def confirm(record: Record, mapping: Mapping, user: User | None) -> Record:
     return record
 
 
-def supply(record: Record, hints: Hints | RecordHints) -> Record:
+def supply(record: Record, hints: Hints | RecordHints, user: User | None = None) -> Record:
     """Adds to the record's hints. One that failed or waits for input is tried again."""
-    with _changing(record):
-        _take_hints(record, given(hints))
+    with _changing(record, user):
+        _take_hints(record, given(hints), user)
     return record
 
 
 def withdraw(record: Record, user: User | None) -> Record:
     """It stops counting towards the state; its files and assessments stay."""
-    with _changing(record):
+    with _changing(record, user):
         if not record.withdrawn_at:
             record.withdrawn_at, record.withdrawn_by = timezone.now(), user
             record.save()
+            _log(record, user, "withdrawn", "Withdrew a record.", record.hints)
     return record
 
 
 def restore(record: Record, user: User | None) -> Record:
-    with _changing(record) as structure:
+    with _changing(record, user) as structure:
         if record.withdrawn_at:
             record.withdrawn_at = record.withdrawn_by = None
             record.save()
+            _log(record, user, "restored", "Restored a record.", record.hints)
             description = structure.describe()
             used = [assessment.described() for assessment in history.current(record)]
             outdated = not all(history.assess_alike(old, description) for old in used)
@@ -148,12 +161,26 @@ def restore(record: Record, user: User | None) -> Record:
 
 
 @contextmanager
-def _changing(record: Record) -> Iterator[Structure]:
+def _changing(record: Record, user: User | None) -> Iterator[Structure]:
+    if record.drill_id:
+        raise InputError(f"record {record.pk}", "it is part of a drill, and cannot be changed")
     with transaction.atomic():
         structure = store.locked(record.structure_id)
         record.refresh_from_db()
         yield structure
-        states.refresh(structure)
+        states.refresh(structure, user=user)
+
+
+def _log(record: Record, user: User | None, verb: str, summary: str, hints: dict[str, Any]) -> None:
+    log.entry(
+        record.structure.agency_id,
+        user,
+        f"record.{verb}",
+        summary,
+        structure_id=record.structure_id,
+        target=record.pk,
+        changes=log.differences(hints, record.hints),
+    ).save()
 
 
 def _assess(records: Sequence[Record], priority: float = 0) -> None:
@@ -162,16 +189,19 @@ def _assess(records: Sequence[Record], priority: float = 0) -> None:
         record.status, record.message, record.lacks = Record.Status.QUEUED, "", []
         keys[Queue.BULK if record.size_bytes > BULK_BYTES else Queue.VERDICT].append(str(record.pk))
     for queue, queued in keys.items():
-        Record.objects.filter(pk__in=queued).update(
-            status=Record.Status.QUEUED, message="", lacks=[]
+        Record.with_drills.filter(pk__in=queued).update(
+            status=Record.Status.QUEUED, message="", lacks=[], updated_at=timezone.now()
         )
         enqueue("assess", queued, queue, priority)
 
 
-def _take_hints(record: Record, supplied: dict[str, Any], changed: bool = False) -> None:
-    hints = record.hints | supplied
-    if changed or hints != record.hints or record.status in STUCK:
-        record.hints = hints
+def _take_hints(
+    record: Record, supplied: dict[str, Any], user: User | None, changed: bool = False
+) -> None:
+    before, record.hints = record.hints, record.hints | supplied
+    if before != record.hints:
+        _log(record, user, "corrected", "Corrected how a record is read.", before)
+    if changed or before != record.hints or record.status in STUCK:
         record.save()
         _assess([record], NEW_RECORD_PRIORITY)
 

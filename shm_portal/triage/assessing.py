@@ -19,7 +19,7 @@ from shm_portal.records import originals, samples
 from shm_portal.records.models import Record
 from shm_portal.records.text import storable
 from shm_portal.structures import store
-from shm_portal.triage import states
+from shm_portal.triage import grouping, states
 
 
 def run(job: Job) -> None:
@@ -53,6 +53,7 @@ def run(job: Job) -> None:
         if fault is None:
             record.status = Record.Status.DONE
             history.add(record, files, description, findings)
+            grouping.place(record)
         else:
             record.status, record.message = Record.Status.FAILED, storable(str(fault))
             if isinstance(fault, NeedsInput):
@@ -75,12 +76,15 @@ def _settling(job: Job, status: Job.Status) -> Iterator[Record]:
         record = _locked_record(job, status)
         yield record
         record.save()
-        states.refresh(record.structure)
+        states.refresh(record.structure, record.drill_id)
     samples.prune(record)
 
 
 def _locked_record(job: Job, status: Job.Status) -> Record:
     # The structure's lock comes before the job's, as in `actions`, so the two cannot deadlock.
-    structure = store.locked(Record.objects.values_list("structure", flat=True).get(pk=job.key))
+    records = Record.with_drills.filter(pk=job.key)
+    structure = store.locked(records.values_list("structure", flat=True).get())
     queue.confirm(job, status)
-    return structure.records.get(pk=job.key)
+    record = records.get()
+    record.structure = structure
+    return record

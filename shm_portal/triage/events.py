@@ -54,9 +54,7 @@ def class_of(assessment: Assessment) -> DamageClass:
 
 def latest_first(structure: Structure) -> QuerySet[Window, Any]:
     """Each earthquake as (event, time). An undated one goes by its upload."""
-    windows = Window.objects.filter(
-        record__structure=structure, kind=Kind.EARTHQUAKE, superseded=False
-    )
+    windows = _earthquakes(structure)
     at = Coalesce(Min("start"), Min("record__uploaded_at"))
     return (
         windows.values("event").annotate(at=at).order_by("-at", "event").values_list("event", "at")
@@ -65,11 +63,14 @@ def latest_first(structure: Structure) -> QuerySet[Window, Any]:
 
 def without_earthquake(structure: Structure) -> QuerySet[Any]:
     """With the time `at`: those not yet assessed, and those that hold only other things."""
-    quakes = Window.objects.filter(
-        record__structure=structure, kind=Kind.EARTHQUAKE, superseded=False
-    )
-    records = structure.records.exclude(pk__in=quakes.values("record"))
+    records = structure.records.exclude(pk__in=_earthquakes(structure).values("record"))
     return records.annotate(at=Coalesce(Min("windows__start"), "uploaded_at"))
+
+
+def _earthquakes(structure: Structure) -> QuerySet[Window]:
+    return Window.objects.filter(
+        record__structure=structure, record__drill=None, kind=Kind.EARTHQUAKE, superseded=False
+    )
 
 
 def load(ids: Sequence[UUID]) -> dict[UUID, Event]:

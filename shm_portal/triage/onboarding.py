@@ -27,6 +27,7 @@ def latest_ambient(structure: Structure) -> Ambient | None:
     uploaded_at = "record__uploaded_at"
     windows = Window.objects.filter(
         record__structure=structure,
+        record__drill=None,
         record__withdrawn_at=None,
         superseded=False,
         resting__isnull=False,

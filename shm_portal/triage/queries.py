@@ -1,12 +1,14 @@
 """What one agency may see. Pages and the API read through here."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from shm_portal.agencies.models import Agency
 from shm_portal.assessments.models import Assessment
+from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures.models import Structure
 from shm_portal.triage import states
+from shm_portal.triage.models import Exposure
 
 PENDING = (Record.Status.QUEUED, Record.Status.RUNNING)
 STUCK = (Record.Status.NEEDS_INPUT, Record.Status.FAILED)
@@ -23,8 +25,16 @@ def inspection_order(agency: Agency) -> QuerySet[Structure]:
     return structures(agency).order_by(*order)
 
 
-def records(agency: Agency) -> QuerySet[Record]:
-    return Record.objects.filter(structure__agency=agency).select_related("structure")
+def records(agency: Agency, with_drills: bool = False) -> QuerySet[Record]:
+    """A drill's records are found by their id, and stay out of lists."""
+    rows = Record.with_drills if with_drills else Record.objects
+    return rows.filter(structure__agency=agency).select_related("structure")
+
+
+def earthquakes(agency: Agency) -> QuerySet[Earthquake]:
+    """For a list. By its id, find any of `agency.earthquakes`, and follow `merged_into`."""
+    recorded = Exposure.objects.filter(earthquake=OuterRef("pk")).exclude(assessment=None)
+    return agency.earthquakes.filter(Q(is_described=True) | Exists(recorded), merged_into=None)
 
 
 def files(agency: Agency) -> QuerySet[RecordFile]:

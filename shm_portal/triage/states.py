@@ -1,98 +1,87 @@
-"""The only writer of a structure's state."""
+"""The only writer of a structure's state. The alerts that a change raises commit with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import cast
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 import domain.structure
 from domain.damage import DamageClass
-from domain.state import Outcome, state
-from domain.windows import Kind
-from shm_portal.agencies.models import Agency
-from shm_portal.assessments.models import Assessment
-from shm_portal.records.models import Record, Window
+from domain.state import Basis, State, state
+from shm_portal.agencies.models import Agency, User
+from shm_portal.alerts import outbox
+from shm_portal.audit import log
+from shm_portal.audit.models import Entry
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage.models import StructureState
+from shm_portal.triage import outcomes
+from shm_portal.triage.models import DrillState, Standing, StructureState
 
-_WHY_UNKNOWN: dict[str, str] = {
-    Record.Status.QUEUED: "A record is being assessed.",
-    Record.Status.RUNNING: "A record is being assessed.",
-    Record.Status.NEEDS_INPUT: "A record is waiting for input.",
-    Record.Status.FAILED: "A record could not be assessed.",
-}
+BATCH_STRUCTURES = 200  # locked at a time, so that an upload never waits long
 
 
-def refresh(structure: Structure) -> None:
+def refresh(structure: Structure, drill_id: UUID | None = None, user: User | None = None) -> None:
     """Call with the structure locked, in the transaction that changed something about it."""
-    counting = Window.objects.filter(
-        record__structure=structure, record__withdrawn_at=None, superseded=False
-    )
-    assessments = (
-        Assessment.objects.filter(
-            window__in=counting.filter(kind=Kind.EARTHQUAKE), superseded=False
+    refresh_all([(structure, structure.describe())], drill_id, user)
+
+
+def refresh_locked(
+    structures: Sequence[Structure], drill_id: UUID | None = None, user: User | None = None
+) -> None:
+    prefetch_related_objects(structures, "channels")
+    refresh_all([(structure, structure.describe()) for structure in structures], drill_id, user)
+
+
+def refresh_all(
+    pairs: Sequence[store.Described], drill_id: UUID | None = None, user: User | None = None
+) -> None:
+    """In a fixed number of queries. With a drill, only that drill's states are touched."""
+    structures = [structure for structure, _ in pairs]
+    ids = [structure.pk for structure in structures]
+    found = outcomes.of(structures, drill_id)
+    last_data = {} if drill_id else outcomes.last_data(ids)
+    model: Any = DrillState if drill_id else StructureState
+    scope = {"drill_id": drill_id} if drill_id else {}
+    stored = {row.structure_id: row for row in model.objects.filter(structure__in=ids, **scope)}
+
+    rows, moves = [], []
+    for structure, description in pairs:
+        present = state(
+            description, found[structure.pk], last_data.get(structure.pk), timezone.now()
         )
-        .select_related("window")
-        .defer("result", "description", "files", "hints")
-    )
-    unfinished = structure.records.filter(withdrawn_at=None).exclude(status=Record.Status.DONE)
-    outcomes = [_outcome(assessment) for assessment in assessments] + [
-        Outcome(
-            DamageClass.UNKNOWN, f"{_WHY_UNKNOWN[row.status]} {row.message}".strip(), key=row.pk
+        fields = _fields(description, present, last_data.get(structure.pk))
+        row = before = stored.get(structure.pk)
+        if not before or any(getattr(before, name) != value for name, value in fields.items()):
+            rows.append(row := model(structure_id=structure.pk, **scope, **fields))
+        if not drill_id:
+            structure.state = row
+        moves.append(_move(structure, drill_id, before, present, fields["last_data_at"]))
+    if rows:
+        model.objects.bulk_create(
+            rows,
+            store.BATCH_ROWS,
+            update_conflicts=True,
+            unique_fields=["structure", *scope],
+            update_fields=[*fields, "updated_at"],
         )
-        for row in unfinished
-    ]
-    times = (
-        counting.exclude(kind=Kind.OUTAGE)
-        .exclude(kind=Kind.KNOCK, assessments=None)
-        .values_list("start", "duration_s", "record__uploaded_at")
-    )
-    last_data_at = max((_data_time(*row) for row in times), default=None)
-    _state_row(structure, structure.describe(), outcomes, last_data_at).save()
+    Entry.objects.bulk_create(filter(None, (_entry(move, user) for move in moves)))
+    outbox.post(moves)
 
 
-def refresh_unrecorded(pairs: Sequence[store.Described]) -> None:
-    """As `refresh`, in one query, for many structures that have no record."""
-    fields = [field.name for field in StructureState._meta.fields if not field.primary_key]
-    StructureState.objects.bulk_create(
-        [_state_row(structure, description, [], None) for structure, description in pairs],
-        store.BATCH_ROWS,
-        update_conflicts=True,
-        unique_fields=["structure"],
-        update_fields=fields,
-    )
+def refresh_by_id(structure_ids: Iterable[int], drill_id: UUID | None = None) -> None:
+    """For what the passing of time changes. Takes the locks itself, a batch at a time."""
+    for batch in batches(structure_ids):
+        with transaction.atomic():
+            refresh_locked(store.all_locked(batch), drill_id)
 
 
-def _state_row(
-    structure: Structure,
-    description: domain.structure.Structure,
-    outcomes: Sequence[Outcome],
-    last_data_at: datetime | None,
-) -> StructureState:
-    present = state(description, outcomes, last_data_at, timezone.now())
-
-    due_at = None
-    if last_data_at and description.reporting_interval_s and not present.overdue:
-        due_at = last_data_at + timedelta(seconds=description.reporting_interval_s)
-    structure.state = StructureState(
-        damage_class=present.damage_class,
-        reason=present.reason,
-        priority_weight=present.priority.weight,
-        damage=present.priority.damage,
-        consequence=present.priority.consequence,
-        consequence_data_missing=present.priority.consequence_data_missing,
-        urgency=present.urgency,
-        score=present.score,
-        overdue=present.overdue,
-        last_data_at=last_data_at,
-        due_at=due_at,
-        deciding_record_id=cast(UUID | None, present.deciding.key),
-    )
-    return structure.state
+def batches(structure_ids: Iterable[int]) -> list[list[int]]:
+    ids = sorted(structure_ids)
+    return [ids[at : at + BATCH_STRUCTURES] for at in range(0, len(ids), BATCH_STRUCTURES)]
 
 
 def mark_overdue(agency: Agency | None = None) -> None:
@@ -100,25 +89,70 @@ def mark_overdue(agency: Agency | None = None) -> None:
     late = StructureState.objects.filter(due_at__lt=timezone.now())
     if agency:
         late = late.filter(structure__agency=agency)
-    for structure_id in late.values_list("pk", flat=True):
-        with transaction.atomic():
-            refresh(store.locked(structure_id))
+    refresh_by_id(late.values_list("pk", flat=True))
 
 
-def _outcome(assessment: Assessment) -> Outcome:
-    return Outcome(
-        damage_class=DamageClass(assessment.damage_class),
-        reason=assessment.reason,
-        damage=assessment.damage,
-        shaking_m_s2=assessment.shaking_m_s2,
-        signal_lost=assessment.signal_lost,
-        doubtful=assessment.doubtful,
-        key=assessment.window.record_id,
+def _fields(
+    description: domain.structure.Structure, present: State, last_data_at: datetime | None
+) -> dict[str, Any]:
+    due_at = None
+    if last_data_at and description.reporting_interval_s and not present.overdue:
+        due_at = last_data_at + timedelta(seconds=description.reporting_interval_s)
+    bases = {outcome.basis for outcome in present.counted}
+    return {
+        "damage_class": present.damage_class,
+        "reason": present.reason,
+        "basis": present.deciding.basis,
+        "priority_weight": present.priority.weight,
+        "damage": present.priority.damage,
+        "consequence": present.priority.consequence,
+        "consequence_data_missing": present.priority.consequence_data_missing,
+        "urgency": present.urgency,
+        "score": present.score,
+        "overdue": present.overdue,
+        "signal_lost": any(outcome.signal_lost for outcome in present.counted),
+        "doubtful": any(o.doubtful and not o.signal_lost for o in present.counted),
+        "stuck": Basis.STUCK in bases,
+        "pending": Basis.PENDING in bases,
+        "unrecorded": Basis.UNRECORDED in bases,
+        "ruled_at": present.ruling and present.ruling.counts_at,
+        "reopened": present.reopened,
+        "last_data_at": last_data_at,
+        "due_at": due_at,
+        "deciding_record_id": present.deciding.record_id,
+        "deciding_assessment_id": present.deciding.assessment_id,
+    }
+
+
+def _move(
+    structure: Structure,
+    drill_id: UUID | None,
+    before: Standing | None,
+    present: State,
+    last_data_at: datetime | None,
+) -> outbox.Move:
+    return outbox.Move(
+        structure=structure,
+        drill_id=drill_id,
+        class_before=DamageClass(before.damage_class if before else DamageClass.UNKNOWN),
+        was_overdue=bool(before and before.overdue),
+        state=present,
+        last_data_at=last_data_at,
     )
 
 
-def _data_time(start: datetime | None, duration_s: float, uploaded_at: datetime) -> datetime:
-    """When the data ends. An undated or future record counts as of its upload, and ages from it."""
-    if start is None or (uploaded_at - start).total_seconds() < duration_s:
-        return uploaded_at
-    return start + timedelta(seconds=duration_s)
+def _entry(move: outbox.Move, user: User | None) -> Entry | None:
+    """Every upload passes through `unknown` for a moment, which is not worth a line."""
+    before, after, deciding = move.class_before, move.state.damage_class, move.state.deciding
+    was_green = before == DamageClass.NONE
+    if before == after or (was_green and deciding.basis == Basis.PENDING) or move.drill_id:
+        return None
+    return log.entry(
+        move.structure.agency_id,
+        user,
+        "state.changed",
+        f"The state became {after}. {move.state.reason}",
+        structure_id=move.structure.pk,
+        target=deciding.assessment_id or deciding.ruling_id or deciding.record_id or "",
+        changes=log.differences({"damage_class": before}, {"damage_class": after}),
+    )

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from domain.damage import DamageClass
-from shm_portal.pages.looks import LOOKS
+from shm_portal.display.looks import LOOKS
 from shm_portal.pages.views.portfolio import PAGE_SIZE
 from shm_portal.triage import actions
 from tests.support.shaking import MODERATE, QUIET, SEVERE, building, record_csv

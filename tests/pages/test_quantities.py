@@ -1,6 +1,6 @@
 import pytest
 
-from shm_portal.pages import quantities
+from shm_portal.display import quantities
 
 
 @pytest.mark.parametrize(

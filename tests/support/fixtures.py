@@ -9,7 +9,7 @@ from shm_portal.agencies.accounts import agency_named, issue_token
 from shm_portal.agencies.models import Role, User
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.runner import run_next
-from shm_portal.triage import actions
+from shm_portal.triage import actions, spreading
 from tests.support.portal import running_portal
 from tests.support.shaking import building
 
@@ -45,12 +45,13 @@ def structure(owner):
 
 @pytest.fixture
 def run_jobs(db):
-    """Call it to do here, with the shipped model, all that a worker would do now."""
+    """Call it to do here, with the shipped model, what the workers and scheduler would do now."""
 
     def run():
         for queue in Queue.values:
             while run_next(queue):
                 pass
+        spreading.spread_stale()
 
     return run
 

@@ -4,7 +4,17 @@ from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from shm_portal.api.urls import records, signals, structures
+from shm_portal.api.urls import (
+    agencies,
+    alerts,
+    drills,
+    earthquakes,
+    inspections,
+    records,
+    reports,
+    signals,
+    structures,
+)
 
 
 @login_not_required
@@ -19,6 +29,12 @@ urlpatterns = [
     *structures.urlpatterns,
     *records.urlpatterns,
     *signals.urlpatterns,
+    *agencies.urlpatterns,
+    *alerts.urlpatterns,
+    *drills.urlpatterns,
+    *earthquakes.urlpatterns,
+    *inspections.urlpatterns,
+    *reports.urlpatterns,
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
     path("<path:rest>", no_such_call),
 ]

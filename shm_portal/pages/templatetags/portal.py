@@ -10,8 +10,8 @@ from django.utils.html import format_html, format_html_join
 
 from domain.flags import FLAGS
 from inference.verdict.wording import axis_name
-from shm_portal.pages import quantities
-from shm_portal.pages.looks import LOOKS
+from shm_portal.display import quantities
+from shm_portal.display.looks import LOOKS
 
 register = template.Library()
 

@@ -13,7 +13,7 @@ from domain.errors import listed
 from domain.trace import STANDARD_GRAVITY_M_S2, Header
 from domain.windows import KIND_WORDS, Kind
 from shm_portal.assessments import history
-from shm_portal.pages import quantities
+from shm_portal.display import quantities
 from shm_portal.records.models import Record, StoredTrace
 from shm_portal.records.readings import effect_on
 from shm_portal.structures.models import Structure

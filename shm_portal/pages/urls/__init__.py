@@ -1,7 +1,17 @@
 from django.contrib.auth import views as auth
 from django.urls import path
 
-from shm_portal.pages.urls import records, signals, structures
+from shm_portal.pages.urls import (
+    agencies,
+    alerts,
+    drills,
+    earthquakes,
+    inspections,
+    records,
+    reports,
+    signals,
+    structures,
+)
 from shm_portal.pages.views import accounts, portfolio
 
 urlpatterns = [
@@ -12,4 +22,10 @@ urlpatterns = [
     *structures.urlpatterns,
     *records.urlpatterns,
     *signals.urlpatterns,
+    *agencies.urlpatterns,
+    *alerts.urlpatterns,
+    *drills.urlpatterns,
+    *earthquakes.urlpatterns,
+    *inspections.urlpatterns,
+    *reports.urlpatterns,
 ]

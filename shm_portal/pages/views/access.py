@@ -11,6 +11,7 @@ from django.http import HttpRequest, QueryDict
 from django.shortcuts import get_object_or_404
 
 from shm_portal.agencies.models import User
+from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
@@ -27,6 +28,18 @@ def editor(request: HttpRequest) -> User:
     return user_of(request)
 
 
+def inspector(request: HttpRequest) -> User:
+    if not user_of(request).can_inspect:
+        raise PermissionDenied
+    return user_of(request)
+
+
+def admin(request: HttpRequest) -> User:
+    if not user_of(request).is_admin:
+        raise PermissionDenied
+    return user_of(request)
+
+
 def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
@@ -36,7 +49,15 @@ def structure_of(request: HttpRequest, slug: str) -> Structure:
 
 
 def record_of(request: HttpRequest, record_id: UUID) -> Record:
-    return get_object_or_404(queries.records(user_of(request).agency), pk=record_id)
+    return get_object_or_404(
+        queries.records(user_of(request).agency, with_drills=True), pk=record_id
+    )
+
+
+def earthquake_of(request: HttpRequest, earthquake_id: UUID) -> Earthquake:
+    """One that was merged stands for the one that it joined."""
+    earthquake = get_object_or_404(user_of(request).agency.earthquakes, pk=earthquake_id)
+    return earthquake.merged_into or earthquake
 
 
 @contextmanager

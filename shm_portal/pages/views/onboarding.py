@@ -39,7 +39,10 @@ def steps(
 ) -> list[Step]:
     """None once the structure has channels and has been through an earthquake."""
     shaken = Window.objects.filter(
-        record__structure=structure, record__withdrawn_at=None, kind=Kind.EARTHQUAKE
+        record__structure=structure,
+        record__withdrawn_at=None,
+        record__drill=None,
+        kind=Kind.EARTHQUAKE,
     )
     if description.channels and shaken.filter(superseded=False).exists():
         return []

@@ -4,8 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from shm_portal.pages.looks import LOOKS
-from shm_portal.pages.marks import PENDING, marks_of
+from shm_portal.display.looks import LOOKS
+from shm_portal.display.marks import marks_of
 from shm_portal.pages.views.access import user_of
 from shm_portal.records.text import storable
 from shm_portal.triage import queries
@@ -26,7 +26,6 @@ def portfolio(request: HttpRequest) -> HttpResponse:
     if chosen:
         ranked = ranked.filter(state__damage_class=chosen.name)
     page = Paginator(ranked, PAGE_SIZE).get_page(request.GET.get("page"))
-    structures = list(page)
     return render(
         request,
         "portfolio.html",
@@ -36,7 +35,7 @@ def portfolio(request: HttpRequest) -> HttpResponse:
             "words": words,
             "chosen": chosen,
             "page": page,
-            "rows": list(zip(structures, marks_of(structures), strict=True)),
-            "pending": queries.records(agency).filter(status__in=PENDING).count(),
+            "rows": [(structure, marks_of(structure.state)) for structure in page],
+            "pending": queries.records(agency).filter(status__in=queries.PENDING).count(),
         },
     )

@@ -89,7 +89,7 @@ def _waiting(request: HttpRequest, record: Record) -> HttpResponse:
 def align_clocks(request: HttpRequest, record_id: UUID) -> HttpResponse:
     record = record_of(request, record_id)
     editor(request)
-    actions.supply(record, RecordHints(align_clocks="align" in request.POST))
+    actions.supply(record, RecordHints(align_clocks="align" in request.POST), editor(request))
     return redirect("record", record.pk)
 
 
@@ -98,7 +98,7 @@ def supply(request: HttpRequest, record_id: UUID) -> HttpResponse:
     editor(request)
     form = HintsForm(posted(request), initial=record.hints, lacks=record.lacks)
     if form.is_valid():
-        actions.supply(record, form.hints)
+        actions.supply(record, form.hints, editor(request))
         return redirect("record", record.pk)
     return record_page(request, record, previews.of(record), hints_form=form)
 

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_safe
 import domain.structure
 from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS, default_thresholds
 from inference.verdict.wording import axis_name
+from shm_portal.display.marks import marks_of
 from shm_portal.pages.dated import toml_remarks
 from shm_portal.pages.forms.structure import StructureForm, TomlForm
-from shm_portal.pages.marks import PENDING, marks_of
 from shm_portal.pages.sketch import sketch
 from shm_portal.pages.views.access import editing, editor, posted, structure_of
 from shm_portal.pages.views.onboarding import steps
@@ -22,6 +22,7 @@ from shm_portal.structures.models import Structure
 from shm_portal.structures.store import SlugTaken
 from shm_portal.triage import actions
 from shm_portal.triage.onboarding import latest_ambient, readiness_of
+from shm_portal.triage.queries import PENDING
 
 
 @require_safe
@@ -47,7 +48,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
             "structure": structure,
             "described": description,
             "system_name": (BUILDING_SYSTEMS | BRIDGE_SYSTEMS).get(description.system or ""),
-            "marks": marks_of([structure])[0],
+            "marks": marks_of(structure.state),
             "sketch": sketch(description),
             "channels": channels,
             "ready": ready,

@@ -10,9 +10,11 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 
 from ingest.limits import MAX_FILES
 from shm_portal.datadir import data_dir, kept_secret, private_file, scratch_dir
+from shm_portal.settings.api import *  # noqa: F403
+from shm_portal.settings.sending import *  # noqa: F403
 
 env = environ.Env()
-PACKAGE_DIR = Path(__file__).parent
+PACKAGE_DIR = Path(__file__).parent.parent
 DATA_DIR = data_dir()
 SECRET_KEY = env.str("SHM_SECRET_KEY", "") or kept_secret("secret-key", 32)
 
@@ -26,11 +28,16 @@ INSTALLED_APPS = [
     "axes",
     "rest_framework",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
     "shm_portal.agencies",
     "shm_portal.jobs",
+    "shm_portal.audit",
     "shm_portal.structures",
+    "shm_portal.earthquakes",
     "shm_portal.records",
     "shm_portal.assessments",
+    "shm_portal.inspections",
+    "shm_portal.alerts",
     "shm_portal.triage",
     "shm_portal.pages",
 ]
@@ -159,29 +166,6 @@ CONTENT_SECURITY_POLICY = {
         "form-action": [SELF],
         "frame-ancestors": [NONE],
     }
-}
-
-# API
-
-REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": [
-        "shm_portal.agencies.access.BearerAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
-    ],
-    "DEFAULT_PERMISSION_CLASSES": ["shm_portal.agencies.access.ReadOrEdit"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "shm_portal.api.errors.handle",
-}
-SPECTACULAR_SETTINGS = {
-    "TITLE": "SHM Portal",
-    "DESCRIPTION": "Which structures to inspect first after an earthquake. Drifts are ratios.",
-    "VERSION": "1",
-    "OAS_VERSION": "3.1.0",
-    "SCHEMA_PATH_PREFIX": "/api/v1",
-    "POSTPROCESSING_HOOKS": [],
-    "SERVE_INCLUDE_SCHEMA": False,
 }
 
 # Jobs

@@ -1,0 +1,1 @@
+"""Telling people: the outbox, its recipients and its deliveries."""

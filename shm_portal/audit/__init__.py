@@ -1,0 +1,1 @@
+"""Who changed what, and when. Entries are only ever added."""

@@ -1,0 +1,27 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Entry(models.Model):
+    agency = models.ForeignKey("agencies.Agency", models.PROTECT, related_name="+")
+    structure = models.ForeignKey(
+        "structures.Structure", models.PROTECT, null=True, related_name="+"
+    )
+    user = models.ForeignKey(
+        "agencies.User", models.PROTECT, null=True, related_name="+", help_text="Null: the portal."
+    )
+    at = models.DateTimeField(default=timezone.now)
+    action = models.CharField(max_length=40, help_text="Subject and verb, as record.withdrawn.")
+    summary = models.TextField(help_text="What happened, as a sentence without its author.")
+    changes = models.JSONField(default=list, help_text="Each has field, before and after.")
+    target = models.CharField(max_length=80, blank=True, help_text="The id of what was changed.")
+    is_drill = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["agency", "-id"]),
+            models.Index(fields=["structure", "-id"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.summary

@@ -1,0 +1,1 @@
+"""A simulated earthquake over an agency's own structures, for practice."""

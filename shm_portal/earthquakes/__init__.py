@@ -1,0 +1,1 @@
+"""An agency's earthquakes and drills, with what seismic networks say of them."""

@@ -1,0 +1,1 @@
+"""What people found on site, the placards that they set, and repairs."""

@@ -1,0 +1,244 @@
+"""Which earthquake each window belongs to, by its time or by an engineer's word."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from domain.earthquake import CLOCK_DRIFT, SAME_EARTHQUAKE, SILENCE_GRACE, UNDATED_DELAY, Details
+from domain.errors import InputError
+from domain.shaking import Grid
+from domain.windows import Kind
+from shm_portal.agencies.models import Agency, User
+from shm_portal.assessments.models import Assessment
+from shm_portal.audit import log
+from shm_portal.earthquakes.models import Earthquake, ShakeMap
+from shm_portal.records.models import Record, Window
+from shm_portal.structures import store
+from shm_portal.triage import exposures, states
+
+RECENT = timedelta(days=30)
+
+
+def place(record: Record) -> None:
+    """Puts a record's earthquakes among the agency's. Call with its structure locked."""
+    rows = Assessment.objects.filter(
+        window__record=record,
+        window__kind=Kind.EARTHQUAKE,
+        window__is_placed_by_hand=False,
+        superseded=False,
+    )
+    for row in rows.select_related("window").only("window", "strongest_s"):
+        window = row.window
+        window.record = record
+        if record.drill_id:
+            window.earthquake_id = record.drill_id
+        elif twin := _placed_twin(window):
+            window.earthquake_id = twin.earthquake_id
+            window.is_placed_by_hand = twin.is_placed_by_hand and twin.record_id == record.pk
+        else:
+            window.earthquake_id = _by_time(window, row.strongest_s)
+        window.save(update_fields=["earthquake", "is_placed_by_hand"])
+
+
+def estimate_again(agency_id: int) -> None:
+    """After structures were added or moved."""
+    recent = Earthquake.objects.filter(agency=agency_id, is_drill=False, merged_into=None)
+    recent = recent.filter(start__gte=timezone.now() - RECENT)
+    exposures.mark_stale(recent.values_list("pk", flat=True))
+
+
+def add(agency: Agency, details: Details, user: User | None) -> Earthquake:
+    """Describes the one that records have already made at that time, if no one else has."""
+    with transaction.atomic():
+        _lock(agency.pk)
+        known = _nearest(agency.pk, details.start, SAME_EARTHQUAKE)
+        if not known or known.is_described:
+            known = _new(agency.pk, _checked(details).start, is_dated=True, created_by=user)
+            _describe(known, details, user)
+            return known
+    return describe(known, details, user)
+
+
+def describe(earthquake: Earthquake, details: Details, user: User | None) -> Earthquake:
+    with _changing([earthquake], user):
+        _describe(earthquake, _checked(details), user)
+    return earthquake
+
+
+def set_shakemap(
+    earthquake: Earthquake, name: str, sha256: str, grid: Grid, user: User | None
+) -> None:
+    bounds = ("west_deg", "east_deg", "south_deg", "north_deg")
+    with _changing([earthquake], user):
+        ShakeMap(
+            earthquake=earthquake,
+            name=name,
+            sha256=sha256,
+            **{bound: getattr(grid, bound) for bound in bounds},
+            columns=grid.peaks_m_s2.shape[1],
+            peaks_m_s2=grid.peaks_m_s2.astype("<f4").tobytes(),
+        ).save()
+        _log(earthquake, user, "shakemap.set", f"Gave {earthquake} the ShakeMap {name}.")
+
+
+def remove_shakemap(earthquake: Earthquake, user: User | None) -> None:
+    with _changing([earthquake], user):
+        if ShakeMap.objects.filter(earthquake=earthquake).delete()[0]:
+            _log(earthquake, user, "shakemap.removed", f"Removed the ShakeMap of {earthquake}.")
+
+
+def move(windows: Sequence[Window], target: Earthquake | None, user: User | None) -> Earthquake:
+    """To another earthquake, or to a new one. This also confirms when the windows were recorded."""
+    if not windows or any(w.record.drill_id or w.kind != Kind.EARTHQUAKE for w in windows):
+        raise InputError("records", "choose at least one real record of an earthquake")
+    owners = {window.record.structure_id for window in windows}
+    with _changing([target] if target else [], user, owners):
+        if target is None:
+            first = min(windows, key=lambda window: window.ended_by)
+            start = first.start if first.start and first.is_dated else first.ended_by
+            target = _new(first.record.structure.agency_id, start, first.is_dated, created_by=user)
+        copies = Window.objects.filter(event__in=[w.event for w in windows], superseded=False)
+        _take(copies, target, user)
+    return target
+
+
+def merge(earthquake: Earthquake, target: Earthquake, user: User | None) -> Earthquake:
+    """Moves all its windows. Its own address then leads to the target."""
+    if earthquake == target:
+        raise InputError(str(earthquake), "it cannot be merged with itself")
+    with _changing([earthquake, target], user):
+        _take(earthquake.windows.filter(superseded=False), target, user)
+        earthquake.exposures.update(estimate_m_s2=None, source="")
+        moved = Earthquake.objects.filter(merged_into=earthquake) | Earthquake.objects.filter(
+            pk=earthquake.pk
+        )
+        moved.update(merged_into=target, updated_at=timezone.now())
+        if not ShakeMap.objects.filter(earthquake=target).exists():
+            ShakeMap.objects.filter(earthquake=earthquake).update(earthquake=target)
+        if earthquake.is_described and not target.is_described:
+            _describe(target, earthquake.details(), user)
+        _log(target, user, "earthquake.merged", f"Merged {earthquake} into {target}.")
+    return target
+
+
+def dismiss(earthquake: Earthquake, user: User | None) -> None:
+    """For one that was entered by mistake. One that records show goes when they are withdrawn."""
+    with _changing([earthquake], user):
+        if earthquake.exposures.exclude(assessment=None).exists():
+            cause = "it has records; merge it with another earthquake, or withdraw them"
+            raise InputError(str(earthquake), cause)
+        _log(earthquake, user, "earthquake.dismissed", f"Dismissed {earthquake}.")
+        ShakeMap.objects.filter(earthquake=earthquake).delete()
+        earthquake.exposures.all().delete()
+        vars(earthquake).update(dict.fromkeys(("magnitude", "latitude", "longitude", "depth_km")))
+        earthquake.name, earthquake.is_described = "", False
+        earthquake.save()
+
+
+@contextmanager
+def _changing(
+    earthquakes: Sequence[Earthquake], user: User | None, structure_ids: Iterable[int] = ()
+) -> Iterator[None]:
+    """The states that it touches commit with the change. Estimates follow from the scheduler."""
+    with transaction.atomic():
+        exposed = [e.exposures.values_list("structure", flat=True) for e in earthquakes]
+        structures = store.all_locked(set(structure_ids).union(*exposed))
+        for earthquake in earthquakes:
+            _lock(earthquake.agency_id)
+            earthquake.refresh_from_db()
+            if earthquake.is_drill or earthquake.merged_into_id:
+                what = "is a drill" if earthquake.is_drill else "has been merged with another"
+                raise InputError(str(earthquake), f"it {what}, and cannot be changed")
+        yield
+        states.refresh_locked(structures, user=user)
+        exposures.mark_stale(earthquake.pk for earthquake in earthquakes)
+
+
+def _describe(earthquake: Earthquake, details: Details, user: User | None) -> None:
+    before = earthquake.details().model_dump(mode="json")
+    vars(earthquake).update(dict(details), name=details.name or "")
+    earthquake.is_dated = earthquake.is_described = True
+    earthquake.save()
+    changes = log.differences(before, details.model_dump(mode="json"))
+    _log(earthquake, user, "earthquake.described", f"Described {earthquake}.", changes=changes)
+    exposures.mark_stale([earthquake.pk])
+
+
+def _checked(details: Details) -> Details:
+    if details.start > timezone.now() + CLOCK_DRIFT:
+        raise InputError("start", "the time is in the future; is its zone right?")
+    return details
+
+
+def _take(windows: QuerySet[Window], target: Earthquake, user: User | None) -> None:
+    owners = windows.values_list("record__structure", "record", "record__uploaded_at")
+    for structure_id, record_id, uploaded_at in set(owners):
+        if uploaded_at < target.start - CLOCK_DRIFT and target.is_dated:
+            raise InputError(f"record {record_id}", "it was uploaded before that earthquake")
+        summary = f"Placed a record in {target}."
+        entry = log.entry(target.agency_id, user, "record.placed", summary, target=record_id)
+        entry.structure_id = structure_id
+        entry.save()
+    windows.update(earthquake=target, is_placed_by_hand=True)
+
+
+def _log(earthquake: Earthquake, user: User | None, action: str, summary: str, **more: Any) -> None:
+    log.entry(earthquake.agency_id, user, action, summary, target=earthquake.pk, **more).save()
+
+
+def _placed_twin(window: Window) -> Window | None:
+    """The same span before the record was cut anew, or another record's copy of it."""
+    placed = Window.objects.exclude(earthquake=None).exclude(pk=window.pk)
+    earlier = placed.filter(
+        record=window.record,
+        superseded=True,
+        is_placed_by_hand=True,
+        offset_s__lt=window.end_s,
+        offset_s__gt=window.offset_s - F("duration_s"),
+    )
+    if twin := earlier.last():
+        return twin
+    return None if window.is_dated else placed.filter(event=window.event, superseded=False).first()
+
+
+def _by_time(window: Window, strongest_s: float) -> Any:
+    agency_id = window.record.structure.agency_id
+    moment, reach = window.record.uploaded_at, UNDATED_DELAY
+    if window.start and window.is_dated:
+        moment, reach = window.start + timedelta(seconds=strongest_s), SAME_EARTHQUAKE
+    earthquake = _nearest(agency_id, moment, reach, window.is_dated)
+    if not earthquake:
+        _lock(agency_id)  # two workers may meet a new earthquake together
+        earthquake = _nearest(agency_id, moment, reach, window.is_dated)
+    return (earthquake or _new(agency_id, moment, window.is_dated)).pk
+
+
+def _nearest(
+    agency_id: int, moment: datetime, reach: timedelta, is_dated: bool = True
+) -> Earthquake | None:
+    """An undated record's neighbours may be of any year, so a dated one does not join them."""
+    span = (moment - reach, moment + SAME_EARTHQUAKE)
+    near = Earthquake.objects.filter(agency=agency_id, is_drill=False, start__range=span)
+    near = near.filter(is_dated=True) if is_dated else near
+    nearest = min(near, key=lambda e: (not e.is_dated, abs(e.start - moment)), default=None)
+    return nearest and (nearest.merged_into or nearest)
+
+
+def _new(agency_id: int, start: datetime, is_dated: bool, **more: Any) -> Earthquake:
+    return Earthquake.objects.create(
+        agency_id=agency_id,
+        start=start,
+        is_dated=is_dated,
+        silence_due_at=timezone.now() + SILENCE_GRACE,
+        **more,
+    )
+
+
+def _lock(agency_id: int) -> None:
+    """Taken after any structure's lock."""
+    Agency.objects.select_for_update(no_key=True).get(pk=agency_id)

@@ -1,0 +1,106 @@
+"""Everything that counts towards the states of some structures, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import Max, Q
+
+from domain.damage import DamageClass
+from domain.earthquake import SAME_EARTHQUAKE, is_believable
+from domain.state import Basis, Outcome
+from domain.windows import Kind
+from shm_portal.assessments.models import Assessment
+from shm_portal.inspections import rulings
+from shm_portal.records.models import Record, Window
+from shm_portal.structures.models import Structure
+from shm_portal.triage import exposures
+
+_UNFINISHED: dict[str, tuple[Basis, str]] = {
+    Record.Status.QUEUED: (Basis.PENDING, "A record is being assessed."),
+    Record.Status.RUNNING: (Basis.PENDING, "A record is being assessed."),
+    Record.Status.NEEDS_INPUT: (Basis.STUCK, "A record is waiting for input."),
+    Record.Status.FAILED: (Basis.STUCK, "A record could not be assessed."),
+}
+_OWN_FIELDS = ("damage", "shaking_m_s2", "signal_lost", "doubtful", "reason")
+
+
+def of(structures: Sequence[Structure], drill_id: UUID | None) -> dict[int, list[Outcome]]:
+    """By structure. Brings their exposures up to date on the way."""
+    ids = [structure.pk for structure in structures]
+    found: dict[int, list[Outcome]] = defaultdict(list, rulings.of(ids, drill_id))
+    shown = _shown(ids, drill_id)
+    for showing in shown:
+        found[showing.structure_id].append(showing.outcome)
+    for structure_id, outcome in exposures.update(structures, shown, drill_id):
+        found[structure_id].append(outcome)
+
+    records = Record.with_drills.filter(structure__in=ids, drill=drill_id, withdrawn_at=None)
+    unfinished = records.exclude(status=Record.Status.DONE)
+    for record in unfinished.only("structure", "status", "message", "uploaded_at"):
+        basis, words = _UNFINISHED[record.status]
+        found[record.structure_id].append(
+            Outcome(
+                DamageClass.UNKNOWN,
+                f"{words} {record.message}".strip(),
+                basis=basis,
+                happened_at=record.uploaded_at,
+                counts_at=record.uploaded_at,
+                record_id=record.pk,
+                earthquake_id=drill_id,
+            )
+        )
+    return found
+
+
+def last_data(structure_ids: Sequence[int]) -> dict[int, datetime]:
+    """Real data only. A knock beside other windows, or an outage, is no sign of life."""
+    windows = Window.objects.filter(
+        ~Q(kind__in=[Kind.OUTAGE, Kind.KNOCK]) | Q(kind=Kind.KNOCK, assessments__isnull=False),
+        record__structure__in=structure_ids,
+        record__withdrawn_at=None,
+        record__drill=None,
+        superseded=False,
+    )
+    return dict(windows.order_by().values_list("record__structure").annotate(Max("ended_by")))
+
+
+def _shown(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposures.Showing]:
+    rows = Assessment.objects.filter(
+        window__record__structure__in=structure_ids,
+        window__record__drill=drill_id,
+        window__record__withdrawn_at=None,
+        window__kind=Kind.EARTHQUAKE,
+        window__superseded=False,
+        superseded=False,
+    ).values_list(
+        *("pk", "damage_class", "strongest_s", *_OWN_FIELDS),
+        *("window__start", "window__ended_by", "window__is_placed_by_hand"),
+        *("window__earthquake", "window__earthquake__start"),
+        *("window__record", "window__record__structure", "window__record__uploaded_at"),
+        named=True,
+    )
+    shown = []
+    for row in rows:
+        by_hand, uploaded_at = row.window__is_placed_by_hand, row.window__record__uploaded_at
+        # A person who puts a record in an earthquake confirms when it was made.
+        happened_at = row.window__ended_by
+        if by_hand:
+            happened_at = min(row.window__earthquake__start + SAME_EARTHQUAKE, uploaded_at)
+        outcome = Outcome(
+            DamageClass(row.damage_class),
+            **{name: getattr(row, name) for name in _OWN_FIELDS},
+            happened_at=happened_at,
+            counts_at=uploaded_at if row.doubtful and not by_hand else happened_at,
+            record_id=row.window__record,
+            assessment_id=row.pk,
+            earthquake_id=row.window__earthquake,
+        )
+        strongest_at = None
+        if not by_hand and is_believable(row.window__start, uploaded_at):
+            strongest_at = row.window__start + timedelta(seconds=row.strongest_s)
+        shown.append(
+            exposures.Showing(row.window__record__structure, outcome, strongest_at, by_hand)
+        )
+    return shown

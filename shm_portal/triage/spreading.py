@@ -1,0 +1,123 @@
+"""The scheduler's duty: estimating the shaking at structures that did not record an earthquake."""
+
+from collections.abc import Sequence
+from math import isclose
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+
+from domain.shaking import HARMFUL_M_S2, NOTICEABLE_M_S2, is_missed
+from inference.shaking import Origin, estimates
+from shm_portal.earthquakes.models import Earthquake, ShakeMap
+from shm_portal.structures import store
+from shm_portal.structures.models import Structure
+from shm_portal.triage import exposures, states
+from shm_portal.triage.models import Exposure, StaleEstimates
+
+CLOSE_ENOUGH = 0.1  # each new record moves every estimate a little, and rewriting all would be slow
+Estimate = tuple[float | None, str]
+NO_ESTIMATE: Estimate = (None, "")
+
+
+def spread_stale() -> None:
+    asked = dict(StaleEstimates.objects.values_list("pk", "earthquake"))
+    for earthquake in Earthquake.objects.filter(pk__in=set(asked.values())).order_by("-start"):
+        spread(earthquake)
+        done = [pk for pk, earthquake_id in asked.items() if earthquake_id == earthquake.pk]
+        for batch in states.batches(done):
+            StaleEstimates.objects.filter(pk__in=batch).delete()
+
+
+def report_silence() -> None:
+    """Once records have had time to arrive, a refresh raises alerts for those that have not."""
+    for earthquake in Earthquake.objects.filter(silence_due_at__lte=timezone.now()):
+        shaken = earthquake.exposures.filter(estimate_m_s2__gte=HARMFUL_M_S2)
+        states.refresh_by_id(shaken.values_list("structure", flat=True), earthquake.drill_id)
+        Earthquake.objects.filter(pk=earthquake.pk).update(silence_due_at=None)
+
+
+def spread(earthquake: Earthquake) -> None:
+    columns = ("recorded_m_s2", "strongest_at", "recorded_until", "is_placed_by_hand")
+    stored = earthquake.exposures.values_list(
+        "structure", "estimate_m_s2", "source", *columns, named=True
+    )
+    rows: dict[int, Any] = {row.structure: row for row in stored}
+    _sum_up(earthquake, [row for row in rows.values() if row.recorded_m_s2 is not None])
+    sites = Structure.objects.filter(agency=earthquake.agency_id).values_list(
+        "pk", "latitude", "longitude", "created_at", named=True
+    )
+
+    changed: dict[int, Estimate] = {}
+    owing = set()
+    for site, wanted in zip(sites, _wanted(earthquake, list(sites), rows), strict=True):
+        row = rows.get(site.pk)
+        held = (row.estimate_m_s2, row.source) if row else NO_ESTIMATE
+        if not _alike(held, wanted):
+            changed[site.pk] = wanted
+            is_harmful = max(held[0] or 0, wanted[0] or 0) >= HARMFUL_M_S2
+            if is_harmful and exposures.owes_a_record(site.created_at, earthquake):
+                owing.add(site.pk)
+    for batch in states.batches(changed):
+        with transaction.atomic():
+            structures = store.all_locked(batch)
+            exposures.write(
+                [
+                    Exposure(earthquake=earthquake, structure_id=pk, estimate_m_s2=peak, source=how)
+                    for pk in batch
+                    for peak, how in [changed[pk]]
+                ],
+                ["estimate_m_s2", "source"],
+            )
+            states.refresh_locked([s for s in structures if s.pk in owing], earthquake.drill_id)
+
+
+def _sum_up(earthquake: Earthquake, recorded: Sequence[Any]) -> None:
+    dated = [row for row in recorded if row.strongest_at]
+    strongest = max(dated, key=lambda row: row.recorded_m_s2, default=None)
+    summary = {
+        "recorded_count": len(recorded),
+        "strongest_m_s2": max((row.recorded_m_s2 for row in recorded), default=None),
+        "strongest_at": strongest and strongest.strongest_at,
+    }
+    if any(getattr(earthquake, name) != value for name, value in summary.items()):
+        vars(earthquake).update(summary)
+        Earthquake.objects.filter(pk=earthquake.pk).update(**summary, updated_at=timezone.now())
+
+
+def _wanted(earthquake: Earthquake, sites: Sequence[Any], rows: dict[int, Any]) -> list[Estimate]:
+    """For each site in turn; none where its own record will do, or the shaking is too faint."""
+    if earthquake.merged_into_id:
+        return [NO_ESTIMATE] * len(sites)
+    places = np.array([(site.latitude, site.longitude) for site in sites], float).reshape(-1, 2)
+    own = [rows.get(site.pk) for site in sites]
+    whole = [bool(row and exposures.spans_the_peak(row, earthquake)) for row in own]
+    # A record that could not be measured shows no shaking, which says nothing of its neighbours.
+    recorded_m_s2 = np.array([(row and row.recorded_m_s2) or 0.0 for row in own])
+    witnesses = (recorded_m_s2 > 0) & np.array(whole, bool)
+    if not witnesses.any():
+        witnesses = recorded_m_s2 > 0
+
+    origin = None
+    latitude, longitude, magnitude = earthquake.latitude, earthquake.longitude, earthquake.magnitude
+    if latitude is not None and longitude is not None and magnitude is not None:
+        origin = Origin(magnitude, latitude, longitude)
+    shakemap = ShakeMap.objects.filter(earthquake=earthquake).first()
+    grid = shakemap.grid() if shakemap else None
+    found = estimates(places, places[witnesses], recorded_m_s2[witnesses], origin, grid)
+    return [
+        estimate
+        if estimate
+        and estimate[0] >= NOTICEABLE_M_S2
+        and is_missed(row and row.recorded_m_s2, estimate[0], spans)
+        else NO_ESTIMATE
+        for estimate, row, spans in zip(found, own, whole, strict=True)
+    ]
+
+
+def _alike(held: Estimate, wanted: Estimate) -> bool:
+    if held[0] is None or wanted[0] is None:
+        return held[0] == wanted[0]
+    same_side = (held[0] >= HARMFUL_M_S2) == (wanted[0] >= HARMFUL_M_S2)
+    return same_side and held[1] == wanted[1] and isclose(held[0], wanted[0], rel_tol=CLOSE_ENOUGH)
