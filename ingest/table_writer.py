@@ -17,7 +17,7 @@ from domain.trace import Trace
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPELT_OUT = {"N": "newtons", "V": "volts"}  # alone, these letters may be directions
 # A spreadsheet may part cells at semicolons, whatever the quotes around them.
-_FORMULA_START = re.compile(r"""(^|;)(?=[ "]*[=+\-@'])""")
+_FORMULA_START = re.compile(r"""(^|;)(?=[ "]*[=+\-@'＝＋－＠])""")
 
 
 class Described(Timed, Protocol):
@@ -90,5 +90,9 @@ def _ticks(trace: Trace, zero: datetime | None) -> NDArray[np.int64]:
 
 def _heading(channel: Described) -> str:
     unit = _SPELT_OUT.get(channel.unit, channel.unit)
-    text = f"{channel.name} ({unit})" if unit else channel.name
+    return inert(f"{channel.name} ({unit})" if unit else channel.name)
+
+
+def inert(text: str) -> str:
+    """On one line, and with a quote before whatever a spreadsheet would run as a formula."""
     return _FORMULA_START.sub(r"\1'", " ".join(text.split()))

@@ -19,7 +19,7 @@ _NO_SLASH = re.compile(r"^([cmun]?m|ft|in)(?=s\^?[2²]$)", re.I)
 _SETTING = re.compile(r"(: | ?= ?)\d|time ?zone", re.I)
 _LONGEST_HEADING = 200
 # The quote that keeps a spreadsheet from running a name as a formula.
-_FORMULA_GUARD = re.compile(r"""(^|;)'(?=[ "]*[=+\-@'])""")
+_FORMULA_GUARD = re.compile(r"""(^|;)'(?=[ "]*[=+\-@'＝＋－＠])""")
 _UNITS_LABEL = re.compile(r"(?:eng\w*\.? |data )?units?:?", re.I)
 _NAMES_LABEL = re.compile(r"(?:ch|channel|sensor|signal)?[ _]?(?:s|names?)?:?", re.I)
 _Line = tuple[str, list[str]]  # as written, and its cells
