@@ -8,7 +8,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
 from shm_portal.agencies.accounts import token_holder
-from shm_portal.agencies.models import User
+from shm_portal.agencies.models import Role, User
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
@@ -28,9 +28,15 @@ class BearerAuthentication(BaseAuthentication):
         return "Bearer"
 
 
-class ReadOrEdit(BasePermission):
-    message = "Only an engineer or an admin may change anything."
-
+class ByRole(BasePermission):
     def has_permission(self, request: Request, view: "APIView") -> bool:
         user = request.user
-        return isinstance(user, User) and (request.method in SAFE_METHODS or user.can_edit)
+        if request.method in SAFE_METHODS:
+            least = getattr(view, "readers", Role.VIEWER)
+        else:
+            least = getattr(view, "writers", Role.ENGINEER)
+        self.message = f"This needs the role of {least} or above."
+        return isinstance(user, User) and user.has_role(least)
+
+
+ReadOrEdit = ByRole

@@ -25,13 +25,15 @@ def issue_token(agency: Agency, role: Role) -> str:
     """Only its hash is kept. Each token has its own account, so that history can name it."""
     token = f"shm_{secrets.token_urlsafe(32)}"
     digest = _sha256(token)
-    user = User.objects.create_user(f"token-{digest[:12]}", agency=agency, role=role)
+    user = User.objects.create_user(
+        f"token-{digest[:12]}", agency=agency, role=role, is_token=True, name="Command line"
+    )
     Token.objects.create(user=user, sha256=digest)
     return token
 
 
 def token_holder(token: str) -> User | None:
-    holders = User.objects.filter(tokens__sha256=_sha256(token), is_active=True)
+    holders = User.objects.filter(token__sha256=_sha256(token), is_active=True)
     return holders.select_related("agency").first()
 
 

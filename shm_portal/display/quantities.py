@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from domain.trace import STANDARD_GRAVITY_M_S2
+from shm_portal.display import units
 
 DASH = "–"
 COMPASS: dict[float, str] = {0: "N", 90: "E", 180: "S", 270: "W"}
@@ -33,6 +34,33 @@ def in_g(acceleration_m_s2: float | None) -> str:
 
 def millimetres(length_m: float | None) -> str:
     return DASH if length_m is None else f"{length_m * 1000:.1f}\N{NO-BREAK SPACE}mm"
+
+
+def length(length_m: float | None) -> str:
+    """A height or a span, in the reader's units: 24.9 m or 81.69 ft."""
+    if length_m is None:
+        return DASH
+    unit = units.length()
+    return f"{round(unit.from_m(length_m), 2) + 0:.10g}\N{NO-BREAK SPACE}{unit.symbol}"
+
+
+def small_length(length_m: float | None) -> str:
+    """A displacement, in the reader's units: 12.7 mm or 0.50 in."""
+    if length_m is None:
+        return DASH
+    unit = units.small_length()
+    if unit == units.INCH:
+        return figure(unit.from_m(length_m), unit.symbol)
+    return f"{unit.from_m(length_m):.1f}\N{NO-BREAK SPACE}{unit.symbol}"
+
+
+def distance(distance_km: float | None) -> str:
+    """In the reader's units: 8.0 km or 5.0 mi, and whole ones from ten."""
+    if distance_km is None:
+        return DASH
+    unit = units.distance()
+    shown = unit.from_m(distance_km * 1000)
+    return f"{shown:,.{1 if abs(shown) < 9.95 else 0}f}\N{NO-BREAK SPACE}{unit.symbol}"
 
 
 def weight(value: float | None) -> str:

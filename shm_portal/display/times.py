@@ -1,10 +1,46 @@
 """Times in the zone of the structure that they concern."""
 
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Union
 from zoneinfo import ZoneInfo
+
+if TYPE_CHECKING:
+    from shm_portal.agencies.models import Agency
+    from shm_portal.structures.models import Structure
+
+Place = Union["Structure", "Agency", str, None]
+
+_agency_zone: ContextVar[str | None] = ContextVar("agency_zone", default=None)
+
+
+@contextmanager
+def agency_zone(zone_name: str) -> Iterator[None]:
+    """Set for the request in hand, so that a list need not fetch each structure's agency."""
+    before = _agency_zone.set(zone_name)
+    try:
+        yield
+    finally:
+        _agency_zone.reset(before)
+
+
+def zone_of(place: Place) -> str:
+    """A structure's own zone, or else its agency's."""
+    if not place or isinstance(place, str):
+        return place or _agency_zone.get() or "UTC"
+    if hasattr(place, "timezone"):  # an agency, or a structure's description
+        return zone_of(place.timezone)
+    return place.settings.get("timezone") or _agency_zone.get() or place.agency.timezone
 
 
 def local_time(moment: datetime, zone_name: str | None) -> str:
     """Always with the zone's name; in UTC if there is no zone."""
-    local = moment.astimezone(ZoneInfo(zone_name or "UTC"))
-    return f"{local:%Y-%m-%d %H:%M:%S}\N{NO-BREAK SPACE}{local:%Z}"
+    try:
+        local = moment.astimezone(ZoneInfo(zone_name or "UTC"))
+    except OverflowError:  # a wrong clock, within hours of the year 1 or 10000
+        local = moment.astimezone(UTC)
+    zone = f"{local:%Z}"
+    named = zone if zone[0].isalpha() else f"UTC{zone}"  # many zones are only "-03" or "+0545"
+    return f"{local:%Y-%m-%d %H:%M:%S}\N{NO-BREAK SPACE}{named}"

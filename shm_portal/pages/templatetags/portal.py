@@ -10,7 +10,7 @@ from django.utils.html import format_html, format_html_join
 
 from domain.flags import FLAGS
 from inference.verdict.wording import axis_name
-from shm_portal.display import quantities
+from shm_portal.display import quantities, times
 from shm_portal.display.looks import LOOKS
 
 register = template.Library()
@@ -20,10 +20,13 @@ for formatter in (
     axis_name,
     quantities.bearing,
     quantities.chance,
+    quantities.distance,
     quantities.figure,
     quantities.in_g,
+    quantities.length,
     quantities.millimetres,
     quantities.percent,
+    quantities.small_length,
     quantities.span,
     quantities.weight,
 ):
@@ -49,13 +52,25 @@ def utc(moment: datetime) -> str:
 
 
 @register.filter
-def ago(moment: datetime) -> str:
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>',
-        moment.isoformat(),
-        utc(moment),
-        quantities.age(moment),
-    )
+def local(moment: datetime | None, place: times.Place) -> str:
+    """In the zone of a structure or an agency, with UTC on hover."""
+    return _time(moment, utc(moment), local_text(moment, place)) if moment else quantities.DASH
+
+
+@register.filter
+def local_text(moment: datetime | None, place: times.Place) -> str:
+    """Without markup, for a title or an attribute."""
+    return times.local_time(moment, times.zone_of(place)) if moment else quantities.DASH
+
+
+@register.filter
+def ago(moment: datetime, place: times.Place = None) -> str:
+    exact = dict.fromkeys((local_text(moment, place), utc(moment)))
+    return _time(moment, " · ".join(exact), quantities.age(moment))
+
+
+def _time(moment: datetime, hover: str, words: str) -> str:
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), hover, words)
 
 
 @register.filter
