@@ -32,6 +32,10 @@ def begins_s(traces: Sequence[Timed]) -> list[float]:
     return [seconds - earliest_s for seconds in late_s]
 
 
+def length_s(traces: Sequence[Trace]) -> float:
+    return max(s + trace.duration_s for s, trace in zip(begins_s(traces), traces, strict=True))
+
+
 def shifted(trace: Trace, by_s: float) -> Trace:
     if trace.start:
         return replace(trace, start=trace.start + timedelta(seconds=by_s))
@@ -55,6 +59,8 @@ def cut(traces: Sequence[Trace], from_s: float, to_s: float) -> list[Trace]:
             )
             elsewhere = {m.flag for m in trace.marks} - {m.flag for m in marks}
             flags = tuple(flag for flag in trace.flags if flag not in elsewhere)
-            part = replace(trace, values=trace.values[first:stop], marks=marks, flags=flags)
+            seams_s = tuple(s - first_s for s in trace.seams_s if first_s < s < stop_s)
+            values = trace.values[first:stop]
+            part = replace(trace, values=values, marks=marks, flags=flags, seams_s=seams_s)
             parts.append(shifted(part, first_s))
     return parts

@@ -81,6 +81,7 @@ class Trace:
     source_unit: str = ""
     flags: tuple[str, ...] = ()  # what the reader noticed, as keys of domain.flags.FLAGS
     marks: tuple[Mark, ...] = ()
+    seams_s: tuple[float, ...] = ()  # where each further file that was joined to it begins
     header: Header = Header()
     clock_shift_s: float = 0.0  # added to the file's own time when an engineer had clocks aligned
     # What nobody has said yet, in words. Such a trace can be previewed, and never assessed.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -61,7 +62,7 @@ def _are_separate(traces: Sequence[Trace], wanted: Collection[str]) -> bool:
     if len({(trace.quantity, trace.start is None) for trace in traces}) > 1:
         return True
     ordered = sorted(zip(begins_s(traces), traces, strict=True), key=lambda pair: pair[0])
-    for (early_s, early), (late_s, late) in zip(ordered, ordered[1:], strict=False):  # noqa: RUF007
+    for (early_s, early), (late_s, late) in pairwise(ordered):
         shared_s = min(early_s + early.duration_s - late_s, late.duration_s)
         if early.source != late.source and shared_s > min(early.duration_s, late.duration_s) / 2:
             first = round((late_s - early_s) * early.rate_hz)
@@ -141,5 +142,10 @@ def _joined(traces: Sequence[Trace], spool: Spool) -> Trace:
         aliases=tuple(dict.fromkeys(alias for trace in traces for alias in trace.aliases)),
         flags=tuple(dict.fromkeys(flags)),
         marks=tuple(marks[:MOST_MARKS]) if len(marks) <= MOST_MARKS else (),
+        seams_s=tuple(
+            begin_s
+            for (_, early), (begin_s, late) in pairwise(ordered)
+            if early.source != late.source
+        ),
         lacks={lack: words for trace in traces for lack, words in trace.lacks.items()},
     )

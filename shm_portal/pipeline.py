@@ -1,16 +1,18 @@
 """Files to verdict. The command line and the workers both come through here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ingest
 from domain.damage import DamageClass
+from domain.eras import Era, eras, moments, served, spliced
 from domain.errors import InputError
-from domain.matching import candidates, lacks_sensitivity, matched
+from domain.matching import candidates, lacks_sensitivity
 from domain.structure import Structure
 from domain.timing import cut, origin
 from domain.trace import Trace
@@ -20,9 +22,10 @@ from inference.card import SHIPPED
 from inference.screening import clocks, quality
 from inference.screening.windows import find_windows, longest_window_s
 from inference.verdict import assess as assess
-from inference.verdict import no_earthquake, wording
+from inference.verdict import no_earthquake, out_of_service, wording
 from inference.verdict.direction import Model
 from ingest.source import Hints, Saved, SourceFile
+from ingest.spool import Spool
 
 if TYPE_CHECKING:
     from inference.hybrid.serving import HybridModel
@@ -38,18 +41,25 @@ def survey(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> l
     )
     traces = ingest.survey(files, hints)
     # Only reading tells when the record is from, and so which unit and rate held then.
-    if (then := _saved(structure, origin(traces))) != hints.channels:
-        traces = ingest.survey(files, replace(hints, channels=then))
-    if not (hints.align_clocks and candidates(structure.at(origin(traces)).channels, traces)):
+    dated = moments(structure, traces)
+    if (saved := _saved(structure, origin(traces))) != hints.channels:
+        traces = ingest.survey(files, replace(hints, channels=saved))
+    for moment in () if any("rate" in trace.lacks for trace in traces) else dated[1:]:
+        if (then := _saved(structure, moment)) != saved:
+            saved, later = then, ingest.survey(files, replace(hints, channels=then))
+            with closing(Spool()) as spool:
+                traces = spliced(traces, later, moment, spool.keep)
+    in_service = (structure.at(moment).channels for moment in (origin(traces), *dated[1:]))
+    if not (hints.align_clocks and any(candidates(channels, traces) for channels in in_service)):
         return traces
-    offsets_s = _clock_offsets_s(structure, traces)
+    offsets_s = _clock_offsets_s(eras(structure, traces), traces)
     return [clocks.aligned(t, offsets_s[t.name]) if t.name in offsets_s else t for t in traces]
 
 
 def require(structure: Structure, traces: Sequence[Trace]) -> None:
     """Raises NeedsInput for what the structure's channels lack. Other traces hold nothing up."""
     lacking = []
-    for channel, trace in matched(structure.at(origin(traces)), traces):
+    for channel, trace in (pair for era in eras(structure, traces) for pair in era.pairs):
         if lacks_sensitivity(channel, trace):
             words = f"the StationXML, or the sensitivity in {trace.unit} per unit,"
             trace = replace(trace, lacks={**trace.lacks, "sensitivity": words})
@@ -73,11 +83,11 @@ def examine(
     structure: Structure, traces: Sequence[Trace], weights: Callable[[], Model | None]
 ) -> list[Finding]:
     """Each window of a record, with a verdict for each earthquake. Weights load only for one."""
-    pairs = matched(structure.at(origin(traces)), traces)
+    record = eras(structure, traces)
+    pairs = served(record)
     is_aligned = any(trace.clock_shift_s for trace in traces)
-    offer_s = {} if is_aligned else _clock_offsets_s(structure, traces)
-    on_time = [(channel, trace) for channel, trace in pairs if trace.name not in offer_s]
-    windows = find_windows(structure, traces, on_time, ingest.in_turn)
+    offer_s = {} if is_aligned else _clock_offsets_s(record, traces)
+    windows = find_windows(record, traces, offer_s, ingest.in_turn)
     traces = [replace(t, flags=("clock", *t.flags)) if t.name in offer_s else t for t in traces]
     offered_s = {c.name: offer_s[t.name] for c, t in pairs if t.name in offer_s}
     shifted_s = {c.name: t.clock_shift_s for c, t in pairs if t.clock_shift_s}
@@ -89,7 +99,10 @@ def examine(
         finding = Finding(window)
         if window.kind == Kind.EARTHQUAKE:
             part = cut(traces, window.offset_s, window.offset_s + window.duration_s)
-            result = assess(structure, part, weights(), window.doubts)
+            if candidates(structure.at(origin(part)).channels, part):
+                result = assess(structure, part, weights(), window.doubts)
+            else:
+                result = out_of_service(structure, window)
             finding = Finding(window, wording.with_clocks(result, offered_s, shifted_s))
             # Else every hundredth passing lorry would grey the structure.
             if window.is_faint and result.damage_class == DamageClass.UNKNOWN and not offer_s:
@@ -111,7 +124,7 @@ def annotated(
 ) -> list[Trace]:
     """For showing: with the faults that each has by itself, and those that a verdict found."""
     reports = [r for f in findings if f.assessment for r in f.assessment.channels]
-    pairs = matched(structure.at(origin(traces)), traces) if reports else []
+    pairs = served(eras(structure, traces)) if reports else []
     found = {t.name: [f for r in reports if r.name == c.name for f in r.flags] for c, t in pairs}
     shown = []
     for trace in map(quality.annotated, ingest.in_turn(traces)):
@@ -128,9 +141,14 @@ def _saved(structure: Structure, moment: datetime | None) -> dict[str, Saved]:
     }
 
 
-def _clock_offsets_s(structure: Structure, traces: Sequence[Trace]) -> dict[str, float]:
-    structure = structure.at(origin(traces))
-    return clocks.offsets_s(structure, traces, matched(structure, traces))
+def _clock_offsets_s(record: Sequence[Era], traces: Sequence[Trace]) -> dict[str, float]:
+    """Only channels that served together are compared."""
+    alike = {tuple(c.name for c, _ in era.pairs): era for era in reversed(record)}
+    return {
+        name: offset_s
+        for era in alike.values()
+        for name, offset_s in clocks.offsets_s(era.structure, traces, era.pairs).items()
+    }
 
 
 def weights_from(folder: Path) -> "HybridModel":
@@ -143,21 +161,3 @@ def weights_from(folder: Path) -> "HybridModel":
 @cache
 def shipped_weights() -> "HybridModel":
     return weights_from(SHIPPED)
-
-
-@dataclass(frozen=True)
-class DemoSite:
-    structure: Structure
-    files: list[tuple[str, bytes]]
-
-
-def demo_portfolio() -> list[DemoSite]:
-    """Simulated records as the files that their loggers would send."""
-    from inference.simulation.demo import demo_records
-    from ingest.table_writer import write_csv
-
-    start = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=10)
-    return [
-        DemoSite(structure, [(f"{structure.slug}-simulated.csv", write_csv(traces))])
-        for structure, traces in demo_records(start)
-    ]

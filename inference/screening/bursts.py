@@ -8,7 +8,8 @@ import numpy as np
 
 from domain.trace import Samples
 from domain.windows import Kind
-from inference.screening.activity import MOST_HARMLESS_M_S2, Activity, is_harmless
+from inference.screening.activity import Activity, is_harmless
+from inference.screening.harmless import MOST_HARMLESS_M_S2
 from inference.signals import Mask, peak, runs
 
 # Floors ring at their own frequency, so their short-term average wanders more than the ground's.
@@ -80,7 +81,7 @@ def earthquakes(
 ) -> list[Span]:
     """With the quiet around them, but short of a hard knock or a pulse: that would pass for drift.
 
-    A faint knock does no harm, and may be the earthquake's first arrival.
+    A faint knock may be the earthquake's first arrival, and is left to `breaks`.
     """
     quakes = _merged(channels, [b for b in bursts if b.kind == Kind.EARTHQUAKE], seen)
     sharp = [
@@ -98,10 +99,7 @@ def earthquakes(
         after += [(q.start_s + quake.stop_s) // 2 for q in quakes[number + 1 :][:1]]
         start_s = max(0, quake.start_s - margin_s, *before)
         stop_s = min(length_s, quake.stop_s + margin_s, *after)
-        window: Span | None = replace(quake, start_s=start_s, stop_s=stop_s)
-        if window and continuous:
-            window = _cut_in_quiet(channels, quake, window, length_s)
-        windows += [window] if window else []
+        windows.append(replace(quake, start_s=start_s, stop_s=stop_s))
     return windows
 
 
@@ -130,10 +128,15 @@ def _are_apart(channels: Sequence[Activity], first: Span, second: Span, seen: Ma
     return apart_s > 3 * MARGIN_S or bool(max(loudness) < QUIET_SHARE)
 
 
-def _cut_in_quiet(
-    channels: Sequence[Activity], quake: Span, window: Span, length_s: float
+def cut_in_quiet(
+    channels: Sequence[Activity], bursts: Sequence[Span], window: Span, length_s: float
 ) -> Span | None:
     """None for harmless motion that never clearly starts and ends: that is background."""
+    held = [b for b in bursts if b.start_s < window.stop_s and b.stop_s > window.start_s]
+    if not held or window.doubts:
+        return window
+    start_s, stop_s = min(b.start_s for b in held), max(b.stop_s for b in held)
+    quake = replace(window, start_s=max(start_s, window.start_s), stop_s=min(stop_s, window.stop_s))
     first = int(window.start_s)
     loudness = _loudness(channels, quake, window.seconds)
     if len(loudness) < 4 or np.isnan(loudness).any():

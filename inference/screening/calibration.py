@@ -24,7 +24,7 @@ def _is_pulse(channel: Activity, span: slice) -> bool:
     height = peak(level)
     if np.isnan(level).any():
         return False
-    still = max(min(0.03 * height, channel.harmless_m_s2), 8 * channel.hiss(span))
+    still = max(min(0.03 * height, channel.harmless.m_s2), 8 * channel.hiss(span))
     slope = np.abs(np.diff(level, prepend=0))
     steps = np.flatnonzero(slope > 0.25 * height)
     on_edge = np.zeros(len(level), dtype=bool)

@@ -83,5 +83,5 @@ def _why_a_knock(moved: Sequence[Activity], span: slice, is_local: bool) -> str:
 
 
 def _quiet_level(channel: Activity, span: slice) -> float:
-    negligible = min(NEGLIGIBLE_M_S2, channel.harmless_m_s2 / 2)
+    negligible = min(NEGLIGIBLE_M_S2, channel.harmless.m_s2 / 2)
     return max(FELT * channel.hiss(span), min(0.1 * peak(channel.level[span]), negligible))

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from domain.trace import Samples, Trace
-from inference.signals import Mask
+from inference.signals import Mask, runs
+
+COARSE_VALUES = 4  # in a second, from a sensor whose step hides its noise
+LASTING_NOISE_S = 120
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ def seconds_of(trace: Trace) -> Seconds:
     is_frozen = high == low
     if is_frozen.any():
         is_frozen &= _shows_noise(parts[0], (high - low)[: len(parts[0])])
+    for start, stop in runs(is_frozen):
+        beside = np.r_[parts[0][max(start - 2, 0) : start], parts[0][stop : stop + 2]]
+        if 1 < len(np.unique(beside)) <= COARSE_VALUES < size and not np.isnan(beside).any():
+            is_frozen[start:stop] = False
     return Seconds(size / trace.rate_hz, mean, variance, low, high, is_frozen)
 
 
@@ -41,7 +48,10 @@ def _shows_noise(rows: Samples, swing: Samples) -> bool:
     ordered = stirring[np.argsort(swing[stirring])]
     faint, loud = (ordered[int(share * len(ordered))] for share in (0.2, 0.8))
     is_usual = len(stirring) > 0.2 * np.isfinite(swing).sum() or swing[loud] < 3 * swing[faint]
-    return bool(is_usual) and len(np.unique(rows[faint])) > min(4, rows.shape[1] - 1)
+    is_usual |= np.count_nonzero(swing[stirring] < 2 * swing[faint]) > max(
+        LASTING_NOISE_S, 0.4 * len(stirring)
+    )
+    return bool(is_usual) and len(np.unique(rows[faint])) > min(COARSE_VALUES, rows.shape[1] - 1)
 
 
 def _summed_up(rows: Samples) -> tuple[Samples, Samples, Samples, Samples]:

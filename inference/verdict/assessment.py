@@ -21,7 +21,7 @@ def assess(
 ) -> Assessment:
     """Without weights, or for a structure that they do not know, it rests on measurements alone."""
     evidence = measure(structure, traces)
-    faults = [*evidence.data_faults, *doubts]
+    faults = [*doubts, *evidence.data_faults]
     return assess_evidence(structure, replace(evidence, data_faults=faults), weights)
 
 
@@ -71,6 +71,13 @@ def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | N
         duration_s=evidence.duration_s,
         model=model.identity if model and predictions else None,
     )
+
+
+def out_of_service(structure: Structure, window: Window) -> Assessment:
+    """Of an earthquake at a time when none of the record's channels was in service."""
+    faults = [*window.doubts, "no channel in service recorded it"]
+    nothing = Evidence([], [], faults, 0.0, window.duration_s, window.start, None)
+    return assess_evidence(structure, nothing, None)
 
 
 def no_earthquake(structure: Structure, windows: Sequence[Window]) -> Assessment:

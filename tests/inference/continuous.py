@@ -4,7 +4,8 @@ import numpy as np
 from scipy import signal
 
 from domain.trace import Trace
-from tests.inference.sites import RATE_HZ, record, standing_on
+from shm_portal import pipeline
+from tests.inference.sites import RATE_HZ, bridge, record, standing_on
 
 
 def at_rest(duration_s, seed=0, ground_m_s2=3e-4):
@@ -49,3 +50,15 @@ def gusts(duration_s, rms_m_s2=0.02):
 
 def traces_of(values, **fields):
     return [Trace(name, samples, RATE_HZ, **fields) for name, samples in values.items()]
+
+
+def examine(values, structure=None, **fields):
+    return pipeline.examine(structure or bridge(), traces_of(values, **fields), lambda: None)
+
+
+def kinds(findings):
+    return [finding.window.kind for finding in findings]
+
+
+def verdicts(findings):
+    return [f.assessment.damage_class for f in findings if f.window.kind == "earthquake"]

@@ -13,11 +13,13 @@ from tests.inference.continuous import (
     add,
     at_rest,
     earthquake,
+    examine,
     gusts,
+    kinds,
     knock,
     lorry,
     pulse,
-    traces_of,
+    verdicts,
 )
 from tests.inference.sites import RATE_HZ, bridge, building, channel, record, standing_on
 from tests.inference.spoilers import SPOILERS
@@ -26,18 +28,6 @@ DROOPING = signal.lfilter(
     *signal.butter(1, 0.1, "high", fs=RATE_HZ), np.r_[pulse(3), 0 * pulse(15)]
 )
 TONE = 2.5 * np.sin(2 * np.pi * np.arange(1000) / RATE_HZ)
-
-
-def examine(values, structure=None, **fields):
-    return pipeline.examine(structure or bridge(), traces_of(values, **fields), lambda: None)
-
-
-def kinds(findings):
-    return [finding.window.kind for finding in findings]
-
-
-def verdicts(findings):
-    return [f.assessment.damage_class for f in findings if f.window.kind == "earthquake"]
 
 
 def test_each_earthquake_of_a_continuous_record_is_found_and_measured():
