@@ -1,45 +1,125 @@
-"""What the API's views share: the caller, answers, paging and their entries in the schema."""
+"""What the API's views share: the caller, filters, pages, answers and their schemas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from django.db.models import Model, QuerySet
+from django.core import signing
+from django.db.models import QuerySet
+from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import OpenApiParameter
-from pydantic import BaseModel, create_model
-from rest_framework.pagination import PageNumberPagination
+from pydantic import BaseModel, Field, create_model
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
+from domain.damage import Value
 from shm_portal.agencies.access import BearerAuthentication
-from shm_portal.agencies.models import User
-from shm_portal.api.bodies import FieldErrors, Refusal
+from shm_portal.agencies.models import Role, User
+from shm_portal.api import filters, paging
+from shm_portal.api.errors import Refusal
+from shm_portal.api.filters import Moment, Since, parameters_of
 
-Row = TypeVar("Row", bound=Model)
-
-REFUSALS = {400: FieldErrors, 401: Refusal, 403: Refusal, 404: Refusal}
-PAGE_PARAMETERS = [
-    OpenApiParameter("page", int, description="From 1."),
-    OpenApiParameter("page_size", int, description="100 by default and 1,000 at most."),
+__all__ = [
+    "BINARY",
+    "PAGE_PARAMETERS",
+    "REFUSALS",
+    "AgencyView",
+    "FileView",
+    "Moment",
+    "Since",
+    "answer",
+    "page_of",
+    "parameters_of",
 ]
 
+Model = TypeVar("Model", bound=BaseModel)
+BodyOf = Callable[[Any], BaseModel]
+BodiesOf = Callable[[list[Any]], Iterable[BaseModel]]
 
-class Pagination(PageNumberPagination):
-    page_size = 100
-    page_size_query_param = "page_size"
-    max_page_size = 1000
+BINARY = {"type": "string", "format": "binary"}
+REFUSALS = dict.fromkeys([400, 401, 403, 404, 406, 413, 415, 429], Refusal)
+# A row is stamped before its transaction commits, and by another machine's clock.
+LATEST_COMMIT = timedelta(minutes=5)
+
+
+class Paging(Value):
+    cursor: str = Field(default="", description="From the `next` of the page before.")
+    page_size: int = Field(default=100, ge=1, le=1000)
+
+
+PAGE_PARAMETERS = parameters_of(Paging)
 
 
 class AgencyView(APIView):
+    readers = Role.VIEWER  # the least role for GET
+    writers = Role.ENGINEER  # and for any other method
+    costs: dict[str, int] = {}  # by method, what a call takes from the allowance if it is not 1
+    _wanted: BaseModel | None = None
+
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
 
-    def page(self, rows: QuerySet[Row], body_of: Callable[[Row], BaseModel]) -> Response:
-        pagination = Pagination()
-        shown = pagination.paginate_queryset(rows, self.request) or []
-        return pagination.get_paginated_response([_plain(body_of(row)) for row in shown])
+    def query(self, model: type[Model]) -> Model:
+        """The query string. A name that the model lacks is refused, so use one model a call."""
+        self._wanted = filters.read(model, self.request.query_params, list(Paging.model_fields))
+        return self._wanted
+
+    def page(
+        self,
+        rows: QuerySet[Any] | Sequence[Any],
+        body_of: BodyOf | None = None,
+        order: Sequence[str] = (),
+        *,
+        bodies_of: BodiesOf | None = None,
+    ) -> Response:
+        """`order`, by default the rows' own, names fields or annotations that do not change."""
+
+        def find(place: Any, size: int) -> paging.Page:
+            if isinstance(rows, Sequence):
+                return paging.by_position(rows, place, size)
+            return paging.by_key(rows, order, place, size)
+
+        return self._page(find, bodies_of or (lambda found: map(cast(BodyOf, body_of), found)))
+
+    def ranked_page(self, structures: QuerySet[Any], bodies_of: BodiesOf) -> Response:
+        """Gives each structure once, however the ranks change from one page to the next."""
+        among = self.user.agency.structures.all()
+        return self._page(lambda seen, n: paging.by_rank(structures, among, seen, n), bodies_of)
+
+    def _page(self, find: Callable[[Any, int], paging.Page], bodies_of: BodiesOf) -> Response:
+        wanted = self._wanted or self.query(Value)
+        sent = self.request.query_params
+        asked = filters.read(Paging, sent, besides=list(sent))
+        salt = f"cursor {self.user.agency_id} {self.request.path} {wanted.model_dump_json()}"
+        place, since = None, f"{timezone.now() - LATEST_COMMIT:%Y-%m-%dT%H:%M:%SZ}"
+        if asked.cursor:
+            try:
+                place, since = signing.Signer(salt=salt).unsign_object(asked.cursor)
+            except signing.BadSignature as error:
+                fault = "is not one that this list gave with these filters"
+                raise ValidationError({"cursor": fault}) from error
+        found, place = find(place, asked.page_size)
+        body: dict[str, Any] = {"results": [*map(_plain, bodies_of(found))], "next": None}
+        if place is not None:
+            cursor = signing.Signer(salt=salt).sign_object([place, since], compress=True)
+            body["next"] = replace_query_param(self.request.build_absolute_uri(), "cursor", cursor)
+        if getattr(wanted, "updated_since", None):
+            body["next_updated_since"] = since
+        return Response(body)
+
+
+class FileView(AgencyView):
+    """For a download. Only a refusal is rendered, so any Accept header will do."""
+
+    costs = {"GET": 10}
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)
 
 
 def answer(body: BaseModel, status: int = 200) -> Response:
@@ -48,9 +128,14 @@ def answer(body: BaseModel, status: int = 200) -> Response:
 
 @cache
 def page_of(body: Any) -> type[BaseModel]:
-    link = (str | None, ...)
-    fields: dict[str, Any] = {"count": (int, ...), "next": link, "previous": link}
-    return create_model(f"{body.__name__}Page", **fields, results=(list[body], ...))
+    onward = "The address of the next page, or null on the last."
+    since = "If `updated_since` was given: the value to give next time, so as to miss no change."
+    return create_model(
+        f"{body.__name__}Page",
+        results=(list[body], ...),
+        next=(str | None, Field(description=onward)),
+        next_updated_since=(datetime | None, Field(None, description=since)),
+    )
 
 
 def _plain(body: BaseModel) -> dict[str, Any]:

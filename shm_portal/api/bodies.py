@@ -5,7 +5,7 @@ from typing import Literal, Self
 from uuid import UUID
 
 from django.urls import reverse
-from pydantic import BaseModel, Field, RootModel
+from pydantic import Field
 
 import domain.assessment
 import domain.structure
@@ -13,6 +13,7 @@ from domain.damage import DamageClass, Value
 from domain.errors import Lack
 from domain.state import Urgency
 from domain.windows import Kind
+from shm_portal.api.errors import Refusal
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
 from shm_portal.records.hints import RecordHints
@@ -208,13 +209,5 @@ class StoredRecord(Value):
         )
 
 
-class Refusal(BaseModel):
-    detail: str
-
-
-class Conflict(Refusal):
+class AlreadyARecord(Refusal):
     id: UUID = Field(description="Of the record that these files already are.")
-
-
-class FieldErrors(RootModel[dict[str, list[str]]]):
-    """Messages by dotted field name; `non_field_errors` when several fields are involved."""

@@ -11,9 +11,9 @@ from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, Pagination, answer, page_of
-from shm_portal.api.bodies import Conflict, StoredAssessment, StoredEvent, StoredRecord
-from shm_portal.api.errors import validated
+from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, answer, page_of
+from shm_portal.api.bodies import AlreadyARecord, StoredAssessment, StoredEvent, StoredRecord
+from shm_portal.api.errors import Conflict, validated
 from shm_portal.assessments import history
 from shm_portal.records import originals
 from shm_portal.records.hints import RecordHints
@@ -75,7 +75,7 @@ class StructureRecords(RecordView):
     @extend_schema(
         "upload_record",
         request={"multipart/form-data": UPLOAD},
-        responses={202: StoredRecord, 409: Conflict, **REFUSALS},
+        responses={202: StoredRecord, 409: AlreadyARecord, **REFUSALS},
     )
     def post(self, request: Request, slug: str) -> Response:
         """The files make one record. The same bytes again give the same id."""
@@ -90,7 +90,7 @@ class StructureRecords(RecordView):
             return self.show(actions.upload(structure, files, hints, self.user).pk, 202)
         except AlreadyRead as error:
             way = f"To correct it, POST the hints to records/{error.record.pk}/hints/."
-            return answer(Conflict(id=error.record.pk, detail=f"{error}. {way}"), 409)
+            raise Conflict(f"{error}. {way}", "already_read", id=error.record.pk) from error
 
 
 class Events(AgencyView):
@@ -100,11 +100,11 @@ class Events(AgencyView):
     def get(self, request: Request, slug: str) -> Response:
         """One structure's earthquakes, the latest first, each once and with its records."""
         structure = get_object_or_404(self.user.agency.structures, slug=slug)
-        pagination = Pagination()
-        shown = pagination.paginate_queryset(events.latest_first(structure), request) or []
-        loaded = events.load([event_id for event_id, _ in shown]).values()
-        bodies = [StoredEvent.of(event).model_dump(mode="json") for event in loaded]
-        return pagination.get_paginated_response(bodies)
+        found = events.latest_first(structure).values("event", "at")
+        return self.page(found, order=("-at", "event"), bodies_of=self._bodies)
+
+    def _bodies(self, found: list[dict[str, Any]]) -> list[StoredEvent]:
+        return [*map(StoredEvent.of, events.load([row["event"] for row in found]).values())]
 
 
 class OneRecord(RecordView):

@@ -1,15 +1,15 @@
 """A record's channels, a zoom into them, and the export of any range."""
 
 from datetime import datetime
-from typing import Any, Self
+from typing import Self
 from uuid import UUID
 
 from django.core.paginator import EmptyPage, Paginator
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.exceptions import APIException, NotFound
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -17,9 +17,16 @@ from rest_framework.utils.urls import replace_query_param
 from domain.flags import FLAGS
 from domain.trace import Header, Mark
 from ingest.miniseed_writer import seed_ids
-from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, Pagination, page_of
-from shm_portal.api.bodies import Refusal
-from shm_portal.api.errors import validated
+from shm_portal.api.base import (
+    BINARY,
+    PAGE_PARAMETERS,
+    REFUSALS,
+    AgencyView,
+    FileView,
+    page_of,
+    parameters_of,
+)
+from shm_portal.api.errors import Conflict, Refusal
 from shm_portal.records import export, zoom
 from shm_portal.records.chunks import Replaced
 from shm_portal.records.readings import Readings, Signal
@@ -27,11 +34,9 @@ from shm_portal.records.selection import (
     CHANNELS_PER_PAGE,
     ExportSelection,
     ZoomSelection,
-    fields_of,
 )
 from shm_portal.triage import queries
 
-FILE = {"type": "string", "format": "binary"}
 CORRECTIONS = Field(description="The channel's settings that were applied, in words.")
 
 
@@ -127,25 +132,15 @@ class Zoom(BaseModel):
     results: list[MinMaxSeries]
 
 
-class ReadAnew(APIException):
-    status_code = 409
-    default_detail = str(Replaced())
-
-
-def _parameters(selection: type[BaseModel]) -> list[OpenApiParameter]:
-    return [
-        OpenApiParameter(name, schema, description=schema.pop("description", ""))
-        for name, schema in selection.model_json_schema()["properties"].items()
-    ]
-
-
 class SignalsView(AgencyView):
     def readings(self, record_id: UUID) -> Readings:
         records = queries.records(self.user.agency, with_drills=True)
         return Readings(get_object_or_404(records, pk=record_id))
 
     def handle_exception(self, error: Exception) -> Response:
-        return super().handle_exception(ReadAnew() if isinstance(error, Replaced) else error)
+        if isinstance(error, Replaced):
+            error = Conflict(str(error), "read_anew")
+        return super().handle_exception(error)
 
 
 class Channels(SignalsView):
@@ -156,21 +151,25 @@ class Channels(SignalsView):
     )
     def get(self, request: Request, record_id: UUID) -> Response:
         """Every channel that was read from the record's files, with its quality flags."""
-        readings, pagination = self.readings(record_id), Pagination()
+        readings = self.readings(record_id)
         ids = seed_ids(readings.rows)
-        signals = readings.signals(pagination.paginate_queryset(readings.rows, request) or [])
-        bodies = [RecordedChannel.of(signal, ids[signal.row.name]) for signal in signals]
-        return pagination.get_paginated_response([body.model_dump(mode="json") for body in bodies])
+        return self.page(
+            readings.rows,
+            bodies_of=lambda rows: [
+                RecordedChannel.of(signal, ids[signal.row.name])
+                for signal in readings.signals(rows)
+            ],
+        )
 
 
 class Zooming(SignalsView):
     @extend_schema(
-        "zoom_record", _parameters(ZoomSelection), responses={200: Zoom, 409: Refusal, **REFUSALS}
+        "zoom_record", parameters_of(ZoomSelection), responses={200: Zoom, 409: Refusal, **REFUSALS}
     )
     def get(self, request: Request, record_id: UUID) -> HttpResponse:
         """Any range as min/max series that keep every peak and gap."""
         readings = self.readings(record_id)
-        selection = validated(ZoomSelection, fields_of(request.query_params))
+        selection = self.query(ZoomSelection)
         from_s, to_s = selection.span_s(readings)
         pages = Paginator(readings.named(selection.channel), CHANNELS_PER_PAGE)
         try:
@@ -194,17 +193,13 @@ class Zooming(SignalsView):
         return HttpResponse(body.model_dump_json(), content_type="application/json")
 
 
-class Export(SignalsView):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # Only a refusal is rendered, so any Accept header or `format` will do.
-        return super().perform_content_negotiation(request, force=True)
-
+class Export(SignalsView, FileView):
     @extend_schema(
         "export_record",
-        _parameters(ExportSelection),
+        parameters_of(ExportSelection),
         responses={
-            (200, "text/csv"): FILE,
-            (200, "application/vnd.fdsn.mseed"): FILE,
+            (200, "text/csv"): BINARY,
+            (200, "application/vnd.fdsn.mseed"): BINARY,
             409: Refusal,
             **REFUSALS,
         },
@@ -212,6 +207,4 @@ class Export(SignalsView):
     def get(self, request: Request, record_id: UUID) -> StreamingHttpResponse:
         """Every sample of a range, in SI, each channel at its own rate."""
         readings = self.readings(record_id)
-        return export.download(
-            readings, validated(ExportSelection, fields_of(request.query_params))
-        )
+        return export.download(readings, self.query(ExportSelection))

@@ -1,5 +1,11 @@
 """The REST API and its schema."""
 
+import environ
+
+# For each token or person. Uploads are not counted.
+API_BURST = environ.Env().int("SHM_API_BURST", 30_000)
+API_CALLS_PER_S = environ.Env().float("SHM_API_CALLS_PER_S", 50)
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "shm_portal.agencies.access.BearerAuthentication",
@@ -7,7 +13,9 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["shm_portal.agencies.access.ReadOrEdit"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["shm_portal.api.parsing.Json"],
+    "DEFAULT_THROTTLE_CLASSES": ["shm_portal.api.throttling.Allowance"],
+    "URL_FORMAT_OVERRIDE": None,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "shm_portal.api.errors.handle",
 }
