@@ -54,6 +54,7 @@ class Outcome:
     basis: Basis = Basis.ASSESSMENT
     happened_at: datetime | None = None  # its own time, or its arrival if that cannot be trusted
     counts_at: datetime | None = None  # only a ruling made after this settles it
+    awaited_until: datetime | None = None  # a missing record may still be on its way
     record_id: UUID | None = None
     assessment_id: UUID | None = None
     earthquake_id: UUID | None = None

@@ -40,7 +40,9 @@ def event_of(window: Window, result: domain.assessment.Assessment) -> UUID:
         if _same_motion(result, other.outcome()):
             return other.window.event
     # A corrected time may have parted it from the others; alone, it keeps its id.
-    was_shared = Window.objects.filter(event=window.event).exclude(pk=window.pk).exists()
+    was_shared = (
+        window.pk and Window.objects.filter(event=window.event).exclude(pk=window.pk).exists()
+    )
     return uuid4() if was_shared else window.event
 
 

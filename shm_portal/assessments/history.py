@@ -45,9 +45,10 @@ def add(
     findings: Sequence[Finding],
 ) -> None:
     """Supersedes all that was found in the record before. A window that recurs keeps its row."""
-    of_record(record).filter(superseded=False).update(superseded=True)
     earlier = {(w.kind, w.offset_s, w.duration_s): w for w in record.windows.all()}
-    record.windows.update(superseded=True)
+    if earlier:
+        of_record(record).filter(superseded=False).update(superseded=True)
+        record.windows.update(superseded=True)
     for finding in findings:
         found = finding.window
         window = earlier.get((found.kind, found.offset_s, found.duration_s)) or Window(
@@ -61,7 +62,8 @@ def add(
         window.save()
         if finding.assessment:
             _add(window, files, description, finding.assessment)
-    record.windows.filter(superseded=True, assessments=None).delete()
+    if earlier:
+        record.windows.filter(superseded=True, assessments=None).delete()
 
 
 def _add(

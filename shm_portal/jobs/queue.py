@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -12,6 +13,7 @@ from shm_portal.jobs.models import Job, Queue
 
 LEASE_S = 15.0
 MAX_TRIES = 3
+_WAITING = {"status": Job.Status.QUEUED, "tries": 0, "lease_until": None}
 
 
 class Overtaken(Exception):
@@ -48,15 +50,13 @@ def claim(queue: str) -> Job | None:
         job.status = Job.Status.RUNNING
         job.attempt += 1
         job.tries += 1
-        job.save(update_fields=["status", "attempt", "tries"])
-        renew(job)
+        job.lease_until = _lease_end(job)
+        job.save(update_fields=["status", "attempt", "tries", "lease_until"])
     return job
 
 
 def renew(job: Job, lease_s: float | None = None) -> None:
-    # Later tries get longer, in case the last one only starved its renewing thread.
-    lease = timedelta(seconds=LEASE_S * job.tries if lease_s is None else lease_s)
-    _this_attempt(job).update(lease_until=Now() + lease)
+    _this_attempt(job).update(lease_until=_lease_end(job, lease_s))
 
 
 def confirm(job: Job, status: Job.Status = Job.Status.RUNNING) -> None:
@@ -67,9 +67,14 @@ def confirm(job: Job, status: Job.Status = Job.Status.RUNNING) -> None:
 
 def hand_over(job: Job, queue: Queue) -> None:
     """Ends this attempt, and leaves the job to another queue's worker with its tries unspent."""
-    waits = {"status": Job.Status.QUEUED, "tries": 0, "lease_until": None}
-    if _this_attempt(job).update(queue=queue, **waits):
+    if _this_attempt(job).update(queue=queue, **_WAITING):
         doorbell.ring(queue)
+    raise Overtaken
+
+
+def put_back(job: Job, priority: float) -> None:
+    """Ends this attempt with its tries unspent. The worker itself goes on until none is left."""
+    _this_attempt(job).update(priority=priority, **_WAITING)
     raise Overtaken
 
 
@@ -78,6 +83,11 @@ def sweep() -> None:
     left = waiting().filter(queued_at__lt=Now() - timedelta(seconds=1))
     for queue in left.values_list("queue", flat=True).distinct():
         doorbell.ring(queue)
+
+
+def _lease_end(job: Job, lease_s: float | None = None) -> Any:
+    # Later tries get longer, in case the last one only starved its renewing thread.
+    return Now() + timedelta(seconds=LEASE_S * job.tries if lease_s is None else lease_s)
 
 
 def _this_attempt(job: Job) -> QuerySet[Job]:

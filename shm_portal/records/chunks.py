@@ -61,7 +61,7 @@ def insert(rows: Sequence[Chunk]) -> None:
     columns = f'{Chunk._meta.db_table} (series_id, span, first, dtype, "values")'
     content = io.BytesIO(b"".join([*parts, struct.pack("!h", -1)]))
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        cursor.copy_expert(f"COPY {columns} FROM STDIN (FORMAT binary)", content, size=1 << 18)
+        cursor.copy_expert(f"COPY {columns} FROM STDIN (FORMAT binary)", content, 1 << 18)
 
 
 def fetch(runs: Sequence[Run]) -> list[Samples]:

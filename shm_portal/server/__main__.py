@@ -16,7 +16,9 @@ def exit_with_supervisor(pipe: int) -> None:
 
 
 parser = argparse.ArgumentParser(prog="python -m shm_portal.server")
-parser.add_argument("role", choices=("web", "scheduler", "verdict", "bulk", "train", "demo"))
+parser.add_argument(
+    "role", choices=("web", "scheduler", "courier", "verdict", "bulk", "train", "demo")
+)
 parser.add_argument("--port", type=int, default=8000)
 parser.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
 arguments = parser.parse_args()
@@ -34,6 +36,8 @@ match arguments.role:
         roles.web(arguments.port)
     case "scheduler":
         roles.scheduler()
+    case "courier":
+        roles.courier(arguments.port)
     case "demo":
         roles.demo()
     case queue:

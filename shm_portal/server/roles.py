@@ -1,5 +1,6 @@
 """What each process does. Each imports its own needs, so that only workers load torch."""
 
+import gc
 import logging
 import time
 
@@ -10,7 +11,7 @@ from shm_portal.celery import app
 from shm_portal.datadir import clear_old_scratch
 from shm_portal.jobs import doorbell, queue
 from shm_portal.jobs.models import Queue
-from shm_portal.server.setup import DEMO_AGENCY
+from shm_portal.server.setup import DEMO_AGENCY, HOST
 from shm_portal.triage import states
 
 TICK_S = 2.0
@@ -33,6 +34,7 @@ def worker(queue_name: str) -> None:
         pipeline.shipped_weights()
         # The embedded broker looks once a second by default, and refuses this as an option.
         Transport.polling_interval = 0.05
+    gc.freeze()  # or each full collection would walk the model's libraries
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--queues={queue_name}", f"-n{queue_name}@%h", *quiet])
 
@@ -57,6 +59,12 @@ def scheduler() -> None:
             except Exception:
                 logger.exception("The scheduler's %s failed", duty.__name__)
         time.sleep(TICK_S)
+
+
+def courier(port: int) -> None:
+    from shm_portal.alerts.courier import run
+
+    run(f"http://{HOST}:{port}")
 
 
 def demo() -> None:

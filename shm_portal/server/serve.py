@@ -24,7 +24,8 @@ def serve(port: int, demo: bool) -> None:
         login_lines(user, password or "(as you set it; `shm-portal login` makes a new one)"),
         f"Its data is in {data_dir()}. Stop it with Ctrl-C.",
     ]
-    roles = ["web", Queue.VERDICT.value, Queue.BULK.value, "scheduler"]
+    verdicts = [Queue.VERDICT.value] * settings.VERDICT_WORKERS
+    roles = ["web", *verdicts, Queue.BULK.value, "scheduler", "courier"]
     if demo:
         roles.append("demo")
         lines.append("The simulated structures appear within a minute of the first start.")

@@ -1,5 +1,6 @@
 """The web server. A request's body waits on disk, so that a slow upload holds no thread."""
 
+import gc
 import json
 import sys
 
@@ -11,6 +12,7 @@ from waitress.parser import HTTPRequestParser
 from waitress.utilities import RequestEntityTooLarge
 
 from ingest import limits
+from shm_portal.api.errors import refusal
 from shm_portal.server.setup import HOST
 from shm_portal.wsgi import application
 
@@ -25,7 +27,7 @@ TOO_LARGE = (
 class _TooLarge(RequestEntityTooLarge):
     def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], bytes]:
         headers = [("Content-Type", "application/json")]
-        return f"{self.code} {self.reason}", headers, json.dumps({"detail": self.body}).encode()
+        return f"{self.code} {self.reason}", headers, json.dumps(refusal(413, self.body)).encode()
 
 
 class _Parser(HTTPRequestParser):
@@ -47,6 +49,7 @@ class _Channel(HTTPChannel):
 def serve(port: int) -> None:
     _allow_open_files(THREADS * limits.MAX_FILES + 1024)
     resolve("/healthz")  # imports every view now, and not during the first request
+    gc.freeze()  # so that no request waits while a collection walks them
     server = create_server(
         application,
         host=HOST,

@@ -1,6 +1,7 @@
 """Django and Celery settings. docs/operations.md lists the environment variables."""
 
 from importlib.util import find_spec
+from os import cpu_count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -39,6 +40,7 @@ INSTALLED_APPS = [
     "shm_portal.inspections",
     "shm_portal.alerts",
     "shm_portal.triage",
+    "shm_portal.drills",
     "shm_portal.pages",
 ]
 MIDDLEWARE = [
@@ -51,6 +53,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "shm_portal.pages.middleware.as_the_reader_likes",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -143,6 +146,7 @@ AUTH_PASSWORD_VALIDATORS = [
     },
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 # The pair, because behind a proxy a whole agency has one address.
@@ -152,6 +156,9 @@ AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+
+TILE_URL = env.str("SHM_TILE_URL", "")  # with {z}, {x} and {y}
+TILE_ATTRIBUTION = env.str("SHM_TILE_ATTRIBUTION", "")
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -170,7 +177,11 @@ CONTENT_SECURITY_POLICY = {
 
 # Jobs
 
-JOB_KINDS = {"assess": "shm_portal.triage.assessing"}
+JOB_KINDS = {"assess": "shm_portal.triage.assessing", "drill": "shm_portal.drills.job"}
+# Each holds about 500 MB, which is too much to take by default from someone trying the portal.
+VERDICT_WORKERS = max(
+    env.int("SHM_VERDICT_WORKERS", min(cpu_count() or 1, 4) if database_url else 1), 1
+)
 
 REDIS_URL = env.str("REDIS_URL", "")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}

@@ -29,11 +29,9 @@ from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import grouping, previews, resending, states
+from shm_portal.triage import grouping, previews, resending, states, turns
 from shm_portal.triage.queries import STUCK
 
-NEW_RECORD_PRIORITY = 1  # ahead of re-assessments
-DRILL_PRIORITY = -1  # behind them
 REMEMBERED = ("unit", "rate_hz", "timezone", "date_order")
 
 
@@ -66,7 +64,8 @@ def upload(
 ) -> Record:
     """The same bytes again give the same record, which takes better names and what it lacked.
 
-    Raises AlreadyRead if the hints would turn its verdict into another.
+    A logger alters only a record of its own. Raises AlreadyRead if the hints would turn its
+    verdict into another.
     """
     supplied = given(hints)
     files = originals.keep(uploaded_files)
@@ -89,8 +88,8 @@ def upload(
                     file.record = record
                 RecordFile.objects.bulk_create(files)
                 is_kept = True
-                _assess([record], DRILL_PRIORITY if drill_id else NEW_RECORD_PRIORITY)
-            else:
+                _enqueue([record], turns.DRILL if drill_id else turns.UNSEEN)
+            elif user is None or user.can_edit or record.uploaded_by_id == user.pk:
                 supplied = resending.hints_to_take(record, supplied)
                 renamed = resending.has_corrected_names(record, files)
                 if renamed:
@@ -125,7 +124,7 @@ def confirm(record: Record, mapping: Mapping, user: User | None) -> Record:
             structure.refresh_from_db()
         is_outdated = not history.assess_alike(before, after) or hints != record.hints
         if is_outdated or record.status in STUCK:
-            _assess([record], NEW_RECORD_PRIORITY)
+            _assess([record], turns.UNSEEN)
     return record
 
 
@@ -183,15 +182,20 @@ def _log(record: Record, user: User | None, verb: str, summary: str, hints: dict
     ).save()
 
 
-def _assess(records: Sequence[Record], priority: float = 0) -> None:
+def _assess(records: Sequence[Record], priority: float = turns.REASSESSMENT) -> None:
+    waits = {"status": Record.Status.QUEUED, "message": "", "lacks": []}
+    for record in records:
+        vars(record).update(waits)
+    ids = [record.pk for record in records]
+    Record.objects.filter(pk__in=ids).update(**waits, updated_at=timezone.now())
+    _enqueue(records, priority)
+
+
+def _enqueue(records: Sequence[Record], priority: float) -> None:
     keys: dict[Queue, list[str]] = defaultdict(list)
     for record in records:
-        record.status, record.message, record.lacks = Record.Status.QUEUED, "", []
         keys[Queue.BULK if record.size_bytes > BULK_BYTES else Queue.VERDICT].append(str(record.pk))
     for queue, queued in keys.items():
-        Record.with_drills.filter(pk__in=queued).update(
-            status=Record.Status.QUEUED, message="", lacks=[], updated_at=timezone.now()
-        )
         enqueue("assess", queued, queue, priority)
 
 
@@ -203,7 +207,7 @@ def _take_hints(
         _log(record, user, "corrected", "Corrected how a record is read.", before)
     if changed or before != record.hints or record.status in STUCK:
         record.save()
-        _assess([record], NEW_RECORD_PRIORITY)
+        _assess([record], turns.UNSEEN)
 
 
 def _hints_beside(

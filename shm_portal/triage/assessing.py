@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import transaction
+from django.utils import timezone
 
 from domain.errors import InputError, NeedsInput
 from domain.trace import Trace
@@ -14,21 +15,19 @@ from shm_portal import pipeline
 from shm_portal.assessments import history
 from shm_portal.jobs import queue
 from shm_portal.jobs.bulk import divert_if_long
-from shm_portal.jobs.models import Job
+from shm_portal.jobs.models import Job, Queue
 from shm_portal.records import originals, samples
 from shm_portal.records.models import Record
 from shm_portal.records.text import storable
 from shm_portal.structures import store
-from shm_portal.triage import grouping, states
+from shm_portal.triage import grouping, states, turns
 
 
 def run(job: Job) -> None:
-    with transaction.atomic():
-        record = _locked_record(job, Job.Status.RUNNING)
-        record.status = Record.Status.RUNNING
-        record.save()
-        description = record.structure.describe().without_changes_after(record.uploaded_at)
-        files = list(record.files.all())
+    # No lock is needed yet: whatever changes these also overtakes the job.
+    record = Record.with_drills.select_related("structure").get(pk=job.key)
+    description = record.structure.describe().without_changes_after(record.uploaded_at)
+    files = list(record.files.all())
 
     # Always from the originals: a corrected unit or zone changes how they read.
     traces: Sequence[Trace] = ()
@@ -37,9 +36,13 @@ def run(job: Job) -> None:
     try:
         sources = [originals.load(file) for file in files]
         divert_if_long(job, size_bytes=sum(map(expanded_bytes, sources)))
+        if job.queue == Queue.BULK:
+            _show_running(record)
         traces = pipeline.survey(description, sources, Hints(**record.hints))
         divert_if_long(job, samples=sum(len(trace.values) for trace in traces))
         pipeline.require(description, traces)
+        turns.wait_for_stronger(job, description, traces)
+        _show_running(record)
         findings = pipeline.examine(description, traces, pipeline.shipped_weights)
     except InputError as error:
         fault = error
@@ -47,7 +50,7 @@ def run(job: Job) -> None:
     if findings or not history.current(record):  # a verdict keeps the signals it came from
         staged = samples.stage(record, pipeline.annotated(description, traces, findings))
 
-    with _settling(job, Job.Status.DONE) as record:
+    with _settling(job, record, Job.Status.DONE):
         if staged:
             samples.publish(record, staged)
         if fault is None:
@@ -61,7 +64,8 @@ def run(job: Job) -> None:
 
 
 def give_up(job: Job) -> None:
-    with _settling(job, Job.Status.FAILED) as record:
+    record = Record.with_drills.get(pk=job.key)
+    with _settling(job, record, Job.Status.FAILED):
         record.status = Record.Status.FAILED
         record.message = (
             f"The assessment broke off {queue.MAX_TRIES} times. The files are kept; "
@@ -69,22 +73,22 @@ def give_up(job: Job) -> None:
         )
 
 
+def _show_running(record: Record) -> None:
+    """Needs no lock, since a state counts a queued and a running record alike."""
+    queued = Record.with_drills.filter(pk=record.pk, status=Record.Status.QUEUED)
+    queued.update(status=Record.Status.RUNNING, updated_at=timezone.now())
+
+
 @contextmanager
-def _settling(job: Job, status: Job.Status) -> Iterator[Record]:
+def _settling(job: Job, record: Record, status: Job.Status) -> Iterator[None]:
     """The job's end, the record's status, any result and the new state commit together."""
     with transaction.atomic():
-        record = _locked_record(job, status)
-        yield record
+        # The structure's lock comes before the job's, as in `actions`, so the two cannot deadlock.
+        structure = store.locked(record.structure_id)
+        queue.confirm(job, status)
+        record.refresh_from_db()
+        record.structure = structure
+        yield
         record.save()
-        states.refresh(record.structure, record.drill_id)
+        states.refresh(structure, record.drill_id)
     samples.prune(record)
-
-
-def _locked_record(job: Job, status: Job.Status) -> Record:
-    # The structure's lock comes before the job's, as in `actions`, so the two cannot deadlock.
-    records = Record.with_drills.filter(pk=job.key)
-    structure = store.locked(records.values_list("structure", flat=True).get())
-    queue.confirm(job, status)
-    record = records.get()
-    record.structure = structure
-    return record

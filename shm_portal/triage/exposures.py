@@ -129,5 +129,6 @@ def _unrecorded(row: Exposure, earthquake: Earthquake, structure: Structure) -> 
         basis=Basis.UNRECORDED,
         happened_at=ended_by,
         counts_at=ended_by,
+        awaited_until=earthquake.silence_due_at,
         earthquake_id=earthquake.pk,
     )

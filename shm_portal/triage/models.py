@@ -1,5 +1,7 @@
 from django.db import models
 
+from domain.damage import DamageClass
+from domain.state import Basis
 from shm_portal.assessments.models import Assessment
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record
@@ -36,6 +38,12 @@ class Standing(models.Model):
 
     class Meta:
         abstract = True
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Shaking went unassessed, as opposed to none having come yet."""
+        is_unknown = (self.damage_class, self.basis) == (DamageClass.UNKNOWN, Basis.ASSESSMENT)
+        return is_unknown or self.stuck or self.unrecorded or self.signal_lost
 
 
 class StructureState(Standing):

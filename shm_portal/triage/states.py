@@ -136,6 +136,7 @@ def _move(
         drill_id=drill_id,
         class_before=DamageClass(before.damage_class if before else DamageClass.UNKNOWN),
         was_overdue=bool(before and before.overdue),
+        was_in_doubt=bool(before and before.is_in_doubt),
         state=present,
         last_data_at=last_data_at,
     )

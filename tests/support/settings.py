@@ -6,6 +6,7 @@ import shutil
 import tempfile
 
 os.environ["SHM_DATA_DIR"] = tempfile.mkdtemp(prefix="shm-tests-")
+os.environ["SHM_VERDICT_WORKERS"] = "1"  # for the servers that tests start
 atexit.register(shutil.rmtree, os.environ["SHM_DATA_DIR"], ignore_errors=True)
 
 from shm_portal.settings import *  # noqa: E402, F403
