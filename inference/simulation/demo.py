@@ -1,4 +1,4 @@
-"""A dozen made-up structures after one made-up earthquake."""
+"""Made-up structures, in a made-up town, after one made-up earthquake."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,12 +10,15 @@ from numpy.random import Generator
 from domain.channel import Channel
 from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Trace
+from inference.shaking import EARTH_RADIUS_KM, Origin, from_origin
 from inference.simulation.frames import draw_frame, storey_heights_m
 from inference.simulation.motions import stochastic_motion
 from inference.simulation.sensors import sense
 from inference.simulation.solver import shake
 
-MAGNITUDE = 6.7
+ORIGIN = Origin(magnitude=6.7, latitude=34.9, longitude=-116.1)
+ZONE = "America/Los_Angeles"
+GOLDEN_ANGLE_RAD = 2.4  # spreads bearings evenly
 RATE_HZ = 100.0
 AXES = {"ns": 0.0, "ew": 90.0}
 
@@ -27,6 +30,7 @@ class Site:
     ground_g: float
     levels: tuple[int, ...]
     dead: tuple[str, ...] = ()
+    is_silent: bool = False
 
 
 def _building(
@@ -58,21 +62,45 @@ SITES = (
     Site("River Road Overpass", _bridge("conventional", 8, 42000, spans_m=[28, 32]), 0.42, (0, 1)),
     Site("Airport Viaduct", _bridge("seismic", 14, 65000, importance="essential"), 0.18, (0, 1)),
     Site("Canal Bridge", _bridge("conventional", 6, 5200, spans_m=[22, 22]), 0.27, (0, 1)),
+    Site("Eastside Clinic", _building("C2", "moderate", 4, 310), 0.3, (0, 4), is_silent=True),
+    Site("Orchard Community Centre", _building("W2", "low", 2, 90), 0.12, (0, 2), is_silent=True),
 )
 
 
 def demo_records(start: datetime, seed: int = 3) -> list[tuple[Structure, list[Trace]]]:
-    return [_shaken(np.random.default_rng([seed, i]), site, start) for i, site in enumerate(SITES)]
+    """A silent structure has no traces."""
+    return [
+        _shaken(np.random.default_rng([seed, i]), site, _place(site, i * GOLDEN_ANGLE_RAD), start)
+        for i, site in enumerate(SITES)
+    ]
 
 
-def _shaken(rng: Generator, site: Site, start: datetime) -> tuple[Structure, list[Trace]]:
+def _place(site: Site, bearing_rad: float) -> dict[str, Any]:
+    """As far from the epicentre as its shaking implies."""
+    arcs_deg = np.degrees(np.arange(100, 0, -0.5) / EARTH_RADIUS_KM)
+    northward = np.column_stack([ORIGIN.latitude + arcs_deg, ORIGIN.longitude + 0 * arcs_deg])
+    ground_m_s2 = site.ground_g * STANDARD_GRAVITY_M_S2
+    arc_deg = np.interp(ground_m_s2, from_origin(northward, ORIGIN), arcs_deg)
+    east_deg = arc_deg * np.sin(bearing_rad) / np.cos(np.radians(ORIGIN.latitude))
+    return {
+        "latitude": round(ORIGIN.latitude + arc_deg * np.cos(bearing_rad), 4),
+        "longitude": round(ORIGIN.longitude + east_deg, 4),
+        "timezone": ZONE,
+    }
+
+
+def _shaken(
+    rng: Generator, site: Site, place: dict[str, Any], start: datetime
+) -> tuple[Structure, list[Trace]]:
     slug = site.name.lower().replace(" ", "-")
-    structure = Structure(name=site.name, slug=slug, simulated=True, **site.fields)
+    structure = Structure(name=site.name, slug=slug, simulated=True, **place, **site.fields)
     levels_m = np.cumsum([0, *storey_heights_m(structure)]).round(2)
     channels, traces = [], []
     timing = int(rng.integers(2**32))
     for (suffix, azimuth_deg), share in zip(AXES.items(), (1.0, 0.7), strict=True):
-        motion = stochastic_motion(np.random.default_rng(timing), MAGNITUDE, RATE_HZ, phases=rng)
+        motion = stochastic_motion(
+            np.random.default_rng(timing), ORIGIN.magnitude, RATE_HZ, phases=rng
+        )
         ground_m_s2 = motion.values * site.ground_g * share * STANDARD_GRAVITY_M_S2
         response = None
         while response is None:  # a collapsed structure would have sent no record
@@ -85,4 +113,6 @@ def _shaken(rng: Generator, site: Site, start: datetime) -> tuple[Structure, lis
             channels.append(Channel(name=name, height_m=levels_m[level], azimuth_deg=azimuth_deg))
             trace = Trace(name, values, RATE_HZ, start=start)
             traces.append(replace(trace, values=values * 0) if name in site.dead else trace)
-    return structure.model_copy(update={"channels": tuple(channels)}), traces
+    return structure.model_copy(
+        update={"channels": tuple(channels)}
+    ), [] if site.is_silent else traces

@@ -39,16 +39,17 @@ def storey_heights_m(structure: Structure) -> Samples:
     return np.array(structure.storey_heights_m or [structure.height_m / storeys] * storeys)
 
 
-def draw_frame(rng: Generator, structure: Structure, azimuth_deg: float) -> TrueStructure:
+def draw_frame(
+    rng: Generator, structure: Structure, azimuth_deg: float, period_s: float | None = None
+) -> TrueStructure:
     system, code_level = structure.system_along(azimuth_deg)
-    frailty = FRAILTY[code_level or system or "pre"]
+    frailty = FRAILTY.get(code_level or system or "", FRAILTY["pre"])  # a hall may have no code
     heights_m = storey_heights_m(structure)
     storeys, levels_m = len(heights_m), np.cumsum(heights_m)
     masses_kg = FLOOR_MASS_KG * rng.lognormal(0, 0.08, storeys)
     masses_kg[-1] *= rng.uniform(0.6, 1.1)
-    period_s = formula_period_s(structure.kind, system, structure.height_m) * rng.lognormal(
-        0.05, 0.33
-    )
+    usual_s = formula_period_s(structure.kind, system, structure.height_m)
+    period_s = period_s or usual_s * rng.lognormal(0.05, 0.33)
 
     # Designers taper the storeys toward the shear that each carries, but seldom all the way.
     design_shear = np.cumsum((masses_kg * levels_m)[::-1])[::-1]

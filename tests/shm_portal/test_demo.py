@@ -1,6 +1,8 @@
+import pytest
+
 from shm_portal import demo
 from shm_portal.records.models import Record
-from shm_portal.triage import actions, queries
+from shm_portal.triage import actions, queries, ranking
 
 
 def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
@@ -13,9 +15,18 @@ def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     assert ranked[-1].state.damage_class == "none"
     assert queries.assessments(agency).exclude(weights_sha256="").exists()
 
+    (earthquake,) = queries.earthquakes(agency)
+    assert (earthquake.magnitude, earthquake.recorded_count) == (6.7, 12)
+    rows = ranking.rows(list(ranking.ranked(agency, earthquake)), earthquake)
+    silent = [row for row in rows if not row.assessment]
+    assert [row.structure.slug for row in silent] == ["eastside-clinic", "orchard-community-centre"]
+    assert [row.damage_class for row in silent] == ["unknown"] * 2
+    assert silent[0].exposure.estimate_m_s2 == pytest.approx(0.3 * 9.81, rel=0.3)
+
     renamed = ranked[0].describe().model_copy(update={"name": "Renamed"})
     actions.save_structure(agency, renamed, ranked[0])
     records = list(Record.objects.values_list("pk", "status"))
     demo.load(agency)
     assert list(Record.objects.values_list("pk", "status")) == records
+    assert agency.earthquakes.count() == 1
     assert queries.inspection_order(agency)[0].name == "Renamed"

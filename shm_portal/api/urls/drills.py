@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from shm_portal.api import drills
+
+urlpatterns = [
+    path("drills/", drills.Drills.as_view(), name="drills"),
+    path("drills/<uuid:earthquake_id>/", drills.OneDrill.as_view(), name="drill"),
+]
