@@ -14,7 +14,7 @@ from domain.trace import Samples
 Mask = NDArray[np.bool_]
 Complex = NDArray[np.complex128]
 
-FILTER_ORDER = 4
+FILTER_ORDER = 4  # a power of two
 LONGEST_BRIDGED_S = 0.05
 
 
@@ -32,7 +32,8 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
     """The start and stop of each stretch of True."""
     if not mask.any():
         return []
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    closed = np.concatenate([[False], mask, [False]])
+    edges = np.flatnonzero(closed[1:] != closed[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
@@ -41,6 +42,18 @@ def widen(mask: Mask, samples: int) -> Mask:
     for start, stop in runs(mask):
         wide[max(start - samples, 0) : stop + samples] = True
     return wide
+
+
+def without_gaps(values: Samples) -> Samples:
+    """Not a copy, where there are none."""
+    absent = np.isnan(values)
+    return values[~absent] if absent.any() else values
+
+
+def zero_in_gaps(values: Samples) -> Samples:
+    """Not a copy, where there are none."""
+    absent = np.isnan(values)
+    return np.where(absent, 0.0, values) if absent.any() else values
 
 
 def blocks(values: Samples, size: int) -> Samples:
@@ -72,7 +85,9 @@ def oscillator_response(
 ) -> Complex:
     """A linear oscillator's relative displacement for each unit of base acceleration."""
     omega, natural = 2 * np.pi * frequencies_hz, 2 * np.pi * natural_hz
-    return np.asarray(-1 / (natural**2 - omega**2 + 2j * damping_ratio * natural * omega))
+    stiffness = np.asarray(omega**2 - natural**2, dtype=complex)
+    stiffness.imag = -2 * damping_ratio * natural * omega
+    return np.reciprocal(stiffness, out=stiffness)
 
 
 @lru_cache(maxsize=8)
@@ -80,19 +95,24 @@ def _rise(samples: int) -> Samples:
     return np.sin(np.pi / 2 * (np.arange(samples) + 0.5) / samples) ** 2
 
 
+@lru_cache(maxsize=2)
+def _bell(samples: int) -> Samples:
+    weights = np.hanning(samples + 2)[1:-1]
+    return weights / weights.sum()
+
+
 def _resting_level(values: Samples) -> float:
     """A weighted mean that oscillation barely moves."""
-    weights = np.hanning(len(values) + 2)[1:-1]
-    return float(weights @ values / weights.sum())
+    return float(_bell(len(values)) @ values)
 
 
 def resting_levels(values: Samples) -> tuple[float, float]:
     """At the start and at the end. They differ only by more than slow motion could explain."""
-    known = values[~np.isnan(values)]
+    known = without_gaps(values)
     fifth = max(len(known) // 5, 1)
     ends = known[:fifth], known[-fifth:]
     first, last = map(_resting_level, ends)
-    if abs(last - first) < 0.5 * max(end.std() for end in ends):
+    if any(abs(last - first) < 0.5 * end.std() for end in ends):
         first = last = _resting_level(known)
     return first, last
 
@@ -105,28 +125,37 @@ def _continued(acceleration: Samples, rate_hz: float, fade_s: float, size: int) 
     """
     count = len(acceleration)
     absent = np.isnan(acceleration)
-    known = np.flatnonzero(~absent)
-    if len(known) == 0:
+    values = without_gaps(acceleration)
+    if len(values) == 0:
         return np.zeros(size)
-    values = acceleration[known]
-    fifth = max(len(known) // 5, 1)
+    fifth = max(len(values) // 5, 1)
     first, last = resting_levels(values)
-    if len(known) < count:
-        values = np.interp(np.arange(count), known, values)
+    if len(values) < count:
+        values = np.interp(np.arange(count), np.flatnonzero(~absent), values)
 
-    weights = np.ones(count)
+    resting = np.full(size, first)
+    if last != first:
+        resting[:count] += (last - first) * _rise(count)
+        resting[count:] = last + (first - last) * _rise(size - count)
+    moving = values - resting[:count]
     fade_in = _rise(max(min(round(rate_hz), fifth), 1))
     fade_out = _rise(max(min(round(fade_s * rate_hz), fifth // 2), 1))[::-1]
     gaps = [(a, b) for a, b in runs(absent) if b - a > LONGEST_BRIDGED_S * rate_hz]
     for start, stop in [(0, 0), *gaps, (count, count)]:
-        before, after = weights[max(start - len(fade_out), 0) : start], weights[stop:]
+        before, after = moving[max(start - len(fade_out), 0) : start], moving[stop:]
         before *= fade_out[len(fade_out) - len(before) :]
-        weights[start:stop] = 0
+        moving[start:stop] = 0
         after[: len(fade_in)] *= fade_in[: len(after)]
+    resting[:count] += moving
+    return resting
 
-    resting = first + (last - first) * _rise(count)
-    padding = last + (first - last) * _rise(size - count)
-    return np.concatenate([resting + weights * (values - resting), padding])
+
+def _passed(ratios: Samples) -> Samples:
+    """The gain of a Butterworth filter run forward and backward. Overwrites them."""
+    for _ in range(FILTER_ORDER.bit_length()):  # to twice the order, far quicker than by `**`
+        ratios *= ratios
+    ratios += 1
+    return np.reciprocal(ratios, out=ratios)
 
 
 class Motion:
@@ -147,17 +176,16 @@ class Motion:
         return fft.irfft(self.spectrum * gain, self._size)[: self.count]
 
     def _band(self, low_hz: float, high_hz: float | None) -> Samples:
-        """The gain of a Butterworth filter run forward and backward."""
-        gain = 1 / (1 + (low_hz / self.frequencies_hz) ** (2 * FILTER_ORDER))
+        gain = _passed(low_hz / self.frequencies_hz)
         if high_hz is not None:
-            gain /= 1 + (self.frequencies_hz / high_hz) ** (2 * FILTER_ORDER)
+            gain *= _passed(self.frequencies_hz / high_hz)
         return gain
 
     def acceleration(self, low_hz: float, high_hz: float | None = None) -> Samples:
         return self._history(self._band(low_hz, high_hz))
 
     def velocity(self, low_hz: float, high_hz: float | None = None) -> Samples:
-        return self._history(self._band(low_hz, high_hz) / (2j * np.pi * self.frequencies_hz))
+        return self._history(self._band(low_hz, high_hz) / self.frequencies_hz * (-0.5j / np.pi))
 
     def displacement(self, low_hz: float, high_hz: float | None = None) -> Samples:
         return self._history(-self._band(low_hz, high_hz) / (2 * np.pi * self.frequencies_hz) ** 2)

@@ -19,7 +19,7 @@ from inference.evidence.layout import (
     motion_of,
     pairs_of,
 )
-from inference.signals import Mask, Motion, envelope, peak
+from inference.signals import Mask, Motion, envelope, peak, zero_in_gaps
 
 COMPARED_S = 120.0  # around the strongest shaking
 
@@ -53,7 +53,7 @@ def disagreements(
 
 
 def _strongest_span(sensors: Sequence[Sensor], rate_hz: float) -> slice:
-    energy = sum(np.nan_to_num(sensor.values) ** 2 for sensor in sensors)
+    energy = sum(zero_in_gaps(sensor.values) ** 2 for sensor in sensors)
     start = max(int(np.argmax(energy)) - round(COMPARED_S * rate_hz / 2), 0)
     return slice(start, start + round(COMPARED_S * rate_hz))
 
@@ -78,7 +78,7 @@ def _slept(levels: Samples) -> Mask:
 
 def _unexplained(signals: Sequence[Samples]) -> Samples:
     """For each two signals, the share of one that a multiple of the other leaves over."""
-    rows = np.nan_to_num(np.array(signals))
+    rows = zero_in_gaps(np.array(signals))
     rows -= rows.mean(axis=1, keepdims=True)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
     return np.sqrt(np.maximum(1 - (rows @ rows.T) ** 2, 0))
@@ -165,7 +165,7 @@ def _miscalibrated(
             continue
         ground = Motion(below, rate_hz)
         leaks = [ground.displacement(high_pass_hz), ground.velocity(high_pass_hz)]
-        forces = [np.nan_to_num(motion_of(level)[span]) for level in (lower, [upper], levels[-1])]
+        forces = [zero_in_gaps(motion_of(level)[span]) for level in (lower, [upper], levels[-1])]
         by_forces, by_all = (
             drift_m - columns @ np.linalg.lstsq(columns, drift_m)[0]
             for columns in (np.column_stack(forces), np.column_stack(forces + leaks))

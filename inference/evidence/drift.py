@@ -8,7 +8,7 @@ from domain.channel import axis_gap_deg
 from domain.structure import Tolerances
 from domain.trace import Samples
 from inference.evidence.layout import Level, motion_of
-from inference.signals import Motion, peak, widen
+from inference.signals import Motion, peak, widen, zero_in_gaps
 
 USUAL_HIGH_PASS_HZ = 0.1
 NOISY_HIGH_PASS_HZ = 0.2
@@ -74,7 +74,7 @@ def movement(lower: Level, upper: Level, settings: Settings, high_pass_hz: float
             + noise_m
         )
         floor_m = max(peak(history_m[sound]) - allowance_m, 0.0)
-    at = int(np.nan_to_num(np.abs(history_m)).argmax())
+    at = int(np.abs(zero_in_gaps(history_m)).argmax())
     return Movement(
         history_m, peak(history_m), at / settings.rate_hz, below_m, noise_m, wider_peaks_m, floor_m
     )

@@ -7,7 +7,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from domain.flags import CARRIED, Effect, with_effect
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
-from inference.signals import Mask, blocks, peak, resting_levels, runs, widen
+from inference.signals import (
+    Mask,
+    blocks,
+    peak,
+    resting_levels,
+    runs,
+    widen,
+    without_gaps,
+    zero_in_gaps,
+)
 
 LOWEST_RATE_HZ = 20.0
 LARGEST_PLAUSIBLE_M_S2 = 5 * STANDARD_GRAVITY_M_S2
@@ -32,17 +41,15 @@ class Screened:
 def screen(trace: Trace) -> Screened:
     values = np.where(np.isfinite(trace.values), trace.values, np.nan)
     marked = np.zeros(len(values), dtype=bool)
-    distinct = np.unique(values[~np.isnan(values)])
     if trace.quantity != "acceleration":
         return Screened(values, marked, ["wrong_quantity"])
     if trace.rate_hz < LOWEST_RATE_HZ * 0.99:
         return Screened(values, marked, ["low_rate"])
-    if len(distinct) < FEWEST_DISTINCT_VALUES:
+    distinct, resolution, offset = _spread(without_gaps(values))
+    if distinct < FEWEST_DISTINCT_VALUES:
         return Screened(values, marked, ["dead"])
 
     flags = [flag for flag in trace.flags if flag in CARRIED]
-    resolution = float(np.diff(distinct).min())
-    offset = float(np.median(values[~np.isnan(values)]))
     values -= offset
     spikes = _spikes(values, trace.rate_hz, resolution) | _impacts(values, trace.rate_hz)
     values[spikes] = np.nan
@@ -68,20 +75,33 @@ def reads_gravity(resting_m_s2: float) -> bool:
     return 0.85 < abs(resting_m_s2) / STANDARD_GRAVITY_M_S2 < 1.15
 
 
+def _spread(known: Samples) -> tuple[int, float, float]:
+    """How many different values there are, the least step between them, and their median."""
+    if not len(known):
+        return 0, np.inf, 0.0
+    ordered = np.sort(known)
+    steps = np.diff(ordered)
+    steps = steps[steps > 0]
+    median = (ordered[(len(known) - 1) // 2] + ordered[len(known) // 2]) / 2
+    return len(steps) + 1, float(steps.min(initial=np.inf)), float(median)
+
+
 def _step(values: Samples) -> Mask:
     """Where the resting level moves, if it ends far from where it began."""
     step = np.zeros(len(values), dtype=bool)
-    if np.ptp(resting_levels(values)) > LARGEST_TILT_M_S2:
+    first, last = resting_levels(values)
+    if abs(last - first) > LARGEST_TILT_M_S2:
         step[np.abs(np.nancumsum(values - np.nanmean(values))).argmax()] = True
     return step
 
 
 def _spikes(values: Samples, rate_hz: float, resolution: float) -> Mask:
     """Samples that tower over the motion around them, and matter at the record's scale."""
-    size, magnitude = round(rate_hz), np.nan_to_num(np.abs(values))
+    size, magnitude = round(rate_hz), np.abs(zero_in_gaps(values))
     rows = blocks(magnitude, size)
     rank = int(0.9 * (rows.shape[1] - 1))
-    usual = np.pad(np.partition(rows, rank, axis=1)[:, rank], 1, mode="edge")
+    usual = np.partition(rows, rank, axis=1)[:, rank]
+    usual = np.concatenate([usual[:1], usual, usual[-1:]])
     nearby = np.maximum.reduce([usual[:-2], usual[1:-1], usual[2:]])
     limits = np.maximum(SPIKE_FACTOR * np.maximum(nearby, resolution), 0.5 * usual.max())
     return magnitude > np.repeat(limits, size)[: len(values)]
@@ -101,11 +121,11 @@ def _jumps(values: Samples, rate_hz: float) -> Mask:
     order, margin = 8, max(round(rate_hz / 2), 25)
     if len(values) < 4 * margin:
         return jumps
-    known = np.nan_to_num(values)
+    known = zero_in_gaps(values)
     first = max(int(np.abs(known).argmax()) - 2000, 0)
     rows = sliding_window_view(known[first : first + 4000], order + 1)
     predictor = np.linalg.lstsq(rows[:, :-1], rows[:, -1])[0]
-    surprise = np.abs(np.convolve(values, np.r_[1, -predictor[::-1]])[: len(values)])
+    surprise = np.abs(np.convolve(values, np.append(1, -predictor[::-1]))[: len(values)])
     large = np.flatnonzero(surprise[margin:-margin] > 0.15 * peak(values)) + margin
     for at in large[np.argsort(surprise[large])[-20:]]:
         before = surprise[max(at - 2 * margin, order) : at - order]
@@ -116,8 +136,8 @@ def _jumps(values: Samples, rate_hz: float) -> Mask:
 
 def _clipped(values: Samples, resolution: float) -> Mask:
     """Samples piled up at an upper limit. Real peaks thin out toward the top."""
-    top = np.nanmax(values)
-    upper = values[values > 0.25 * top] if top > 0.2 * peak(values) else values[:0]
+    top = float(np.fmax.reduce(values))
+    upper = np.sort(values[values > 0.25 * top]) if top > 0.2 * peak(values) else values[:0]
     # (limit, depth of the pile, depth of the band beneath it, fewest samples): a hard limit, one
     # blurred by noise, and ones that a later filter has rounded off and overshot.
     for limit, pile, beneath, fewest in (
@@ -125,8 +145,8 @@ def _clipped(values: Samples, resolution: float) -> Mask:
         (top, 0.01 * top, max(0.1 * top, 8 * resolution), 12),
         *((share * top, 0.15 * top, 0.45 * top, 60) for share in (1, 0.92, 0.84, 0.76)),
     ):
-        count = np.count_nonzero((upper >= limit - pile) & (upper <= limit))
-        under = np.count_nonzero((upper >= limit - beneath) & (upper < limit - pile))
+        band_foot, pile_foot = upper.searchsorted([limit - beneath, limit - pile]).tolist()
+        count, under = int(upper.searchsorted(limit, "right")) - pile_foot, pile_foot - band_foot
         if count >= max(fewest, 1.4 * under):
             piled = values >= limit - pile
             if fewest == 3 or len(runs(piled)) > 3:  # one slow, rounded peak also piles up
@@ -149,23 +169,29 @@ def _frozen(values: Samples, rate_hz: float, resolution: float) -> Mask:
 def _drops_out(values: Samples, rate_hz: float) -> bool:
     """Strong motion that stops, or is in full swing, sooner than ground or structure can."""
     tenths = blocks(values, round(rate_hz / 10))
-    highs, lows = tenths.max(axis=1), tenths.min(axis=1)
     loud, quiet = 4, 15  # tenths of a second, either side of one in which the change falls
     if len(tenths) <= 2 * loud + quiet:
         return False
+    tenths = tenths.T.copy()  # numpy is slow along short rows
+    highs, lows = tenths.max(axis=0), tenths.min(axis=0)
+    swings = [_running_max(highs, size) + _running_max(-lows, size) for size in (loud, quiet)]
 
-    def stops(highs: Samples, lows: Samples, least_share: float) -> bool:
-        before, after = (
-            sliding_window_view(highs, size).max(axis=1)
-            - sliding_window_view(lows, size).min(axis=1)
-            for size in (loud, quiet)
-        )
+    def stops(before: Samples, after: Samples, least_share: float) -> bool:
         after = after[2 * loud + 1 :]
         before = np.minimum(before[:-loud], before[loud:])[: len(after)]  # lasting, not a glitch
         return bool(np.any(before > np.maximum(least_share * peak(values), DROPOUT_FACTOR * after)))
 
+    if stops(swings[0], swings[1], least_share=0.15):
+        return True
     # A small earthquake nearby also sets in at once, but slow swaying takes time to build.
-    mean_hz = np.nanstd(np.diff(values)) / np.nanstd(values) * rate_hz / (2 * np.pi)
-    return stops(highs, lows, least_share=0.15) or bool(
-        mean_hz < SLOW_HZ and stops(highs[::-1], lows[::-1], least_share=0.6)
+    return stops(swings[0][::-1], swings[1][::-1], least_share=0.6) and bool(
+        np.nanstd(np.diff(values)) / np.nanstd(values) * rate_hz / (2 * np.pi) < SLOW_HZ
     )
+
+
+def _running_max(values: Samples, size: int) -> Samples:
+    """Of each `size` neighbours; NaN if any is."""
+    covered = 1
+    while shift := min(covered, size - covered):
+        values, covered = np.maximum(values[:-shift], values[shift:]), covered + shift
+    return values

@@ -17,6 +17,7 @@ from domain.trace import Samples
 COMPONENTS = 3
 INTERVAL = (0.05, 0.5, 0.95)
 OUTPUTS = 3 * COMPONENTS  # a weight, a centre and a width for each
+GRID_WIDTHS = np.linspace(-9, 9, 200)  # about each centre, where quantiles are looked for
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,11 @@ class DriftDistribution:
     widths: Samples
 
     def below(self, log_drift: Samples) -> Samples:
-        return expit((log_drift[:, None] - self.centres) / self.widths) @ self.weights
+        return self.weights @ expit((log_drift - self.centres[:, None]) / self.widths[:, None])
 
     def quantiles(self, shares: Sequence[float]) -> Samples:
         """Of the log drift."""
-        grid = np.sort((self.centres + np.linspace(-9, 9, 200)[:, None] * self.widths).ravel())
+        grid = np.sort(self.centres[:, None] + GRID_WIDTHS * self.widths[:, None], axis=None)
         return np.interp(shares, self.below(grid), grid)
 
     def spread(self, factor: float) -> "DriftDistribution":

@@ -9,7 +9,7 @@ from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
 from inference.evidence.axis import AxisEvidence
 from inference.hybrid.context import describe_record, describe_window, drift_proxy
-from inference.signals import Mask, peak
+from inference.signals import Mask, peak, zero_in_gaps
 
 Floats = NDArray[np.float32]
 
@@ -78,15 +78,16 @@ def samples_of(first_frame: int, rate_hz: float) -> slice:
 def _signals(axis: AxisEvidence, drifts: list[Samples], rate_hz: float, frames: int) -> Floats:
     drift_unit, acceleration_unit = axis.thresholds.minor / 2, STANDARD_GRAVITY_M_S2 / 10
     edges = np.arange(frames * SAMPLES_PER_FRAME + 1) * rate_hz / SIGNAL_RATE_HZ
+    places = np.arange(len(drifts[0]) + 1.0)
 
     def thinned(values: Samples | None, unit: float) -> Samples:
         if values is None:
             return np.zeros(len(edges) - 1)
-        running = np.concatenate([[0], np.cumsum(np.nan_to_num(values))])
-        sums = np.diff(np.interp(edges, np.arange(len(running)), running))
+        running = np.concatenate([[0], np.cumsum(zero_in_gaps(values))])
+        sums = np.diff(np.interp(edges, places, running))
         return np.arcsinh(sums * SIGNAL_RATE_HZ / rate_hz / unit)
 
-    largest = np.abs(np.nan_to_num(drifts[0]))
+    largest = np.abs(zero_in_gaps(drifts[0]))
     for drift in drifts[1:]:
         largest = np.fmax(largest, np.abs(drift))
     base, top = (m.acceleration(axis.high_pass_hz) if m else None for m in (axis.base, axis.top))

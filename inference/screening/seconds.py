@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from domain.trace import Samples, Trace
 from inference.signals import Mask, runs
@@ -68,7 +67,8 @@ def running_quantile(values: Samples, size: int, share: float) -> Samples:
     known = np.flatnonzero(np.isfinite(values))
     result = np.full(len(values), np.nan)
     if len(known) > size and size < 64:
-        windows = sliding_window_view(np.pad(values[known], size // 2, "edge"), size // 2 * 2 + 1)
+        neighbours = np.arange(len(known))[:, None] + np.arange(-(size // 2), size // 2 + 1)
+        windows = values[known].take(neighbours, mode="clip")
         result[known] = np.sort(windows, axis=1)[:, int(share * windows.shape[1])]
     elif len(known) > size:
         from scipy import ndimage  # slow to import, and short records do without
@@ -76,5 +76,6 @@ def running_quantile(values: Samples, size: int, share: float) -> Samples:
         rank = int(share * size)
         result[known] = ndimage.rank_filter(values[known], rank, size, mode="reflect")
     elif len(known):
-        result[known] = np.quantile(values[known], share)
+        ranks = np.arange(len(known))
+        result[known] = np.interp(share * ranks[-1], ranks, np.sort(values[known]))
     return result

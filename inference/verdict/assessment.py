@@ -10,6 +10,7 @@ from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Trace
 from domain.windows import KIND_WORDS, Window
 from inference.evidence.measure import Evidence, measure
+from inference.signals import one_blas_thread
 from inference.verdict import wording
 from inference.verdict.direction import Judgement, Model, judge
 
@@ -25,6 +26,7 @@ def assess(
     return assess_evidence(structure, replace(evidence, data_faults=faults), weights)
 
 
+@one_blas_thread()
 def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | None) -> Assessment:
     model = weights if weights and weights.knows(structure) else None
     judged = [judge(structure, axis, evidence.rate_hz, model) for axis in evidence.axes]
