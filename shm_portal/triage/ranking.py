@@ -3,14 +3,15 @@
 The pages, the API and the reports all list through here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
+from uuid import UUID
 
 from django.db.models import Case, Count, F, FilteredRelation, Q, QuerySet, When
 from django.db.models import Value as Constant
 from django.db.models.functions import Coalesce, Greatest, Least
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, ValidationError
 
 import domain.structure
 from domain.damage import DamageClass, Value
@@ -19,12 +20,20 @@ from shm_portal.agencies.models import Agency
 from shm_portal.assessments.models import Assessment
 from shm_portal.display.marks import Mark, marks_of
 from shm_portal.earthquakes.models import Earthquake
+from shm_portal.inspections.queries import Stage, with_status
 from shm_portal.records.text import storable
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, queries
 from shm_portal.triage.models import DrillState, Exposure, Standing
 
 ORDER = ("rank_urgency", "-rank_score", "-rank_consequence", "slug")
+RECORD_WORDS = {"sent": "Sent a record", "missing": "Sent no record"}
+INSPECTION_WORDS = {
+    "unassigned": "Not assigned",
+    "assigned": "Assigned",
+    "inspected": "Inspected",
+    "reopened": "Shaken since inspection",
+}
 
 
 class Filter(Value):
@@ -38,6 +47,31 @@ class Filter(Value):
     record: Literal["sent", "missing"] | None = Field(
         default=None, description="Whether it sent a record of the earthquake."
     )
+    inspection: Stage | None = Field(
+        default=None, description="`unassigned` includes a reopened one, until it is assigned."
+    )
+
+    @classmethod
+    def of(cls, query: Mapping[str, Any]) -> Self:
+        """Of a page's address. What makes no sense is left out, and so hides nothing."""
+        names = ("q", "class", "kind", "record", "inspection")
+        given = {name: query[name] for name in names if query.get(name)}
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            faulty = {fault["loc"][0] for fault in error.errors()}
+            return cls.model_validate({name: given[name] for name in given.keys() - faulty})
+
+    def words(self) -> list[str]:
+        """For each filter in force."""
+        phrases = (
+            self.q and f"name has “{storable(self.q)}”",
+            self.damage_class and f"class is {self.damage_class}",
+            self.kind and f"kind is {self.kind.replace('-', ' ')}",
+            self.record and RECORD_WORDS[self.record].lower(),
+            self.inspection and INSPECTION_WORDS[self.inspection].lower(),
+        )
+        return [phrase for phrase in phrases if phrase]
 
 
 @dataclass(frozen=True)
@@ -62,14 +96,47 @@ class Row:
         return self.structure.state.consequence
 
     @property
+    def consequence_data_missing(self) -> bool:
+        return self.structure.state.consequence_data_missing
+
+    @property
+    def record_id(self) -> UUID | None:
+        """Of the record that the reason speaks of."""
+        is_its_reason = self.standing and self.standing.reason == self.reason
+        return self.standing.deciding_record_id if self.standing and is_its_reason else None
+
+    @property
     def priority_weight(self) -> float | None:
         return None if self.damage is None else self.damage * self.consequence
 
     @property
     def confidence(self) -> float | None:
         """The model's chance of the class. An inspector's finding has none."""
-        is_its_class = self.deciding and self.deciding.damage_class == self.damage_class
+        is_graded = self.damage_class != DamageClass.UNKNOWN
+        is_its_class = (
+            is_graded and self.deciding and self.deciding.damage_class == self.damage_class
+        )
         return self.deciding.confidence if self.deciding and is_its_class else None
+
+    @property
+    def shaking_m_s2(self) -> float | None:
+        """In this earthquake. There is an estimate only where its own records miss the shaking."""
+        if not self.exposure:
+            return None
+        return self.exposure.estimate_m_s2 or self.exposure.recorded_m_s2 or None
+
+    @property
+    def shaking_source(self) -> str | None:
+        """A domain.shaking.Source, or `recorded`."""
+        if not (self.exposure and self.shaking_m_s2):
+            return None
+        return self.exposure.source if self.exposure.estimate_m_s2 else "recorded"
+
+    @property
+    def is_placed_by_upload(self) -> bool:
+        """Its record has no date to trust, so it may be of another earthquake."""
+        window = self.assessment and self.assessment.window
+        return bool(window and not (window.is_dated or window.is_placed_by_hand))
 
     @property
     def marks(self) -> list[Mark]:
@@ -129,8 +196,10 @@ def ranked(agency: Agency, earthquake: Earthquake | None = None) -> QuerySet[Any
     ).order_by(*ORDER)
 
 
-def narrowed(structures: QuerySet[Any], wanted: Filter) -> QuerySet[Any]:
-    """Of what `ranked` gave."""
+def narrowed(
+    structures: QuerySet[Any], wanted: Filter, earthquake: Earthquake | None = None
+) -> QuerySet[Any]:
+    """Of what `ranked` gave for the same earthquake."""
     if words := storable(wanted.q):
         structures = structures.filter(Q(name__icontains=words) | Q(slug__icontains=words))
     if wanted.damage_class:
@@ -139,6 +208,9 @@ def narrowed(structures: QuerySet[Any], wanted: Filter) -> QuerySet[Any]:
         structures = structures.filter(kind=wanted.kind)
     if wanted.record and "own_class" in structures.query.annotations:
         structures = structures.filter(felt__assessment__isnull=wanted.record == "missing")
+    if wanted.inspection:
+        drill_id = earthquake.drill_id if earthquake else None
+        structures = with_status(structures, wanted.inspection, drill_id)
     return structures
 
 
@@ -159,7 +231,8 @@ def rows(structures: Sequence[Any], earthquake: Earthquake | None = None) -> lis
         standings = {row.structure_id: row for row in drilled}
     wanted = [row.deciding_assessment_id for row in standings.values()]
     wanted += [row.assessment_id for row in exposed.values()]
-    short = Assessment.objects.defer("result", "description", "files", "hints")
+    short = Assessment.objects.defer("result", "description", "files", "hints", "window__resting")
+    short = short.select_related("window__record")
     assessments: dict[Any, Assessment] = short.in_bulk(set(filter(None, wanted)))
 
     found = []

@@ -1,0 +1,1 @@
+"""What seismic networks publish about an earthquake: its origin, and a map of its shaking."""

@@ -1,0 +1,47 @@
+"""The USGS's GeoJSON: a feed, a catalogue search or one event's detail."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from domain.earthquake import Details
+from domain.errors import InputError
+from ingest.earthquakes.parsing import details, moment
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def events(source: str, content: bytes) -> list[Any]:
+    try:
+        body = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(source, "is neither QuakeML nor whole GeoJSON") from error
+    features = body.get("features", [body]) if isinstance(body, dict) else None
+    if not isinstance(features, list) or not all(map(_is_feature, features)):
+        raise InputError(source, "is JSON, but not the GeoJSON of earthquakes")
+    return [feature for feature in features if feature["properties"].get("status") != "deleted"]
+
+
+def described(feature: Any) -> Details:
+    said = feature["properties"]
+    match said.get("time"):
+        case int(milliseconds) | float(milliseconds):
+            start = _EPOCH + timedelta(milliseconds=milliseconds)
+        case str(text):
+            start = moment(text)
+        case _:
+            raise ValueError("it has no time")
+    match feature.get("geometry"):
+        case {"type": "Point", "coordinates": [longitude, latitude, *below]}:
+            # The USGS gives a depth in km there. Feeds that give a height state the depth apart.
+            depth_km = said.get("depth", below[0] if below else None)
+        case _:
+            longitude = latitude = depth_km = None
+    magnitude = said.get("mag", said.get("magnitude"))
+    return details(
+        start, said.get("place"), longitude, latitude, depth_km=depth_km, magnitude=magnitude
+    )
+
+
+def _is_feature(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("properties"), dict)

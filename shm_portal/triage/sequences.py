@@ -1,0 +1,141 @@
+"""The sequence that an earthquake belongs to, and what one has done to each structure."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+import domain.sequence
+from domain.damage import DamageClass, worst
+from domain.sequence import Loss, Reading
+from domain.shaking import HARMFUL_M_S2, is_missed
+from shm_portal.earthquakes.models import Earthquake
+from shm_portal.structures.models import Structure
+from shm_portal.triage import exposures, queries
+from shm_portal.triage.models import Exposure
+
+REACH = timedelta(days=365)  # either way from the earthquake in hand
+SHOCKS_SHOWN = 8
+_LONG = ("result", "description", "files", "hints")
+
+
+@dataclass(frozen=True)
+class Shock:
+    """One earthquake at one structure."""
+
+    exposure: Exposure
+    is_missed: bool  # harmful shaking that no record of it shows
+
+    @property
+    def damage_class(self) -> DamageClass:
+        assessment = self.exposure.assessment
+        found = [DamageClass(assessment.damage_class)] if assessment else []
+        return worst(*found, *[DamageClass.UNKNOWN] * self.is_missed)
+
+    @property
+    def is_placed_by_upload(self) -> bool:
+        return bool(self.exposure.assessment_id) and not _is_dated(self.exposure)
+
+
+@dataclass(frozen=True)
+class Shaken:
+    """A structure's latest sequence."""
+
+    shocks: list[Shock]  # in order of time
+    loss: Loss | None
+
+    @property
+    def worst_class(self) -> DamageClass:
+        return worst(*(shock.damage_class for shock in self.shocks))
+
+    @property
+    def shown(self) -> list[Shock]:
+        """The first of the worst class, and the latest few."""
+        worst_class = self.worst_class
+        first = next(shock for shock in self.shocks if shock.damage_class == worst_class)
+        latest = self.shocks[-SHOCKS_SHOWN:]
+        return latest if first in latest else [first, *latest]
+
+
+def around(earthquake: Earthquake) -> list[Earthquake]:
+    """In order of time, with itself. A drill or an undated one stands alone."""
+    if earthquake.is_drill or not earthquake.is_dated:
+        return [earthquake]
+    near = queries.earthquakes(earthquake.agency).filter(
+        is_drill=False,
+        is_dated=True,
+        start__range=(earthquake.start - REACH, earthquake.start + REACH),
+    )
+    runs = domain.sequence.sequences({earthquake, *near}, lambda shock: shock.start)
+    return next(run for run in runs if earthquake in run)
+
+
+def strongest(earthquakes: Sequence[Earthquake]) -> Earthquake:
+    """By magnitude if each has one, and else by the shaking recorded."""
+    if all(earthquake.magnitude is not None for earthquake in earthquakes):
+        return max(earthquakes, key=lambda earthquake: earthquake.magnitude or 0)
+    return max(earthquakes, key=lambda earthquake: earthquake.strongest_m_s2 or 0)
+
+
+def frequency_lost(structure_ids: Sequence[int], sequence: Sequence[Earthquake]) -> dict[int, Loss]:
+    """By structure, through all of what `around` gave, in one query."""
+    rows = Exposure.objects.filter(structure__in=structure_ids, earthquake__in=list(sequence))
+    return _losses(rows)
+
+
+def of_structure(structure: Structure) -> Shaken:
+    """The real earthquakes that it recorded, or should have."""
+    rows = structure.exposures.filter(
+        ~Q(assessment=None) | Q(estimate_m_s2__gte=HARMFUL_M_S2), earthquake__is_drill=False
+    )
+    rows = rows.select_related("earthquake", "assessment")
+    shocks = [
+        Shock(row, _is_missed(row, structure))
+        for row in rows.defer(*(f"assessment__{name}" for name in _LONG))
+    ]
+    shocks = [shock for shock in shocks if shock.exposure.assessment_id or shock.is_missed]
+    runs = domain.sequence.sequences(shocks, lambda shock: shock.exposure.earthquake.start)
+    latest = runs[-1] if runs else []
+    rows = Exposure.objects.filter(pk__in=[shock.exposure.pk for shock in latest])
+    return Shaken(latest, _losses(rows).get(structure.pk))
+
+
+def _losses(rows: QuerySet[Exposure]) -> dict[int, Loss]:
+    """Without a measured drift there is no level below, and the frequency may be the ground's."""
+    measured = rows.filter(assessment__peak_drift__gt=0).order_by("earthquake__start")
+    columns = measured.values_list(
+        *("structure", "earthquake", "strongest_at", "is_placed_by_hand"),
+        *("assessment__peak_drift", "assessment__frequencies"),
+        named=True,
+    )
+    # An undated record has no known place in the order, so it is compared with itself alone.
+    chains: dict[tuple[int, UUID | None], list[Reading]] = defaultdict(list)
+    for row in columns:
+        chains[row.structure, None if _is_dated(row) else row.earthquake] += [
+            Reading(peak_drift=row.assessment__peak_drift, **axis)
+            for axis in row.assessment__frequencies
+        ]
+    losses: dict[int, Loss] = {}
+    for (structure_id, _), readings in chains.items():
+        found = [losses.get(structure_id), domain.sequence.frequency_lost(readings)]
+        if loss := domain.sequence.greatest(found):
+            losses[structure_id] = loss
+    return losses
+
+
+def _is_dated(exposure: Any) -> bool:
+    return bool(exposure.strongest_at or exposure.is_placed_by_hand)
+
+
+def _is_missed(row: Exposure, structure: Structure) -> bool:
+    estimate_m_s2 = row.estimate_m_s2 or 0
+    spans = exposures.spans_the_peak(row, row.earthquake)
+    return (
+        estimate_m_s2 >= HARMFUL_M_S2
+        and exposures.owes_a_record(structure.created_at, row.earthquake)
+        and is_missed(row.recorded_m_s2, estimate_m_s2, spans)
+    )
