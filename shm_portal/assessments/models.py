@@ -44,6 +44,10 @@ class Assessment(models.Model):
                 fields=["window"], condition=models.Q(superseded=False), name="one_current"
             )
         ]
+        indexes = [
+            models.Index(fields=["-created_at", "id"]),
+            models.Index(fields=["damage_class", "-created_at"]),
+        ]
 
     def __str__(self) -> str:
         return f"{self.damage_class} for {self.window}"

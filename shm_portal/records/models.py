@@ -52,6 +52,11 @@ class Record(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["structure", "digest"], name="same_bytes_once")
         ]
+        indexes = [
+            models.Index(fields=["-uploaded_at", "id"]),
+            models.Index(fields=["status", "-uploaded_at"]),
+            models.Index(fields=["updated_at"]),
+        ]
 
     def __str__(self) -> str:
         return str(self.id)

@@ -25,8 +25,10 @@ from shm_portal.jobs.bulk import BULK_BYTES
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.queue import enqueue
 from shm_portal.records import originals
+from shm_portal.records.drill_mark import is_marked
 from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
+from shm_portal.records.text import storable
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import grouping, previews, resending, states, turns
@@ -68,6 +70,9 @@ def upload(
     verdict into another.
     """
     supplied = given(hints)
+    if not drill_id and (marked := next(filter(is_marked, uploaded_files), None)):
+        cause = "it is a drill's simulated record, and cannot be uploaded as a real one"
+        raise InputError(storable(marked.name or "file"), cause)
     files = originals.keep(uploaded_files)
     is_kept = False
     try:

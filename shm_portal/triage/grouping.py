@@ -184,6 +184,7 @@ def _take(windows: QuerySet[Window], target: Earthquake, user: User | None) -> N
         entry = log.entry(target.agency_id, user, "record.placed", summary, target=record_id)
         entry.structure_id = structure_id
         entry.save()
+    Record.objects.filter(pk__in=windows.values("record")).update(updated_at=timezone.now())
     windows.update(earthquake=target, is_placed_by_hand=True)
 
 

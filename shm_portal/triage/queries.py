@@ -34,7 +34,8 @@ def records(agency: Agency, with_drills: bool = False) -> QuerySet[Record]:
 def earthquakes(agency: Agency) -> QuerySet[Earthquake]:
     """For a list. By its id, find any of `agency.earthquakes`, and follow `merged_into`."""
     recorded = Exposure.objects.filter(earthquake=OuterRef("pk")).exclude(assessment=None)
-    return agency.earthquakes.filter(Q(is_described=True) | Exists(recorded), merged_into=None)
+    known = agency.earthquakes.filter(Q(is_described=True) | Exists(recorded), merged_into=None)
+    return known.exclude(simulation__is_ending=True)
 
 
 def files(agency: Agency) -> QuerySet[RecordFile]:

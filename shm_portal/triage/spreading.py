@@ -71,6 +71,8 @@ def spread(earthquake: Earthquake) -> None:
                 ["estimate_m_s2", "source"],
             )
             states.refresh_locked([s for s in structures if s.pk in owing], earthquake.drill_id)
+    if changed:
+        Earthquake.objects.filter(pk=earthquake.pk).update(updated_at=timezone.now())
 
 
 def _sum_up(earthquake: Earthquake, recorded: Sequence[Any]) -> None:

@@ -68,4 +68,14 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.AddIndex(
+            model_name="assessment",
+            index=models.Index(fields=["-created_at", "id"], name="assessments_created_0074d5_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="assessment",
+            index=models.Index(
+                fields=["damage_class", "-created_at"], name="assessments_damage__64449d_idx"
+            ),
+        ),
     ]

@@ -374,4 +374,20 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunPython(leave_chunks_uncompressed, migrations.RunPython.noop),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                fields=["-uploaded_at", "id"], name="records_rec_uploade_e31005_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                fields=["status", "-uploaded_at"], name="records_rec_status_b5371b_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(fields=["updated_at"], name="records_rec_updated_be27d2_idx"),
+        ),
     ]
