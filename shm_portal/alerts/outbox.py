@@ -1,13 +1,23 @@
 """Alerts are written in the transaction that changes a state, and sent afterwards."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
 from uuid import UUID
 
+from django.db.models import Q
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
 from domain.damage import DamageClass
+from domain.notices import VERDICT_KINDS, Change, Notice
 from domain.state import State
+from shm_portal.alerts.models import Alert
 from shm_portal.structures.models import Structure
+
+REMEMBERED_FOR = timedelta(days=30)  # by then, the cause of one that has ended is no longer news
+_FIELDS = [field.name for field in fields(Notice)]
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,63 @@ class Move:
     was_overdue: bool
     state: State
     last_data_at: datetime | None
+    was_in_doubt: bool  # a record was stuck, missing or inconclusive
 
 
 def post(moves: Sequence[Move]) -> None:
-    pass
+    """All of one drill, or all real. At most one query to read, and one to write."""
+    now = timezone.now()
+    eventful = [(move, change) for move in moves if (change := _change(move, now)).is_eventful]
+    if not eventful:
+        return
+    told = _told([move.structure.pk for move, _ in eventful], moves[0].drill_id, now)
+    rows = [
+        _row(notice, move, now)
+        for move, change in eventful
+        for notice in change.news(told[move.structure.pk])
+    ]
+    Alert.objects.bulk_create(
+        sorted(rows, key=lambda row: row.pk),  # the order in which everyone locks them
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=["ended_at", "ended_by", "updated_at"],
+    )
+
+
+def _change(move: Move, now: datetime) -> Change:
+    interval_s = move.structure.settings.get("reporting_interval_s")
+    return Change(
+        subject=f"{move.structure.pk}/{move.drill_id}",
+        class_before=move.class_before,
+        was_overdue=move.was_overdue,
+        was_in_doubt=move.was_in_doubt,
+        state=move.state,
+        due_at=move.last_data_at and move.last_data_at + timedelta(seconds=interval_s or 0),
+        now=now,
+    )
+
+
+def _told(
+    structure_ids: list[int], drill_id: UUID | None, now: datetime
+) -> dict[int, list[Notice]]:
+    rows = Alert.objects.filter(
+        Q(earthquake=drill_id) if drill_id else Q(is_drill=False),
+        Q(ended_at=None) | Q(kind__in=VERDICT_KINDS) | Q(raised_at__gt=now - REMEMBERED_FOR),
+        structure__in=structure_ids,
+    ).annotate(merged=Coalesce("earthquake__merged_into", "earthquake"))
+    told = defaultdict(list)
+    for row in rows.values("structure", "merged", *_FIELDS):
+        row["earthquake_id"] = row["merged"]
+        told[row["structure"]].append(Notice(**{name: row[name] for name in _FIELDS}))
+    return told
+
+
+def _row(notice: Notice, move: Move, now: datetime) -> Alert:
+    return Alert(
+        **vars(notice) | {"earthquake_id": move.drill_id or notice.earthquake_id},
+        agency_id=move.structure.agency_id,
+        structure_id=move.structure.pk,
+        is_drill=move.drill_id is not None,
+        raised_at=now,
+        is_unrouted=notice.wakes,
+    )

@@ -1,0 +1,91 @@
+"""Choosing the recipients of each new alert."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from domain.notices import Kind, grade_of, is_wanted
+from domain.state import RULINGS
+from shm_portal.alerts import maintenance, recipients
+from shm_portal.alerts.models import Alert, Parcel, Recipient
+
+BATCH_ALERTS = 500  # in one transaction, which on SQLite holds up every upload
+
+
+class Audience:
+    """The recipients of some agencies that are switched on."""
+
+    def __init__(self, agency_ids: Iterable[int]) -> None:
+        rows = Recipient.objects.filter(recipients.IS_ON, agency__in=set(agency_ids))
+        self._by_agency = defaultdict(list)
+        for recipient in recipients.with_choices(rows):
+            chosen = {structure.pk for structure in recipient.structures.all()}
+            self._by_agency[recipient.agency_id].append((recipient, chosen))
+
+    def of_agency(self, alert: Alert) -> list[Recipient]:
+        return [recipient for recipient, _ in self._by_agency[alert.agency_id]]
+
+    def wanting(self, alert: Alert, kind: str | None = None) -> list[Recipient]:
+        facts = (kind or alert.kind, alert.damage_class, alert.class_before)
+        return [
+            recipient
+            for recipient, chosen in self._by_agency[alert.agency_id]
+            if (not chosen or alert.structure_id in chosen)
+            and (recipient.drills or not alert.is_drill)
+            and is_wanted(recipient.kinds, recipient.least_class, *facts)
+        ]
+
+
+def route() -> None:
+    """One that ended before its turn, or that maintenance holds, stays as it is."""
+    ready = Alert.objects.filter(is_unrouted=True, ended_at=None).exclude(maintenance.holds())
+    ids = list(ready.order_by("raised_at").values_list("pk", flat=True))
+    for at in range(0, len(ids), BATCH_ALERTS):
+        with transaction.atomic():
+            batch = Alert.objects.filter(pk__in=ids[at : at + BATCH_ALERTS], is_unrouted=True)
+            alerts = list(batch.select_for_update(skip_locked=True, no_key=True))
+            audience = Audience(alert.agency_id for alert in alerts)
+            parcels = [*_parcels(alerts, audience), *_corrections(alerts, audience)]
+            Parcel.objects.bulk_create(parcels, ignore_conflicts=True)
+            routed = Alert.objects.filter(pk__in=[alert.pk for alert in alerts])
+            routed.update(is_unrouted=False, updated_at=timezone.now())
+
+
+def _parcels(alerts: Sequence[Alert], audience: Audience) -> Iterator[Parcel]:
+    now = timezone.now()
+    for alert in alerts:
+        for recipient in audience.wanting(alert):
+            wait_min = recipient.escalate_after_min or 0
+            yield Parcel(
+                alert_id=alert.pk,
+                recipient_id=recipient.pk,
+                is_escalation=wait_min > 0,
+                due_at=now + timedelta(minutes=wait_min),
+            )
+
+
+def _corrections(alerts: Sequence[Alert], audience: Audience) -> Iterator[Parcel]:
+    """A lower class goes to those who were told of the higher, whatever they have chosen."""
+    lowered = [alert for alert in alerts if alert.kind == Kind.LOWERED]
+    earlier = Parcel.objects.filter(
+        Q(is_escalation=False) | Q(delivery__isnull=False), alert__ended_by__in=lowered
+    )
+    told: set[tuple[UUID, UUID]] = set(earlier.values_list("alert__ended_by", "recipient"))
+    overtaken = Alert.objects.filter(ended_by__in=lowered, is_unrouted=True)
+    untold = set(overtaken.values_list("ended_by", flat=True))
+    for alert in lowered:
+        wanting = [r for r in audience.of_agency(alert) if (alert.pk, r.pk) in told]
+        if alert.basis in RULINGS:  # hundreds of sign-offs are no news to people
+            wanting = [recipient for recipient in wanting if not recipient.user_id]
+        if alert.pk in untold and grade_of(alert.damage_class):
+            # The rise never went out, so this is the first word of the damage that is left.
+            wanting += [r for r in audience.wanting(alert, Kind.RISE) if not r.escalate_after_min]
+        for recipient in wanting:
+            yield Parcel(
+                alert=alert, recipient=recipient, is_escalation=False, due_at=timezone.now()
+            )

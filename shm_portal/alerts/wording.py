@@ -1,0 +1,61 @@
+"""What an alert is called, in every page and message."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.urls import reverse
+
+from domain.notices import Kind, grade_of
+from domain.state import Basis, Urgency
+from shm_portal.alerts.models import Alert
+
+KIND_WORDS = {
+    Kind.RISE: "A rise in class",
+    Kind.SHAKEN: "Strong shaking of a damaged or inspected structure",
+    Kind.UNASSESSED: "A failed or unknown assessment",
+    Kind.SILENT: "A silent station",
+    Kind.LOWERED: "A lowered class",
+}
+DRILL = "DRILL"
+
+
+def title(alert: Alert) -> str:
+    damage_class = alert.damage_class
+    match alert.kind, alert.basis:
+        case Kind.RISE, Basis.INSPECTION:
+            return f"{damage_class.capitalize()} damage found on inspection"
+        case Kind.RISE, _:
+            return f"{damage_class.capitalize()} damage"
+        case Kind.LOWERED, _:
+            return f"Lowered from {alert.class_before} to {damage_class}"
+        case Kind.SHAKEN, _ if grade_of(damage_class):
+            return f"Shaken again with {damage_class} damage"
+        case Kind.SHAKEN, _:
+            return "Shaken since inspection"
+        case _, Basis.STUCK:
+            return "Record not assessed"
+        case _, Basis.OVERDUE:
+            return "Station silent"
+        case _, Basis.UNRECORDED:
+            return "Shaking not recorded"
+    return "Signal lost in shaking" if alert.urgency == Urgency.SIGNAL_LOST else "Damage unknown"
+
+
+def headline(alert: Alert) -> str:
+    return f"{f'{DRILL}: ' * alert.is_drill}{title(alert)}: {alert.structure.name}"
+
+
+def tally(alerts: Sequence[Alert]) -> list[str]:
+    """In the order of the alerts. One that has ended is not counted as damage."""
+    counts = Counter("Ended since" if alert.ended_at else title(alert) for alert in alerts)
+    return [f"{words.lower()}: {count:,}" for words, count in counts.items()]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def link(own_url: str, route: str, *arguments: object) -> str:
+    """`own_url` is where the server listens, which serves if it has no public address."""
+    return (settings.PUBLIC_URL.geturl() or own_url).rstrip("/") + reverse(route, args=arguments)

@@ -1,0 +1,239 @@
+"""Who is alerted, and the log of what was sent to them."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+from uuid import UUID
+
+from django.db.models import Prefetch, QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel, Field, RootModel
+from rest_framework.exceptions import PermissionDenied, ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from domain.channel import Text
+from shm_portal.agencies.models import Role
+from shm_portal.alerts import answers, queries, recipients
+from shm_portal.alerts.models import Delivery, Parcel, Recipient
+from shm_portal.api.base import (
+    PAGE_PARAMETERS,
+    REFUSALS,
+    AgencyView,
+    Since,
+    answer,
+    page_of,
+    parameters_of,
+)
+from shm_portal.api.errors import validated
+
+Channel = Literal["email", "webhook"]
+Status = Literal["waiting", "sent", "failed", "cancelled"]
+NOT_YOURS = "Only an admin may manage a webhook, or another person's alerts."
+
+
+class Subscription(recipients.Choices):
+    username: Text | None = Field(default=None, description="By default the caller's own.")
+
+
+class NewRecipient(RootModel[recipients.Webhook | Subscription]):
+    """A webhook if it has a `url`, and otherwise a member's email."""
+
+
+class RecipientBody(recipients.Choices):
+    id: UUID
+    channel: Channel
+    name: str
+    username: str | None
+    email: str | None
+    url: str | None
+    obstacle: str | None = Field(description="Why nothing would reach it.")
+    updated_at: datetime
+
+    @classmethod
+    def of(cls, row: Recipient, **more: Any) -> Self:
+        return cls.model_construct(
+            **recipients.choices_of(row),
+            id=row.pk,
+            channel="email" if row.user else "webhook",
+            name=str(row),
+            username=row.user.username if row.user else None,
+            email=row.user.email if row.user else None,
+            url=row.url or None,
+            obstacle=recipients.obstacle(row) or None,
+            updated_at=row.updated_at,
+            **more,
+        )
+
+
+class RecipientWithSecret(RecipientBody):
+    secret: str | None = Field(description="A webhook's, which is not shown again.")
+
+
+class AttemptBody(BaseModel, from_attributes=True):
+    started_at: datetime
+    succeeded: bool | None = Field(description="Null while it runs, or if its courier died.")
+    result: str
+
+
+class DeliveryBody(BaseModel):
+    id: UUID = Field(description="Its `webhook-id`, or the first part of its `Message-ID`.")
+    recipient: UUID | None
+    to: str
+    channel: Channel
+    drill: bool
+    escalation: bool
+    alerts: list[UUID] = Field(description="None in a test.")
+    status: Status
+    attempts: list[AttemptBody]
+    next_attempt_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+
+    @classmethod
+    def of(cls, row: Delivery) -> Self:
+        return cls.model_validate(
+            {
+                name: getattr(row, name)
+                for name in ("id", "to", "status", "created_at", "updated_at")
+            }
+            | {
+                "recipient": row.recipient_id,
+                "channel": "email" if row.is_email else "webhook",
+                "drill": row.is_drill,
+                "escalation": row.is_escalation,
+                "alerts": [parcel.alert_id for parcel in row.parcels.all()],
+                "attempts": list(row.attempts.all()),
+                "next_attempt_at": row.due_at,
+            }
+        )
+
+
+class DeliveryFilter(Since):
+    status: Status | None = None
+    recipient: UUID | None = None
+    alert: UUID | None = None
+
+
+class RecipientView(AgencyView):
+    writers = Role.VIEWER  # of their own
+
+    def find(self, recipient_id: UUID) -> Recipient:
+        recipient = get_object_or_404(recipients.of(self.user.agency), pk=recipient_id)
+        self.require(recipient.user == self.user)
+        return recipient
+
+    def require(self, is_own: bool) -> None:
+        if not (is_own or self.user.is_admin):
+            raise PermissionDenied(NOT_YOURS)
+
+    @property
+    def log(self) -> QuerySet[Delivery]:
+        parcels = Prefetch("parcels", Parcel.objects.only("alert", "delivery"))
+        return queries.deliveries(self.user).prefetch_related(parcels)
+
+
+class Recipients(RecipientView):
+    @extend_schema(
+        "list_recipients",
+        [*parameters_of(Since), *PAGE_PARAMETERS],
+        responses={200: page_of(RecipientBody), **REFUSALS},
+    )
+    def get(self, request: Request) -> Response:
+        """All of them for an admin, and otherwise the caller's own."""
+        rows = self.query(Since).changed(recipients.managed_by(self.user))
+        return self.page(rows, RecipientBody.of, ("created_at", "id"))
+
+    @extend_schema(
+        "create_recipient", request=NewRecipient, responses={201: RecipientWithSecret, **REFUSALS}
+    )
+    def post(self, request: Request) -> Response:
+        """Adds a webhook, or sets a member's alerts by email. Anyone may set their own."""
+        said = request.data if isinstance(request.data, dict) else {}
+        username = said.get("username") or self.user.username
+        self.require(
+            "url" not in said and username == self.user.username and not self.user.is_token
+        )
+        if "url" in said:
+            row = recipients.add_webhook(validated(recipients.Webhook, said), self.user)
+        else:
+            wanted = validated(Subscription, request.data)
+            people = self.user.agency.people()
+            if not (person := people.filter(username=wanted.username or username).first()):
+                raise ValidationError({"username": "give that of a member of your agency"})
+            row = recipients.subscribe(person, wanted, self.user)
+        return answer(RecipientWithSecret.of(row, secret=row.secret or None), 201)
+
+
+class OneRecipient(RecipientView):
+    responses = {200: RecipientBody, **REFUSALS}
+
+    @extend_schema("get_recipient", responses=responses)
+    def get(self, request: Request, recipient_id: UUID) -> Response:
+        """One recipient, without its secret."""
+        return answer(RecipientBody.of(self.find(recipient_id)))
+
+    @extend_schema(
+        "change_recipient", request={"application/json": {"type": "object"}}, responses=responses
+    )
+    def patch(self, request: Request, recipient_id: UUID) -> Response:
+        """Replaces the choices that are given, and a webhook's `name` or `url`."""
+        row, said = self.find(recipient_id), request.data
+        model = recipients.Choices if row.user else recipients.Webhook
+        if isinstance(said, dict):  # what was fetched can be edited and sent back
+            shown = RecipientBody.of(row).model_dump()
+            read_only = shown.keys() - model.model_fields.keys()
+            said = {name: value for name, value in (shown | said).items() if name not in read_only}
+        return answer(RecipientBody.of(recipients.save(row, validated(model, said), self.user)))
+
+    @extend_schema("remove_recipient", responses={204: None, **REFUSALS})
+    def delete(self, request: Request, recipient_id: UUID) -> Response:
+        """Its messages that have not gone yet never will."""
+        recipients.remove(self.find(recipient_id), self.user)
+        return Response(status=204)
+
+
+class Secret(RecipientView):
+    writers = Role.ADMIN
+
+    @extend_schema("replace_secret", request=None, responses={200: RecipientWithSecret, **REFUSALS})
+    def post(self, request: Request, recipient_id: UUID) -> Response:
+        """Gives a webhook a new signing secret, which applies at once."""
+        row = self.find(recipient_id)
+        recipients.replace_secret(row, self.user)
+        return answer(RecipientWithSecret.of(row, secret=row.secret))
+
+
+class TestMessage(RecipientView):
+    @extend_schema("test_recipient", request=None, responses={202: DeliveryBody, **REFUSALS})
+    def post(self, request: Request, recipient_id: UUID) -> Response:
+        """Sends a test, once. The delivery log has the result."""
+        return answer(DeliveryBody.of(recipients.send_test(self.find(recipient_id))), 202)
+
+
+class Deliveries(RecipientView):
+    @extend_schema(
+        "list_deliveries",
+        [*parameters_of(DeliveryFilter), *PAGE_PARAMETERS],
+        responses={200: page_of(DeliveryBody), **REFUSALS},
+    )
+    def get(self, request: Request) -> Response:
+        """The delivery log, latest first: all of it for an admin, and otherwise the caller's."""
+        wanted = self.query(DeliveryFilter)
+        equal = {
+            "status": wanted.status,
+            "recipient": wanted.recipient,
+            "parcels__alert": wanted.alert,
+        }
+        rows = self.log.filter(**{name: value for name, value in equal.items() if value})
+        return self.page(wanted.changed(rows), DeliveryBody.of, ("-created_at", "id"))
+
+
+class Retry(RecipientView):
+    @extend_schema("retry_delivery", request=None, responses={202: DeliveryBody, **REFUSALS})
+    def post(self, request: Request, delivery_id: UUID) -> Response:
+        """Tries a failed message again, under the same id."""
+        delivery = get_object_or_404(self.user.agency.deliveries, pk=delivery_id)
+        self.require(self.log.filter(pk=delivery_id).exists())
+        answers.retry(delivery)
+        return answer(DeliveryBody.of(self.log.get(pk=delivery_id)), 202)
