@@ -4,24 +4,27 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, TypeVar, cast
+from uuid import UUID
 
 from django.core import signing
 from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from pydantic import BaseModel, Field, create_model
 from rest_framework.exceptions import ValidationError
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from domain.damage import Value
-from shm_portal.agencies.access import BearerAuthentication
 from shm_portal.agencies.models import Role, User
 from shm_portal.api import filters, paging
 from shm_portal.api.errors import Refusal
 from shm_portal.api.filters import Moment, Since, parameters_of
+from shm_portal.earthquakes.models import Earthquake
+from shm_portal.structures.models import Structure
 
 __all__ = [
     "BINARY",
@@ -41,7 +44,7 @@ BodyOf = Callable[[Any], BaseModel]
 BodiesOf = Callable[[list[Any]], Iterable[BaseModel]]
 
 BINARY = {"type": "string", "format": "binary"}
-REFUSALS = dict.fromkeys([400, 401, 403, 404, 406, 413, 415, 429], Refusal)
+REFUSALS = dict.fromkeys([400, 401, 403, 404, 406, 409, 413, 415, 429], Refusal)
 # A row is stamped before its transaction commits, and by another machine's clock.
 LATEST_COMMIT = timedelta(minutes=5)
 
@@ -58,11 +61,35 @@ class AgencyView(APIView):
     readers = Role.VIEWER  # the least role for GET
     writers = Role.ENGINEER  # and for any other method
     costs: dict[str, int] = {}  # by method, what a call takes from the allowance if it is not 1
+    writes_take_a_query = False
     _wanted: BaseModel | None = None
 
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if request.method not in SAFE_METHODS and not self.writes_take_a_query:
+            filters.read(Value, request.query_params)  # or `?dry_run=true` would go ahead
+
+    def structure(self, slug: str) -> Structure:
+        return get_object_or_404(self.user.agency.structures, slug=slug)
+
+    def structure_named(self, slug: str | None) -> Structure | None:
+        """By a filter. A misspelt one must not look like a structure with nothing to report."""
+        found = self.user.agency.structures.filter(slug=slug).first() if slug else None
+        if slug and not found:
+            raise ValidationError({"structure": "your agency has none with this slug"})
+        return found
+
+    def earthquake_named(self, earthquake_id: UUID | None) -> Earthquake | None:
+        """By a filter. One that was merged into another stands for that one."""
+        if not earthquake_id:
+            return None
+        if not (found := self.user.agency.earthquakes.filter(pk=earthquake_id).first()):
+            raise ValidationError({"earthquake": "your agency has none with this id"})
+        return self.earthquake_named(found.merged_into_id) or found
 
     def query(self, model: type[Model]) -> Model:
         """The query string. A name that the model lacks is refused, so use one model a call."""
@@ -140,11 +167,3 @@ def page_of(body: Any) -> type[BaseModel]:
 
 def _plain(body: BaseModel) -> dict[str, Any]:
     return body.model_dump(mode="json")
-
-
-class BearerScheme(OpenApiAuthenticationExtension):
-    target_class = BearerAuthentication
-    name = "token"
-
-    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}

@@ -1,80 +1,27 @@
-"""What the API takes and gives. The same models validate, serialise and make the schema."""
+"""Records and assessments, as the API gives them. The same models make the schema."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from uuid import UUID
 
 from django.urls import reverse
-from pydantic import Field
+from pydantic import Field, RootModel
 
 import domain.assessment
 import domain.structure
 from domain.damage import DamageClass, Value
 from domain.errors import Lack
-from domain.state import Urgency
 from domain.windows import Kind
 from shm_portal.api.errors import Refusal
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
 from shm_portal.records.hints import RecordHints
 from shm_portal.records.models import Record, Window
-from shm_portal.structures.models import Structure
 from shm_portal.triage import events
 
-
-class State(Value):
-    damage_class: DamageClass
-    reason: str
-    priority_weight: float | None = Field(description="Damage times consequence; null if unknown.")
-    priority: domain.assessment.Priority
-    urgency: Literal["severe", "signal_lost", "moderate", "unknown", "minor", "none"]
-    overdue: bool
-    last_data_at: datetime | None
-    deciding_record: UUID | None
-
-
-def _state(structure: Structure) -> dict[str, object]:
-    state = structure.state
-    priority = domain.assessment.Priority.model_validate(state, from_attributes=True)
-    shown = {
-        "damage_class": state.damage_class,
-        "reason": state.reason,
-        "priority_weight": state.priority_weight,
-        "priority": priority,
-        "urgency": Urgency(state.urgency).name.lower(),
-        "overdue": state.overdue,
-        "last_data_at": state.last_data_at,
-        "deciding_record": state.deciding_record_id,
-    }
-    return shown | _withheld(state.damage_class, priority)
-
-
-def _withheld(damage_class: str, priority: domain.assessment.Priority) -> dict[str, object]:
-    """Beside an unknown class, a small damage figure would read as reassurance."""
-    if damage_class != DamageClass.UNKNOWN:
-        return {}
-    return {"priority_weight": None, "priority": priority.model_copy(update={"damage": None})}
-
-
-class StructureWithState(State, domain.structure.Structure):
-    """A structure's description and its present state."""
-
-    @classmethod
-    def of(cls, structure: Structure) -> Self:
-        return cls.model_validate(dict(structure.describe()) | _state(structure))
-
-
-class RankedStructure(State):
-    slug: str
-    name: str
-    kind: domain.structure.Kind
-    simulated: bool
-
-    @classmethod
-    def of(cls, structure: Structure) -> Self:
-        names = {"slug": structure.slug, "name": structure.name, "kind": structure.kind}
-        simulated = {"simulated": structure.settings["simulated"]}
-        return cls.model_validate(names | simulated | _state(structure))
+Status = Literal["queued", "running", "needs_input", "done", "failed"]
+DRILL = Field(description="It is part of a drill, and was simulated.")
+EARTHQUAKE = Field(description="The agency-wide earthquake that it is grouped in.")
 
 
 class FileHash(Value):
@@ -82,12 +29,58 @@ class FileHash(Value):
     sha256: str
 
 
-class StoredAssessment(domain.assessment.Assessment):
-    """A verdict, with all that went into it."""
+class Filed(Value):
+    """Where an assessment belongs, and whether it counts."""
 
     id: UUID
     created_at: datetime
-    superseded: bool
+    superseded: bool = Field(description="A later assessment of its record has replaced it.")
+    withdrawn: bool = Field(description="Its record is, so it does not count.")
+    record: UUID
+    slug: str = Field(description="Of its structure, today.")
+    earthquake: UUID | None = EARTHQUAKE
+    drill: bool = DRILL
+
+    @staticmethod
+    def fields_of(row: Assessment) -> dict[str, Any]:
+        record = row.window.record
+        return {
+            "id": row.pk,
+            "created_at": row.created_at,
+            "superseded": row.superseded,
+            "withdrawn": record.withdrawn_at is not None,
+            "record": record.pk,
+            "slug": record.structure.slug,
+            "earthquake": row.window.earthquake_id,
+            "drill": record.drill_id is not None,
+        }
+
+
+class AssessmentSummary(Filed):
+    start: datetime | None = Field(description="Of its window; null if the record is undated.")
+    damage_class: DamageClass
+    reason: str
+    confidence: float | None = Field(description="The model's chance of the class.")
+    peak_drift: float | None = Field(description="Measured.")
+    shaking_m_s2: float
+    signal_lost: bool
+    doubtful: bool
+
+    @classmethod
+    def of(cls, row: Assessment) -> Self:
+        columns = ("damage_class", "reason", "peak_drift", "shaking_m_s2", "signal_lost")
+        return cls(
+            **cls.fields_of(row),
+            **{name: getattr(row, name) for name in columns},
+            start=row.window.start,
+            confidence=row.confidence if row.damage_class != DamageClass.UNKNOWN else None,
+            doubtful=row.doubtful,
+        )
+
+
+class StoredAssessment(Filed, domain.assessment.Assessment):
+    """A verdict, with all that went into it."""
+
     structure: domain.structure.Structure = Field(description="As it was described at the time.")
     files: tuple[FileHash, ...]
     hints: RecordHints
@@ -95,11 +88,13 @@ class StoredAssessment(domain.assessment.Assessment):
 
     @classmethod
     def of(cls, row: Assessment) -> Self:
-        columns = ("id", "created_at", "superseded", "files", "hints", "portal_version")
-        stored = {name: getattr(row, name) for name in columns}
+        columns = ("files", "hints", "portal_version")
+        stored = cls.fields_of(row) | {name: getattr(row, name) for name in columns}
         result = row.outcome()
-        if withheld := _withheld(result.damage_class, result.priority):
-            stored |= withheld | {"probabilities": None}
+        if result.damage_class == DamageClass.UNKNOWN:
+            # Beside an unknown class, a small damage figure would read as reassurance.
+            priority = result.priority.model_copy(update={"damage": None})
+            stored |= {"priority": priority, "priority_weight": None, "probabilities": None}
         return cls.model_validate(dict(result) | stored | {"structure": row.described()})
 
 
@@ -112,6 +107,8 @@ class StoredWindow(Value):
     duration_s: float
     start: datetime | None
     event: UUID | None = Field(description="Of an earthquake; its copies share it.")
+    earthquake: UUID | None = EARTHQUAKE
+    drill: bool = DRILL
     assessment_id: UUID | None = Field(description="Of its current assessment.")
     damage_class: DamageClass | None
 
@@ -122,6 +119,8 @@ class StoredWindow(Value):
         return cls(
             **{name: getattr(window, name) for name in columns},
             event=window.event if window.kind == Kind.EARTHQUAKE else None,
+            earthquake=window.earthquake_id,
+            drill=window.record.drill_id is not None,
             assessment_id=current.pk if current else None,
             damage_class=events.class_of(current) if current else None,
         )
@@ -138,6 +137,7 @@ class StoredEvent(Value):
     """One earthquake. The class and reason are those of its worst copy that is not withdrawn."""
 
     id: UUID
+    earthquake: UUID | None = EARTHQUAKE
     start: datetime | None
     damage_class: DamageClass
     reason: str
@@ -149,6 +149,7 @@ class StoredEvent(Value):
     def of(cls, event: events.Event) -> Self:
         return cls(
             id=event.id,
+            earthquake=event.deciding.window.earthquake_id,
             start=event.start,
             damage_class=event.damage_class,
             reason=event.deciding.reason,
@@ -174,11 +175,14 @@ class OriginalFile(FileHash):
 class StoredRecord(Value):
     id: UUID
     structure: str = Field(description="Its slug.")
-    status: Literal["queued", "running", "needs_input", "done", "failed"]
+    status: Status
     message: str = Field(description="Why it failed or what it waits for.")
     lacks: tuple[Lack, ...]
     hints: RecordHints
+    drill: bool = DRILL
+    earthquake: UUID | None = Field(description="Of its worst current assessment.")
     uploaded_at: datetime
+    updated_at: datetime
     withdrawn_at: datetime | None
     confirmed_at: datetime | None = Field(description="When its mapping was last confirmed.")
     files: tuple[OriginalFile, ...]
@@ -193,6 +197,9 @@ class StoredRecord(Value):
         return cls(
             **{name: getattr(record, name) for name in columns},
             confirmed_at=record.confirmed_at,
+            updated_at=record.updated_at,
+            drill=record.drill_id is not None,
+            earthquake=assessment.window.earthquake_id if assessment else None,
             structure=record.structure.slug,
             files=tuple(
                 OriginalFile(
@@ -207,6 +214,18 @@ class StoredRecord(Value):
             assessment=StoredAssessment.of(assessment) if assessment else None,
             windows=tuple(StoredWindow.of(w) for w in record.windows.all() if not w.superseded),
         )
+
+
+class Receipt(Value):
+    """All that a logger's token is told."""
+
+    id: UUID
+    status: Status | Literal["duplicate"] = Field(description="`duplicate`: another sent it first.")
+    lacks: tuple[Lack, ...]
+
+
+class RecordOrReceipt(RootModel[StoredRecord | Receipt]):
+    pass
 
 
 class AlreadyARecord(Refusal):

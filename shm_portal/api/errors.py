@@ -19,6 +19,7 @@ from rest_framework.response import Response
 
 from domain.errors import InputError, field_messages
 from ingest.limits import MAX_FILES
+from shm_portal.agencies.acting import FieldFault
 from shm_portal.structures.store import SlugTaken
 
 SEVERAL_FIELDS = "non_field_errors"
@@ -105,6 +106,8 @@ def _as_refusal(error: Exception) -> APIException | None:
             return exceptions.PermissionDenied(*error.args[:1])
         case SlugTaken():
             return ValidationError({"slug": [error.cause]})
+        case FieldFault():
+            return ValidationError({error.source: [error.cause]})
         case InputError():
             return ValidationError(str(error))
         case TooManyFilesSent():

@@ -3,8 +3,6 @@
 from typing import Self
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework.exceptions import ValidationError
@@ -15,8 +13,8 @@ from rest_framework.response import Response
 from domain.damage import Value
 from domain.readiness import Readiness
 from ingest import portfolio
-from shm_portal.api.base import REFUSALS, AgencyView, answer
-from shm_portal.api.errors import validated
+from shm_portal.api.base import BINARY, REFUSALS, AgencyView, FileView, answer
+from shm_portal.api.errors import Conflict, Refusal, validated
 from shm_portal.triage import importing
 from shm_portal.triage.onboarding import latest_ambient, readiness_of
 
@@ -24,7 +22,7 @@ UPLOAD = {
     "type": "object",
     "required": ["file"],
     "properties": {
-        "file": {"type": "string", "format": "binary"},
+        "file": BINARY,
         "dry_run": {"type": "boolean", "description": "Answers with the plan, and saves nothing."},
         "confirm": {"type": "string", "description": "From the plan that you accept."},
     },
@@ -56,29 +54,30 @@ class ImportPlan(Value):
         )
 
 
+class Unconfirmed(Refusal):
+    plan: ImportPlan
+
+
 class StructureReadiness(AgencyView):
     @extend_schema("get_readiness", responses={200: Readiness, **REFUSALS})
     def get(self, request: Request, slug: str) -> Response:
         """What the structure's sensors can and cannot tell, and what would fix each limit."""
-        structure = get_object_or_404(self.user.agency.structures, slug=slug)
+        structure = self.structure(slug)
         return answer(readiness_of(structure.describe(), latest_ambient(structure)))
 
 
-class Portfolio(AgencyView):
+class Portfolio(FileView):
     parser_classes = [MultiPartParser]
 
-    @extend_schema(
-        "export_portfolio", responses={(200, importing.XLSX): OpenApiTypes.BINARY, **REFUSALS}
-    )
+    @extend_schema("export_portfolio", responses={(200, importing.XLSX): BINARY, **REFUSALS})
     def get(self, request: Request) -> HttpResponse:
         """Every structure and channel, as a workbook that imports back unchanged."""
-        headers = {"Content-Disposition": 'attachment; filename="portfolio.xlsx"'}
-        return HttpResponse(importing.export(self.user.agency), importing.XLSX, headers=headers)
+        return _workbook(importing.export(self.user.agency), "portfolio.xlsx")
 
     @extend_schema(
         "import_portfolio",
         request={"multipart/form-data": UPLOAD},
-        responses={200: ImportPlan, 409: ImportPlan, **REFUSALS},
+        responses={200: ImportPlan, **REFUSALS, 409: Unconfirmed},
     )
     def post(self, request: Request) -> Response:
         """Adds structures, all or none. To change any that exist, `confirm` the plan of the 409."""
@@ -95,5 +94,22 @@ class Portfolio(AgencyView):
         if options.dry_run:
             return answer(ImportPlan.of(plan, saved=False))
         is_agreed = not plan.changed or options.confirm == plan.digest
-        saved = is_agreed and importing.carry_out(self.user, plan)
-        return answer(ImportPlan.of(plan, saved), 200 if saved else 409)
+        if is_agreed and importing.carry_out(self.user, plan):
+            return answer(ImportPlan.of(plan, saved=True))
+        raise Conflict(
+            "Nothing was saved. To make these changes, send the file with the plan's `confirm`.",
+            "unconfirmed",
+            plan=ImportPlan.of(plan, saved=False).model_dump(mode="json"),
+        )
+
+
+class PortfolioTemplate(FileView):
+    @extend_schema("get_portfolio_template", responses={(200, importing.XLSX): BINARY, **REFUSALS})
+    def get(self, request: Request) -> HttpResponse:
+        """An empty workbook to fill in and import."""
+        return _workbook(portfolio.write_workbook([]), "portfolio-template.xlsx")
+
+
+def _workbook(content: bytes, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return HttpResponse(content, importing.XLSX, headers=headers)

@@ -5,30 +5,59 @@ from uuid import UUID
 
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
 from rest_framework.exceptions import ValidationError
-from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
+from rest_framework.parsers import FormParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from shm_portal.api.base import PAGE_PARAMETERS, REFUSALS, AgencyView, answer, page_of
-from shm_portal.api.bodies import AlreadyARecord, StoredAssessment, StoredEvent, StoredRecord
+from shm_portal.agencies.access import logger_of
+from shm_portal.api.base import (
+    BINARY,
+    PAGE_PARAMETERS,
+    REFUSALS,
+    AgencyView,
+    FileView,
+    Since,
+    answer,
+    page_of,
+    parameters_of,
+)
+from shm_portal.api.bodies import (
+    AlreadyARecord,
+    Receipt,
+    RecordOrReceipt,
+    Status,
+    StoredEvent,
+    StoredRecord,
+)
 from shm_portal.api.errors import Conflict, validated
+from shm_portal.api.parsing import Json
 from shm_portal.assessments import history
 from shm_portal.records import originals
 from shm_portal.records.hints import RecordHints
 from shm_portal.records.models import Record
+from shm_portal.structures.models import Structure
 from shm_portal.triage import actions, events, queries
 from shm_portal.triage.resending import AlreadyRead
 
 HINTS = RecordHints.model_json_schema()
-BINARY = {"type": "string", "format": "binary"}
 UPLOAD = {
     "type": "object",
     "properties": {"files": {"type": "array", "items": BINARY}, **HINTS["properties"]},
     "required": ["files"],
 }
-STATUS = OpenApiParameter("status", str, enum=Record.Status.values)
+
+
+class RecordFilter(Since):
+    status: tuple[Status, ...] = Field(default=(), description="Repeat it for several.")
+    withdrawn: bool | None = None
+    earthquake: UUID | None = Field(default=None, description="A drill's are listed only by this.")
+
+
+class AgencyRecordFilter(RecordFilter):
+    structure: str | None = Field(default=None, description="A slug.")
 
 
 class RecordView(AgencyView):
@@ -39,68 +68,94 @@ class RecordView(AgencyView):
     def show(self, record_id: UUID, status: int = 200) -> Response:
         return answer(StoredRecord.of(self.record(record_id)), status)
 
-    def listing(self, **filters: object) -> Response:
-        if status := self.request.query_params.get("status"):
-            if status not in Record.Status.values:
-                raise ValidationError({"status": [f"is one of {', '.join(Record.Status.values)}"]})
-            filters["status"] = status
-        rows = queries.records(self.user.agency).filter(**filters)
-        return self.page(history.with_current(rows), StoredRecord.of)
+    def receipt(self, record: Record, status: int = 200) -> Response:
+        own = {"status": record.status, "lacks": record.lacks}
+        told = (
+            own if record.uploaded_by_id == self.user.pk else {"status": "duplicate", "lacks": ()}
+        )
+        return answer(Receipt(id=record.pk, **told), status)
+
+    def listing(self, wanted: RecordFilter, structure: Structure | None) -> Response:
+        earthquake = self.earthquake_named(wanted.earthquake)
+        rows = queries.records(self.user.agency, with_drills=True)
+        rows = wanted.changed(rows.filter(drill=earthquake.drill_id if earthquake else None))
+        if structure:
+            rows = rows.filter(structure=structure)
+        if earthquake and not earthquake.is_drill:
+            rows = rows.filter(pk__in=earthquake.windows.filter(superseded=False).values("record"))
+        if wanted.status:
+            rows = rows.filter(status__in=wanted.status)
+        if wanted.withdrawn is not None:
+            rows = rows.filter(withdrawn_at__isnull=not wanted.withdrawn)
+        return self.page(history.with_current(rows), StoredRecord.of, ("-uploaded_at", "id"))
 
 
 class Records(RecordView):
     @extend_schema(
         "list_records",
-        [STATUS, *PAGE_PARAMETERS],
+        [*parameters_of(AgencyRecordFilter), *PAGE_PARAMETERS],
         responses={200: page_of(StoredRecord), **REFUSALS},
     )
     def get(self, request: Request) -> Response:
         """The agency's records, the latest upload first."""
-        return self.listing()
+        wanted = self.query(AgencyRecordFilter)
+        return self.listing(wanted, self.structure_named(wanted.structure))
 
 
 class StructureRecords(RecordView):
     parser_classes = [MultiPartParser]
+    costs = {"POST": 0}  # a record that is turned away may never be sent again
+    writes_take_a_query = True
+    logger_methods = {"POST"}
 
     @extend_schema(
         "list_structure_records",
-        [STATUS, *PAGE_PARAMETERS],
+        [*parameters_of(RecordFilter), *PAGE_PARAMETERS],
         responses={200: page_of(StoredRecord), **REFUSALS},
     )
     def get(self, request: Request, slug: str) -> Response:
         """One structure's records, the latest upload first."""
-        structure = get_object_or_404(self.user.agency.structures, slug=slug)
-        return self.listing(structure=structure)
+        structure = self.structure(slug)
+        return self.listing(self.query(RecordFilter), structure)
 
     @extend_schema(
         "upload_record",
         request={"multipart/form-data": UPLOAD},
-        responses={202: StoredRecord, 409: AlreadyARecord, **REFUSALS},
+        responses={202: RecordOrReceipt, **REFUSALS, 409: AlreadyARecord},
     )
     def post(self, request: Request, slug: str) -> Response:
         """The files make one record. The same bytes again give the same id."""
-        structure = get_object_or_404(self.user.agency.structures, slug=slug)
+        structure = self.structure(slug)
         files = request.FILES.getlist("files")
         if not files:
             raise ValidationError({"files": ["send at least one file in the field `files`"]})
         # A logger's own extra fields are no reason to turn its record away.
         names = {*HINTS["properties"], *RecordHints.model_fields}
-        hints = _hints({name: value for name, value in request.POST.items() if name in names})
+        sent = request.query_params.dict() | request.POST.dict()
+        hints = _hints({name: value for name, value in sent.items() if name in names})
         try:
-            return self.show(actions.upload(structure, files, hints, self.user).pk, 202)
+            record = actions.upload(structure, files, hints, self.user)
         except AlreadyRead as error:
+            if logger_of(request) and error.record.uploaded_by_id != self.user.pk:
+                return self.receipt(error.record, 202)
             way = f"To correct it, POST the hints to records/{error.record.pk}/hints/."
             raise Conflict(f"{error}. {way}", "already_read", id=error.record.pk) from error
+        return self.receipt(record, 202) if logger_of(request) else self.show(record.pk, 202)
 
 
 class Events(AgencyView):
     @extend_schema(
-        "list_events", PAGE_PARAMETERS, responses={200: page_of(StoredEvent), **REFUSALS}
+        "list_events",
+        [*parameters_of(Since), *PAGE_PARAMETERS],
+        responses={200: page_of(StoredEvent), **REFUSALS},
     )
     def get(self, request: Request, slug: str) -> Response:
         """One structure's earthquakes, the latest first, each once and with its records."""
-        structure = get_object_or_404(self.user.agency.structures, slug=slug)
+        structure = self.structure(slug)
         found = events.latest_first(structure).values("event", "at")
+        if (wanted := self.query(Since)).updated_since:
+            changed = wanted.changed(structure.records.all())
+            found = found.filter(event__in=changed.values("windows__event"))
         return self.page(found, order=("-at", "event"), bodies_of=self._bodies)
 
     def _bodies(self, found: list[dict[str, Any]]) -> list[StoredEvent]:
@@ -108,14 +163,18 @@ class Events(AgencyView):
 
 
 class OneRecord(RecordView):
-    @extend_schema("get_record", responses={200: StoredRecord, **REFUSALS})
+    logger_methods = {"GET"}
+
+    @extend_schema("get_record", responses={200: RecordOrReceipt, **REFUSALS})
     def get(self, request: Request, record_id: UUID) -> Response:
         """The record's status and its worst current assessment."""
+        if logger_of(request):
+            return self.receipt(get_object_or_404(Record, pk=record_id, uploaded_by=self.user))
         return self.show(record_id)
 
 
 class SupplyHints(RecordView):
-    parser_classes = [JSONParser, FormParser, MultiPartParser]
+    parser_classes = [Json, FormParser, MultiPartParser]
 
     @extend_schema(
         "supply_hints",
@@ -144,25 +203,12 @@ class Restore(RecordView):
         return self.show(record_id)
 
 
-class Original(RecordView):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
-        # Only a refusal is rendered, so any Accept header will do.
-        return super().perform_content_negotiation(request, force=True)
-
+class Original(FileView):
     @extend_schema("get_file", responses={(200, "application/octet-stream"): BINARY, **REFUSALS})
     def get(self, request: Request, record_id: UUID, file_id: int) -> FileResponse:
         """An original file, byte for byte, as an attachment."""
         files = queries.files(self.user.agency)
         return originals.download(get_object_or_404(files, record=record_id, pk=file_id))
-
-
-class Assessments(RecordView):
-    @extend_schema(
-        "list_assessments", PAGE_PARAMETERS, responses={200: page_of(StoredAssessment), **REFUSALS}
-    )
-    def get(self, request: Request, record_id: UUID) -> Response:
-        """Every assessment that the record has had, the newest first."""
-        return self.page(history.of_record(self.record(record_id)), StoredAssessment.of)
 
 
 def _hints(body: Any) -> RecordHints:

@@ -26,7 +26,7 @@ from shm_portal.api.base import (
     page_of,
     parameters_of,
 )
-from shm_portal.api.errors import Conflict, Refusal
+from shm_portal.api.errors import Conflict
 from shm_portal.records import export, zoom
 from shm_portal.records.chunks import Replaced
 from shm_portal.records.readings import Readings, Signal
@@ -147,7 +147,7 @@ class Channels(SignalsView):
     @extend_schema(
         "list_record_channels",
         PAGE_PARAMETERS,
-        responses={200: page_of(RecordedChannel), 409: Refusal, **REFUSALS},
+        responses={200: page_of(RecordedChannel), **REFUSALS},
     )
     def get(self, request: Request, record_id: UUID) -> Response:
         """Every channel that was read from the record's files, with its quality flags."""
@@ -163,9 +163,7 @@ class Channels(SignalsView):
 
 
 class Zooming(SignalsView):
-    @extend_schema(
-        "zoom_record", parameters_of(ZoomSelection), responses={200: Zoom, 409: Refusal, **REFUSALS}
-    )
+    @extend_schema("zoom_record", parameters_of(ZoomSelection), responses={200: Zoom, **REFUSALS})
     def get(self, request: Request, record_id: UUID) -> HttpResponse:
         """Any range as min/max series that keep every peak and gap."""
         readings = self.readings(record_id)
@@ -200,7 +198,6 @@ class Export(SignalsView, FileView):
         responses={
             (200, "text/csv"): BINARY,
             (200, "application/vnd.fdsn.mseed"): BINARY,
-            409: Refusal,
             **REFUSALS,
         },
     )

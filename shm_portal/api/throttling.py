@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rest_framework.views import APIView
 
 # One number for each caller, in the one web process: no cache or broker that could be down.
-_full_at_s: dict[tuple[int | None, int | None], float] = {}
+_full_at_s: dict[int | None, float] = {}
 _lock = threading.Lock()
 
 
@@ -21,7 +21,7 @@ class Allowance(BaseThrottle):
         cost = getattr(view, "costs", {}).get(request.method, 1)
         if not cost:
             return True
-        caller = (request.user.pk, getattr(request.auth, "pk", None))
+        caller = request.user.pk  # a token has an account of its own
         with _lock:
             now_s = monotonic()
             full_at_s = max(_full_at_s.get(caller, now_s), now_s) + cost / settings.API_CALLS_PER_S

@@ -11,7 +11,7 @@ REST_FRAMEWORK = {
         "shm_portal.agencies.access.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["shm_portal.agencies.access.ReadOrEdit"],
+    "DEFAULT_PERMISSION_CLASSES": ["shm_portal.agencies.access.ByRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["shm_portal.api.parsing.Json"],
     "DEFAULT_THROTTLE_CLASSES": ["shm_portal.api.throttling.Allowance"],
@@ -21,7 +21,11 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "SHM Portal",
-    "DESCRIPTION": "Which structures to inspect first after an earthquake. Drifts are ratios.",
+    "DESCRIPTION": (
+        "Which structures to inspect first after an earthquake. Units are SI, drifts are ratios "
+        "and times are UTC.\n\nA call tried here is real. While you are logged in you may read; "
+        "to change anything, give a token under **Authorize**."
+    ),
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",

@@ -43,7 +43,7 @@ def test_a_killed_workers_job_is_run_again(server):
     assert server.call(path)[1]["status"] == "running"
 
     assert server.settled(record_id, timeout_s=60)["damage_class"] == "severe"
-    assert server.call(f"{path}assessments/")[1]["count"] == 1
+    assert len(server.call(f"{path}assessments/")[1]["results"]) == 1
 
 
 @pytest.mark.parametrize("server", ["services"], indirect=True)

@@ -46,7 +46,7 @@ def test_the_installed_wheel_runs_the_demo(tmp_path):
         for path in [*assets, "/static/plotly/plotly.min.js"]:
             assert page(portal, path)
 
-        wait_for(lambda: portal.call("records/")[1]["count"] >= 12, every_s=1)
+        wait_for(lambda: len(portal.call("records/")[1]["results"]) >= 12, every_s=1)
         for record in portal.call("records/")[1]["results"]:
             assert portal.settled(record["id"])["status"] == "done"
         first = portal.call("priorities/")[1]["results"][0]

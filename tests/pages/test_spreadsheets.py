@@ -72,7 +72,7 @@ def test_one_fault_stops_everything(engineer, api, agency):
     assert "sites.csv has 2 faults" in engineer.post(PAGE, file(content)).text
     answer = api.post(CALL, file(content))
     assert answer.status_code == 400
-    assert [fault.split(":")[0] for fault in answer.json()["file"]] == [
+    assert [fault.split(":")[0] for fault in answer.json()["errors"]["file"]] == [
         "row 3, column F 'Height (ft)'",
         "row 4, column B 'Kind'",
     ]
@@ -88,8 +88,9 @@ def test_the_api_adds_at_once_and_changes_only_what_was_confirmed(api, agency, s
 
     refused = api.post(CALL, file(DEPOT_AND_HALL, confirm="yes"))
     assert refused.status_code == 409 and people(agency)["town-hall"] is None
-    assert refused.json()["changed"] == {"town-hall": ["People from blank to 75"]}
-    assert api.post(CALL, file(DEPOT_AND_HALL, confirm=refused.json()["confirm"])).json()["saved"]
+    plan = refused.json()["plan"]
+    assert plan["changed"] == {"town-hall": ["People from blank to 75"]}
+    assert api.post(CALL, file(DEPOT_AND_HALL, confirm=plan["confirm"])).json()["saved"]
     hall = api.get("/api/v1/structures/town-hall/").json()
     assert hall["people"] == 75 and not hall["priority"]["consequence_data_missing"]
 
@@ -98,7 +99,7 @@ def test_a_corrected_channel_has_its_records_assessed_again(api, assessed, run_j
     record = assessed(record_csv(MODERATE))
     before = history.worst_current(record).outcome().measured.peak_drift
     content = "Structure,Channel,Height (m)\ntown-hall,roof,7\n"
-    api.post(CALL, file(content, confirm=api.post(CALL, file(content)).json()["confirm"]))
+    api.post(CALL, file(content, confirm=api.post(CALL, file(content)).json()["plan"]["confirm"]))
 
     assert api.get("/api/v1/structures/town-hall/").json()["damage_class"] == "moderate"
     run_jobs()

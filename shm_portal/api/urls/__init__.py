@@ -1,9 +1,11 @@
+from typing import NoReturn
+
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
-from drf_spectacular.views import SpectacularJSONAPIView
 
+from shm_portal.api import schema
 from shm_portal.api.urls import (
     agencies,
     alerts,
@@ -19,9 +21,9 @@ from shm_portal.api.urls import (
 
 @login_not_required
 @csrf_exempt
-def no_such_call(request: HttpRequest, rest: str) -> JsonResponse:
+def no_such_call(request: HttpRequest, rest: str) -> NoReturn:
     """Without this, a POST that lacks its last slash is redirected and silently becomes a GET."""
-    return JsonResponse({"detail": "No such call. Every path ends with a slash."}, status=404)
+    raise Http404
 
 
 app_name = "api"
@@ -35,6 +37,7 @@ urlpatterns = [
     *earthquakes.urlpatterns,
     *inspections.urlpatterns,
     *reports.urlpatterns,
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("<path:rest>", no_such_call),
+    path("schema/", schema.schema, name="schema"),
+    path("docs/", schema.docs, name="docs"),
+    path("<path:rest>", no_such_call, name="no-such-call"),
 ]

@@ -1,16 +1,26 @@
-from django.urls import path
+from django.urls import include, path
 
-from shm_portal.api import mapping, records
+from shm_portal.api import assessments, mapping, records
 
+of_record = [
+    path("", records.OneRecord.as_view(), name="record"),
+    path("hints/", records.SupplyHints.as_view(), name="record-hints"),
+    path("mapping/", mapping.RecordMapping.as_view(), name="record-mapping"),
+    path("withdraw/", records.Withdraw.as_view(), name="record-withdraw"),
+    path("restore/", records.Restore.as_view(), name="record-restore"),
+    path("files/<int:file_id>/", records.Original.as_view(), name="file"),
+    path("assessments/", assessments.RecordAssessments.as_view(), name="record-assessments"),
+]
+of_structure = [
+    path("records/", records.StructureRecords.as_view(), name="structure-records"),
+    path("events/", records.Events.as_view(), name="structure-events"),
+]
 urlpatterns = [
-    path("structures/<slug:slug>/records/", records.StructureRecords.as_view()),
-    path("structures/<slug:slug>/events/", records.Events.as_view()),
-    path("records/", records.Records.as_view()),
-    path("records/<uuid:record_id>/", records.OneRecord.as_view(), name="record"),
-    path("records/<uuid:record_id>/hints/", records.SupplyHints.as_view()),
-    path("records/<uuid:record_id>/mapping/", mapping.RecordMapping.as_view()),
-    path("records/<uuid:record_id>/withdraw/", records.Withdraw.as_view()),
-    path("records/<uuid:record_id>/restore/", records.Restore.as_view()),
-    path("records/<uuid:record_id>/files/<int:file_id>/", records.Original.as_view(), name="file"),
-    path("records/<uuid:record_id>/assessments/", records.Assessments.as_view()),
+    path("structures/<slug:slug>/", include(of_structure)),
+    path("records/", records.Records.as_view(), name="records"),
+    path("records/<uuid:record_id>/", include(of_record)),
+    path("assessments/", assessments.Assessments.as_view(), name="assessments"),
+    path(
+        "assessments/<uuid:assessment_id>/", assessments.OneAssessment.as_view(), name="assessment"
+    ),
 ]

@@ -61,7 +61,7 @@ def test_a_first_upload_makes_the_channels_and_the_next_needs_nothing(
     assert (draft["height_m"], draft["azimuth_deg"], draft["axis"]) == (10.5, None, "x")
 
     refused = api.post(f"/api/v1/records/{record.pk}/mapping/", {"accept_suggestions": True})
-    assert refused.json()["channels.Roof X"] == ["a new channel needs an azimuth"]
+    assert refused.json()["errors"]["channels.Roof X"] == ["a new channel needs an azimuth"]
     assert not structure.channels.exists()
 
     answers = {"unit": "m/s2", "timezone": "asia/tokyo", "date_order": "day-first"}
@@ -167,4 +167,4 @@ def test_a_miniseed_export_is_recognised_when_it_comes_back(api, agency, assesse
         "XX.C0001..HN1": "sensor_high",
     }
     assert confirm(again, accept_suggestions=True, unit="m/s2")["damage_class"] == "severe"
-    assert api.get("/api/v1/structures/alike/events/").json()["count"] == 1
+    assert len(api.get("/api/v1/structures/alike/events/").json()["results"]) == 1

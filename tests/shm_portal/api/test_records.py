@@ -65,7 +65,7 @@ def test_hints_on_upload_and_later(api, upload, run_jobs):
 )
 def test_bad_hints_are_named(upload, hint):
     response = upload(b"bytes", **hint)
-    assert (response.status_code, list(response.json())) == (400, list(hint))
+    assert (response.status_code, list(response.json()["errors"])) == (400, list(hint))
 
 
 def test_sending_again_with_another_unit_does_not_replace_a_verdict(api, upload, run_jobs):
@@ -109,7 +109,7 @@ def test_an_earthquake_sent_twice_is_one_event_of_its_worst_copy(api, upload, ru
 def test_no_files_and_too_many_are_refused(upload, settings):
     settings.DATA_UPLOAD_MAX_NUMBER_FILES = 2
     for response in (upload(), upload(b"1", b"2", b"3")):
-        assert (response.status_code, list(response.json())) == (400, ["files"])
+        assert (response.status_code, list(response.json()["errors"])) == (400, ["files"])
 
 
 def test_withdraw_and_restore(api, upload, run_jobs):

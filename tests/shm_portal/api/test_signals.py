@@ -97,7 +97,9 @@ def test_channels_come_with_their_flags_and_page(api, stored):
     url = stored(roof, *(Trace(f"spare {n}", NOISE[:9], 50) for n in range(40)))
     listing = api.get(f"{url}channels/", {"page_size": 2}).json()
     first = listing["results"][0]
-    assert (listing["count"], first["channel"], first["recorded_peak"]) == (41, "roof", roof.peak)
+    assert (first["channel"], first["recorded_peak"]) == ("roof", roof.peak)
+    rest = api.get(listing["next"].replace("page_size=2", "page_size=39")).json()
+    assert (rest["results"][0]["name"], len(rest["results"]), rest["next"]) == ("spare 1", 39, None)
     assert first["flags"] == [{"flag": "clipped", "words": "is clipped", "effect": Effect.DOUBT}]
     assert first["marks"] == [{"flag": "clipped", "start_s": 1, "end_s": 2}]
     zoomed = api.get(f"{url}zoom/", {"from_s": 10}).json()

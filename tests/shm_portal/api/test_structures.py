@@ -34,7 +34,7 @@ def test_a_structure_comes_back_as_it_was_sent_with_its_state(api):
 )
 def test_faults_are_named_by_field(api, change, field):
     response = api.post(STRUCTURES, BODY | change)
-    assert (response.status_code, list(response.json())) == (400, [field])
+    assert (response.status_code, list(response.json()["errors"])) == (400, [field])
 
 
 @pytest.mark.parametrize("body", ["[]", "null", "{", '{"height_m": NaN}'])
@@ -44,11 +44,11 @@ def test_a_body_that_is_no_structure_is_refused(api, body):
 
 def test_a_slug_is_unique_within_its_agency(api, structure, outsider):
     response = api.post(STRUCTURES, BODY)
-    assert (response.status_code, list(response.json())) == (400, ["slug"])
+    assert (response.status_code, list(response.json()["errors"])) == (400, ["slug"])
     assert api_client(outsider.agency).post(STRUCTURES, BODY).status_code == 201
 
     api.post(STRUCTURES, BODY | {"slug": "annex"})
-    assert list(api.patch(TOWN_HALL, {"slug": "annex"}).json()) == ["slug"]
+    assert list(api.patch(TOWN_HALL, {"slug": "annex"}).json()["errors"]) == ["slug"]
 
 
 def test_what_was_fetched_can_be_edited_and_put_back(api, structure):
