@@ -185,7 +185,8 @@ class Motion:
         return self._history(self._band(low_hz, high_hz))
 
     def velocity(self, low_hz: float, high_hz: float | None = None) -> Samples:
-        return self._history(self._band(low_hz, high_hz) / self.frequencies_hz * (-0.5j / np.pi))
+        gain = self._band(low_hz, high_hz) / (2 * np.pi * self.frequencies_hz)
+        return self._history(np.multiply(-1j, gain))
 
     def displacement(self, low_hz: float, high_hz: float | None = None) -> Samples:
         return self._history(-self._band(low_hz, high_hz) / (2 * np.pi * self.frequencies_hz) ** 2)
