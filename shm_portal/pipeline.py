@@ -12,11 +12,11 @@ import ingest
 from domain.damage import DamageClass
 from domain.eras import Era, eras, moments, served, spliced
 from domain.errors import InputError
-from domain.matching import candidates, lacks_sensitivity
+from domain.matching import calibrated, candidates, lacks_sensitivity, matched
 from domain.structure import Structure
 from domain.timing import cut, origin
 from domain.trace import Trace
-from domain.windows import Finding, Kind
+from domain.windows import Finding, Kind, Window
 from inference.ambient import resting
 from inference.card import SHIPPED
 from inference.screening import clocks, quality
@@ -98,7 +98,7 @@ def examine(
     for window in windows:
         finding = Finding(window)
         if window.kind == Kind.EARTHQUAKE:
-            part = cut(traces, window.offset_s, window.offset_s + window.duration_s)
+            part = _part(traces, window)
             if candidates(structure.at(origin(part)).channels, part):
                 result = assess(structure, part, weights(), window.doubts)
             else:
@@ -126,11 +126,32 @@ def annotated(
     reports = [r for f in findings if f.assessment for r in f.assessment.channels]
     pairs = served(eras(structure, traces)) if reports else []
     found = {t.name: [f for r in reports if r.name == c.name for f in r.flags] for c, t in pairs}
+    sound = {name for finding in findings for name in _found_sound(structure, traces, finding)}
     shown = []
-    for trace in map(quality.annotated, ingest.in_turn(traces)):
+    for trace in (quality.annotated(t, t.name in sound) for t in ingest.in_turn(traces)):
         more = (flag for flag in found.get(trace.name, ()) if flag != "missing")
         shown.append(replace(trace, flags=tuple(dict.fromkeys((*trace.flags, *more)))))
     return shown
+
+
+def _found_sound(structure: Structure, traces: Sequence[Trace], finding: Finding) -> list[str]:
+    """The traces that a verdict screened whole, just as they were read, and saw no fault in."""
+    reports = finding.assessment.channels if finding.assessment else ()
+    if not (sound := {report.name for report in reports if report.used and not report.flags}):
+        return []
+    part = _part(traces, finding.window)
+    lengths = {trace.name: len(trace.values) for trace in traces}
+    return [
+        trace.name
+        for channel, trace in matched(structure.at(origin(part)), part)
+        if channel.name in sound
+        and len(trace.values) == lengths[trace.name]
+        and calibrated(channel, trace).values is trace.values
+    ]
+
+
+def _part(traces: Sequence[Trace], window: Window) -> list[Trace]:
+    return cut(traces, window.offset_s, window.offset_s + window.duration_s)
 
 
 def _saved(structure: Structure, moment: datetime | None) -> dict[str, Saved]:

@@ -17,17 +17,17 @@ MOST_MARKS = 100  # of one flag; beyond it, neighbours are drawn as one
 
 
 @one_blas_thread()
-def annotated(trace: Trace) -> Trace:
-    """With the flags and marks that its samples show."""
+def annotated(trace: Trace, is_found_sound: bool = False) -> Trace:
+    """With the flags and marks that its samples show. What `screen` passed is not screened anew."""
     marks = _marks("gap", np.isnan(trace.values), 1 / trace.rate_hz)
-    flags = []
+    flags: list[str] = []
     if trace.quantity == "acceleration" and "rate" not in trace.lacks:
-        if trace.duration_s <= WHOLE_S or trace.rate_hz < faults.LOWEST_RATE_HZ / 2:
-            screened = faults.screen(trace)
-            flags, marks = screened.flags, marks + _marks_of(screened, trace, 0)
-        else:
+        if trace.duration_s > WHOLE_S and trace.rate_hz >= faults.LOWEST_RATE_HZ / 2:
             flags, more = _long(trace, seconds_of(trace))
             marks += more
+        elif not is_found_sound:
+            screened = faults.screen(trace)
+            flags, marks = screened.flags, marks + _marks_of(screened, trace, 0)
     every = dict.fromkeys((*trace.flags, *flags, *(mark.flag for mark in marks)))
     return replace(trace, flags=tuple(every), marks=(*trace.marks, *marks))
 
