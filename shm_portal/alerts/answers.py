@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from domain.errors import InputError, listed
+from domain.notices import Kind
 from shm_portal.agencies.models import User
 from shm_portal.alerts import packing, queries, recipients, wording
 from shm_portal.alerts.models import Alert, Delivery, Parcel, Recipient
@@ -37,7 +38,7 @@ def acknowledge_all(rows: QuerySet[Alert], seen_at: datetime, user: User) -> int
 @transaction.atomic
 def escalate(alert: Alert, user: User) -> list[Recipient]:
     """Tells at once the recipients for escalation who want it, and have not been told."""
-    if alert.ended_at or queries.status_of(alert) == queries.Status.NOTED:
+    if alert.ended_at or not alert.wakes or alert.kind == Kind.LOWERED:
         raise InputError("the alert", "it has ended, or asks nothing of anyone")
     wanting = Audience([alert.agency_id]).wanting(alert)
     wanting = [r for r in wanting if r.escalate_after_min and not recipients.obstacle(r)]

@@ -41,7 +41,7 @@ def message(agency: Agency, alert: Alert, own_url: str) -> bytes:
 
 def feed(agency: Agency, alerts: Sequence[Alert], own_url: str, links: dict[str, str]) -> bytes:
     """`links` are by relation. Prefetch each alert's `corrects`."""
-    updated = max((alert.raised_at for alert in alerts), default=timezone.now())
+    updated = max((alert.published_at for alert in alerts), default=timezone.now())
     return _document(
         _atom.feed(
             _atom.id(wording.link(own_url, "api:alert-feed") + f"#agency-{agency.pk}"),
@@ -58,7 +58,7 @@ def _entry(agency: Agency, alert: Alert, own_url: str) -> Any:
     return _atom.entry(
         _atom.id(alert.pk.urn),
         _atom.title(wording.headline(alert)),
-        _atom.updated(_time(alert.raised_at, "+00:00")),
+        _atom.updated(_time(alert.published_at, "+00:00")),
         _atom.summary(alert.reason),
         _atom.link(type=CAP_TYPE, href=wording.link(own_url, "api:alert-cap", alert.pk)),
         _atom.content(_alert(agency, alert, own_url), type=CAP_TYPE),

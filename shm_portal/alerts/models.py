@@ -29,6 +29,7 @@ class Alert(models.Model):
     assessment_id = models.UUIDField(null=True)
     happened_at = models.DateTimeField()
     raised_at = models.DateTimeField()
+    published_at = models.DateTimeField(help_text="Later than that, if it was held back.")
     wakes = models.BooleanField()
     is_unrouted = models.BooleanField(help_text="Its recipients are still to be chosen.")
     ended_at = models.DateTimeField(null=True)
@@ -43,6 +44,7 @@ class Alert(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["agency", "-raised_at"]),
+            models.Index(fields=["agency", "-published_at"]),
             models.Index(
                 fields=["raised_at"], condition=Q(is_unrouted=True, ended_at=None), name="unrouted"
             ),

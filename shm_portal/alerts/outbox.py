@@ -88,5 +88,6 @@ def _row(notice: Notice, move: Move, now: datetime) -> Alert:
         structure_id=move.structure.pk,
         is_drill=move.drill_id is not None,
         raised_at=now,
+        published_at=now,
         is_unrouted=notice.wakes,
     )

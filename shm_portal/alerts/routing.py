@@ -53,7 +53,7 @@ def route() -> None:
             parcels = [*_parcels(alerts, audience), *_corrections(alerts, audience)]
             Parcel.objects.bulk_create(parcels, ignore_conflicts=True)
             routed = Alert.objects.filter(pk__in=[alert.pk for alert in alerts])
-            routed.update(is_unrouted=False, updated_at=timezone.now())
+            routed.update(is_unrouted=False, published_at=timezone.now(), updated_at=timezone.now())
 
 
 def _parcels(alerts: Sequence[Alert], audience: Audience) -> Iterator[Parcel]:

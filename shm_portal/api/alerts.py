@@ -161,8 +161,8 @@ class Feed(FileView, AlertView):
         wanted = self.query(FeedFilter)
         rows = queries.published(self.user.agency).prefetch_related("corrects")
         rows = rows if wanted.drills else rows.filter(is_drill=False)
-        after = wanted.before and [self.find(wanted.before).raised_at, wanted.before]
-        found, more = paging.by_key(rows, LATEST_FIRST, after, FEED_ENTRIES)
+        after = wanted.before and [self.find(wanted.before).published_at, wanted.before]
+        found, more = paging.by_key(rows, ("-published_at", "id"), after, FEED_ENTRIES)
         address = wording.link(self.own_url, "api:alert-feed") + f"?drills={wanted.drills}".lower()
         links = {"self": address + f"&before={wanted.before}" * bool(wanted.before)}
         if more:
