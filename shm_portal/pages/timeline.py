@@ -8,13 +8,14 @@ from itertools import cycle
 import numpy as np
 
 from domain.assessment import Assessment, Attention, DirectionResult
-from domain.damage import GRADES, Thresholds
+from domain.damage import DamageClass
 from domain.flags import FLAGS
-from domain.trace import STANDARD_GRAVITY_M_S2, Mark
+from domain.trace import Mark
 from inference.evidence.timeline import Series
 from inference.verdict.wording import axis_name
+from shm_portal.display import panels
 from shm_portal.display.looks import LOOKS
-from shm_portal.display.quantities import percent
+from shm_portal.display.thinning import kept_indices
 from shm_portal.pages.plotting import (
     BUCKETS,
     Json,
@@ -25,11 +26,9 @@ from shm_portal.pages.plotting import (
     packed,
     stacked,
 )
-from shm_portal.pages.thinning import kept_indices
 
 SIGNAL_PX, ATTENTION_PX = 132, 26
 HEADING_PX, ATTENTION_HEADING_PX, NOTES_PX = 66, 32, 22
-UNITS = {"acceleration": (1 / STANDARD_GRAVITY_M_S2, "g"), "drift": (100.0, "%")}
 LINE_STYLES = [(f"var(--series-{n})", dash) for dash in ("solid", "dot") for n in range(4)]
 
 
@@ -46,40 +45,14 @@ def timeline_figure(
     """
     window = window or (0.0, assessment.duration_s)
     if shown is None:
-        shown = _most_telling(series)
+        shown = panels.most_telling(series)
     groups = [
         list(_panels(assessment, direction, series, window, shown, marks or {}))
-        for direction in deciding_first(assessment)
+        for direction in panels.deciding_first(assessment)
     ]
     return stacked([group for group in groups if group], window) | {
         "duration_s": assessment.duration_s
     }
-
-
-def deciding_first(assessment: Assessment) -> list[DirectionResult]:
-    return sorted(
-        assessment.directions, key=lambda d: d.azimuth_deg != assessment.deciding_azimuth_deg
-    )
-
-
-def _peak(values: np.ndarray) -> float:
-    return float(np.fmax.reduce(np.abs(values), initial=0.0))
-
-
-def _ranked(series: Sequence[Series], kind: str, azimuth_deg: float) -> list[int]:
-    """Drifts from the largest down; accelerations as the top, the base, then the rest."""
-    indices = [i for i, s in enumerate(series) if (s.kind, s.azimuth_deg) == (kind, azimuth_deg)]
-    indices.sort(key=lambda i: -_peak(series[i].values))
-    if kind == "acceleration" and indices:
-        top = max(indices, key=lambda i: series[i].height_m)
-        base = min(indices, key=lambda i: series[i].height_m)
-        return list(dict.fromkeys([top, base, *sorted(indices, key=lambda i: -series[i].height_m)]))
-    return indices
-
-
-def _most_telling(series: Sequence[Series]) -> set[int]:
-    panels = {(s.kind, s.azimuth_deg) for s in series}
-    return {index for panel in panels for index in _ranked(series, *panel)[:2]}
 
 
 def _panels(
@@ -91,16 +64,16 @@ def _panels(
     marks: Mapping[str, Sequence[Mark]],
 ) -> Iterator[Panel]:
     azimuth_deg = direction.azimuth_deg
-    way = axis_name(azimuth_deg)
     resets_s = [reset.time_s for reset in assessment.resets if reset.azimuth_deg == azimuth_deg]
-    for kind, (_, unit) in UNITS.items():
-        if not (indices := _ranked(series, kind, azimuth_deg)):
+    for kind in panels.UNITS:
+        if not (indices := panels.ranked(series, kind, azimuth_deg)):
             continue
-        panel = Panel(f"{kind.capitalize()} {way} ({unit})", HEADING_PX, SIGNAL_PX, {})
-        reach = _draw_series(panel, {i: series[i] for i in indices}, window, shown)
-        if kind == "drift":
-            reach = _draw_thresholds(panel, direction.thresholds, reach)
-        limit = 1.15 * reach or 1.0
+        panel = Panel("", HEADING_PX, SIGNAL_PX, {})
+        reach = _draw_series(panel, direction, {i: series[i] for i in indices}, window, shown)
+        panel.title = panels.title(kind, direction, reach)
+        near = panels.near_thresholds(direction.thresholds, reach) if kind == "drift" else {}
+        _draw_thresholds(panel, near)
+        limit = panels.axis_limit(reach, near)
         panel.y_axis = {"range": [-limit, limit], "nticks": 5, "exponentformat": "none"}
         if kind == "acceleration":
             for name in (series[index].label for index in indices):
@@ -110,7 +83,7 @@ def _panels(
         yield panel
     for attention in assessment.attention:
         if attention.azimuth_deg == azimuth_deg and attention.weights:
-            title = f"Attention {way}"
+            title = f"Attention {axis_name(azimuth_deg)}"
             traces = [_heatmap(attention, window)]
             yield Panel(title, ATTENTION_HEADING_PX, ATTENTION_PX, {"visible": False}, traces)
 
@@ -122,22 +95,26 @@ def _within(window: Window, start_s: float, rate_hz: float) -> slice:
 
 
 def _draw_series(
-    panel: Panel, series: dict[int, Series], window: Window, shown: Collection[int]
+    panel: Panel,
+    direction: DirectionResult,
+    series: dict[int, Series],
+    window: Window,
+    shown: Collection[int],
 ) -> float:
     """Returns the largest size drawn."""
     reach = 0.0
     for (index, one), (colour, dash) in zip(series.items(), cycle(LINE_STYLES)):
-        label = f"{one.label}, {one.height_m:g} m" if one.kind == "acceleration" else one.label
+        label = panels.label(one, direction)
         panel.keys.append(
             {"id": index, "label": label, "shown": index in shown, "colour": colour, "dash": dash}
         )
         if index not in shown:
             continue
-        factor, unit = UNITS[one.kind]
+        factor, unit = panels.UNITS[one.kind]
         part = _within(window, one.start_s, one.rate_hz)
         kept = part.start + kept_indices(one.values[part], BUCKETS)
         values = one.values[kept] * factor
-        reach = max(reach, _peak(values))
+        reach = max(reach, panels.peak(values))
         panel.traces.insert(
             0,  # the first series is drawn last, on top
             {
@@ -165,16 +142,9 @@ def _draw_marks(
         panel.heading_px = HEADING_PX + NOTES_PX
 
 
-def _draw_thresholds(panel: Panel, thresholds: Thresholds, reach: float) -> float:
-    """Draws those within twice the drift, lest they flatten it. Returns the new reach."""
-    near = [
-        (grade, 100 * limit)
-        for grade, limit in zip(GRADES[1:], thresholds.limits, strict=True)
-        if 100 * limit <= 2 * reach
-    ]
-    if not near:
-        panel.title += f"; minor is at {percent(thresholds.minor)}"
-    for (grade, limit), side in zip(near, cycle((1, -1))):  # neighbours' labels would overlap
+def _draw_thresholds(panel: Panel, near: Mapping[DamageClass, float]) -> None:
+    sides = cycle((1, -1))  # neighbours' labels would overlap
+    for (grade, limit), side in zip(near.items(), sides, strict=False):
         colour = f"var(--{grade})"
         line = {"type": "line", "layer": "below", "xref": "paper", "x0": 0, "x1": 1}
         style = {"line": {"color": colour, "width": 1, "dash": "dash"}}
@@ -191,7 +161,6 @@ def _draw_thresholds(panel: Panel, thresholds: Thresholds, reach: float) -> floa
                 "borderpad": 0,
             }
         )
-    return max([reach, *(1.15 * limit for _, limit in near)])
 
 
 def _reset_trace(times_s: Sequence[float], limit: float) -> Json:

@@ -10,7 +10,7 @@ from ingest.source import Hints
 from ingest.table_writer import write_csv
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
-from shm_portal.pages.drift_scale import drift_scale
+from shm_portal.display.drift_scale import drift_scale
 from shm_portal.triage import actions
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
 from tests.support.storing import GAP_S, two_earthquakes, unpacked

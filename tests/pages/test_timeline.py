@@ -6,7 +6,7 @@ import pytest
 from domain.assessment import Attention, Reset
 from inference.evidence.timeline import Series
 from shm_portal.assessments import history
-from shm_portal.pages.thinning import kept_indices
+from shm_portal.display.thinning import kept_indices
 from shm_portal.pages.timeline import BUCKETS, timeline_figure
 from tests.support.shaking import SEVERE, record_csv
 from tests.support.storing import unpacked
@@ -88,7 +88,7 @@ def test_a_label_is_never_markup(assessment):
 def test_only_the_chosen_series_are_sent(engineer, assessment):
     url = f"/assessments/{assessment.pk}/timeline.json"
     figure = engineer.get(url, {"from_s": 1, "to_s": 2, "show": "1,99"}).json()
-    assert [trace["name"] for trace in figure["data"]] == ["roof, 10.5 m"]
+    assert [trace["name"] for trace in figure["data"]] == ["roof, 10.5\N{NO-BREAK SPACE}m"]
     assert engineer.get(url, {"from_s": 500, "to_s": 600, "show": "0,1,2"}).status_code == 200
     for bad in ({"from_s": "nan", "to_s": 1}, {"from_s": 2, "to_s": 1}, {"show": "x"}):
         assert engineer.get(url, bad).status_code == 400

@@ -1,0 +1,42 @@
+"""What stands around an assessment today. Its page and its report say the same."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from django.db.models import F, QuerySet
+
+from domain.damage import DamageClass, worst
+from shm_portal.assessments import history
+from shm_portal.assessments.models import Assessment
+from shm_portal.structures.models import Structure
+from shm_portal.triage import previews, queries
+from shm_portal.triage.models import DrillState, Standing
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    structure: Structure
+    standing: Standing | None  # for a drill's record, the state in that drill
+    state_is_worse: bool
+    disputed: int  # channels whose settings the files disagree with
+    history: QuerySet[Assessment]  # of the same span of the record, the newest first
+
+    @classmethod
+    def of(cls, assessment: Assessment) -> Self:
+        window, record = assessment.window, assessment.window.record
+        structure = queries.structures(record.structure.agency).get(pk=record.structure_id)
+        standing: Standing | None = structure.state
+        if record.drill_id:
+            standing = DrillState.objects.filter(drill=record.drill_id, structure=structure).first()
+        own = DamageClass(assessment.damage_class)
+        is_settled = assessment.superseded or record.confirmed_at  # confirming ends every dispute
+        return cls(
+            structure=structure,
+            standing=standing,
+            state_is_worse=bool(standing and worst(DamageClass(standing.damage_class), own) != own),
+            disputed=0 if is_settled else previews.of(record).disputed_count,
+            history=history.of_record(record)
+            .filter(window__offset_s__lt=window.end_s)
+            .filter(window__offset_s__gt=window.offset_s - F("window__duration_s"))
+            .defer("result", "description"),
+        )
