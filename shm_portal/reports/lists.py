@@ -23,6 +23,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
 from django.http import Http404, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -58,6 +59,8 @@ def batches(rows: Iterable[T]) -> Iterator[list[T]]:
 
 
 def _cell(value: object) -> Cell:
+    if isinstance(value, np.generic):
+        value = value.item()
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):

@@ -1,0 +1,27 @@
+"""What a reader must know before relying on a report."""
+
+from collections.abc import Collection
+
+from inference.card import shipped_card
+from shm_portal.reports.pdf.blocks import Story, bullets, section
+
+_OF_THE_PORTAL = (
+    "A verdict does not say that a structure is safe to enter. Only an inspector sets a placard.",
+    "The class grades peak drift. Brittle failure at small drift, falling hazards, unseating and "
+    "settlement are not seen.",
+    "Unknown does not mean undamaged. Faulty or incomplete data gives unknown, but some faults of "
+    "an instrument or its settings cannot be seen in the signals.",
+    "States, inspections and placards are as they stood when this report was made. A later record "
+    "or aftershock can change them.",
+)
+
+
+def limits(weights_sha256s: Collection[str]) -> Story:
+    """A model's own limits are quoted only for the weights that its card describes."""
+    card = shipped_card()
+    said = list(_OF_THE_PORTAL)
+    if card.sha256 in weights_sha256s:
+        said.append(f"The model: {card.limits}")
+    if set(weights_sha256s) - {card.sha256, ""}:
+        said.append("Weights other than those now installed were used. See their own model card.")
+    return section("Limits", *bullets(said))
