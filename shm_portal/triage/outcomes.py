@@ -30,7 +30,7 @@ def of(structures: Sequence[Structure], drill_id: UUID | None) -> dict[int, list
     """By structure. Brings their exposures up to date on the way."""
     ids = [structure.pk for structure in structures]
     found: dict[int, list[Outcome]] = defaultdict(list, rulings.of(ids, drill_id))
-    shown = _shown(ids, drill_id)
+    shown = shown_by(ids, drill_id)
     for showing in shown:
         found[showing.structure_id].append(showing.outcome)
     for structure_id, outcome in exposures.update(structures, shown, drill_id):
@@ -66,7 +66,7 @@ def last_data(structure_ids: Sequence[int]) -> dict[int, datetime]:
     return dict(windows.order_by().values_list("record__structure").annotate(Max("ended_by")))
 
 
-def _shown(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposures.Showing]:
+def shown_by(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposures.Showing]:
     rows = Assessment.objects.filter(
         window__record__structure__in=structure_ids,
         window__record__drill=drill_id,
