@@ -78,7 +78,7 @@ def with_status(structures: QuerySet[Any], status: str, drill_id: UUID | None) -
     """`unassigned` is all that want someone sent: a reopened one too, until it is assigned."""
     rows = Inspection.objects.filter(structure=OuterRef("pk"), drill=drill_id)
     is_assigned = Exists(rows.filter(status__in=OPEN))
-    posted = rows.filter(is_posted=True).alias(**_STATES).alias(lapse=_LAPSE)
+    posted = rows.filter(is_posted=True).alias(drilled=_drill_state()).alias(lapse=_LAPSE)
     is_inspected = Exists(posted.exclude(lapse__in=REOPENING))
     wanted = {
         "unassigned": ~is_assigned & ~is_inspected,
@@ -91,7 +91,7 @@ def with_status(structures: QuerySet[Any], status: str, drill_id: UUID | None) -
 
 def with_standing(rows: QuerySet[Inspection]) -> QuerySet[Any]:
     """Adds each one's `lapse`, and its structure's class and rank, in its drill if it has one."""
-    return rows.annotate(**_STATES).annotate(
+    return rows.annotate(drilled=_drill_state()).annotate(
         lapse=_LAPSE,
         rank_class=_of_state("damage_class", DamageClass.UNKNOWN.value),
         rank_urgency=_of_state("urgency", int(Urgency.UNKNOWN)),
@@ -132,11 +132,12 @@ def _state_has(**values: object) -> Q:
     return real | Q(**{f"drilled__{name}": value for name, value in values.items()})
 
 
-_STATES = {
-    "drilled": FilteredRelation(
-        "structure__drill_states", condition=Q(structure__drill_states__drill=F("drill"))
-    )
-}
+def _drill_state() -> FilteredRelation:
+    """A new one for each query, as Django rewrites its condition."""
+    own = Q(structure__drill_states__drill=F("drill"))
+    return FilteredRelation("structure__drill_states", condition=own)
+
+
 # Why the placard that is up may no longer describe the structure; a key of words.LAPSES.
 _LAPSE = Case(
     When(is_posted=False, then=Value("")),

@@ -37,7 +37,7 @@ def judged(inspection: Inspection) -> list[Outcome]:
     the signature are among them.
     """
     seen_at = inspection.seen_at or timezone.now()
-    shown = outcomes._shown([inspection.structure_id], inspection.drill_id)
+    shown = outcomes.shown_by([inspection.structure_id], inspection.drill_id)
     before = [row.outcome for row in shown if _time(row.outcome) < seen_at]
     for start in sorted(_fresh_starts(inspection), key=_time, reverse=True):
         since = [outcome for outcome in before if _time(outcome) >= _time(start)]

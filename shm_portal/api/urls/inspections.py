@@ -18,7 +18,7 @@ of_inspection = [
 urlpatterns = [
     path("inspections/", inspections.Inspections.as_view(), name="inspections"),
     path(
-        "inspections/list.<slug:form>",
+        "inspections/export/<slug:form>/",
         inspections.InspectionFile.as_view(),
         name="inspections-list",
     ),
@@ -32,5 +32,5 @@ urlpatterns = [
     path("repairs/<uuid:repair_id>/void/", repairs.VoidRepair.as_view(), name="repair-void"),
     path("structures/<slug:slug>/repairs/", repairs.RecordRepair.as_view(), name="repair-add"),
     path("history/", history.History.as_view(), name="history"),
-    path("history/list.csv", history.HistoryFile.as_view(), name="history-list"),
+    path("history/export/csv/", history.HistoryFile.as_view(), name="history-list"),
 ]

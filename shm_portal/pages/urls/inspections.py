@@ -13,7 +13,7 @@ of_inspection = [
 ]
 urlpatterns = [
     path("inspections/", inspections.inspections, name="inspections"),
-    path("inspections/list.<slug:form>", inspections.download, name="inspections-list"),
+    path("inspections/export/<slug:form>/", inspections.download, name="inspections-list"),
     path("inspections/assign/", inspections.assign, name="inspection-assign"),
     path("inspections/<uuid:inspection_id>/", include(of_inspection)),
     path("structures/<slug:slug>/inspect/", inspections.start, name="inspection-start"),
@@ -21,5 +21,5 @@ urlpatterns = [
     path("repairs/<uuid:repair_id>/", repairs.detail, name="repair"),
     path("repairs/<uuid:repair_id>/void/", repairs.void, name="repair-void"),
     path("history/", history.history, name="history"),
-    path("history/list.csv", history.download, name="history-list"),
+    path("history/export/csv/", history.download, name="history-list"),
 ]
