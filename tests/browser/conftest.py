@@ -23,14 +23,15 @@ def log_in(browser, portal):
     """Opens a logged-in page. A console error, which a policy violation is too, fails the test."""
     faults, contexts = [], []
 
-    def log_in(**options):
+    def log_in(login=None, **options):
+        username, password = login or (portal.username, portal.password)
         contexts.append(browser.new_context(base_url=portal.url, **options))
         page = contexts[-1].new_page()
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.goto("/")
-        page.get_by_label("Username").fill(portal.username)
-        page.get_by_label("Password").fill(portal.password)
+        page.get_by_label("Username").fill(username)
+        page.get_by_label("Password").fill(password)
         page.get_by_role("button", name="Log in").click()
         page.wait_for_url("/")
         return page

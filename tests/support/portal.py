@@ -1,5 +1,8 @@
 """`shm-portal serve` as real processes, and a small client for its API."""
 
+import copy
+import email
+import email.policy
 import json
 import os
 import re
@@ -15,6 +18,7 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psycopg2
+from aiosmtpd.controller import Controller
 
 COMMAND = (sys.executable, "-m", "shm_portal")
 _direct = build_opener(ProxyHandler({}))
@@ -61,6 +65,24 @@ class Redis:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
+class MailServer:
+    """Keeps what it receives in `messages`."""
+
+    def __init__(self):
+        self.messages, port = [], free_port()
+        self.url = f"smtp://127.0.0.1:{port}"
+        self.server = Controller(self, "127.0.0.1", port, server_hostname="example.org")
+
+    async def handle_DATA(self, server, session, envelope):
+        self.messages.append(
+            email.message_from_bytes(envelope.content, policy=email.policy.default)
+        )
+        return "250 OK"
+
+    def to(self, address):
+        return [message for message in self.messages if address in message["To"]]
+
+
 @contextmanager
 def own_database():
     """A new database on the server that DATABASE_URL names."""
@@ -104,6 +126,18 @@ class Portal:
             )
         self.agency, self.username, self.password = wait_for(self._printed_login).groups()
         self.token = self.run("token", self.agency).stdout.strip()
+
+    def for_agency(self, agency):
+        """The same server, with a token of another agency's."""
+        other = copy.copy(self)
+        other.agency, other.token = agency, self.run("token", agency).stdout.strip()
+        return other
+
+    def add_login(self, username, role):
+        """The username and its password."""
+        printed = self.run("login", self.agency, username, "--role", role)
+        assert printed.returncode == 0, printed.stderr
+        return username, re.search(r"Password: +(.+)", printed.stdout)[1]
 
     def stop(self):
         if hasattr(self, "process"):
@@ -174,6 +208,10 @@ def running_portal(folder, *options, embedded=False, command=COMMAND):
             stack.callback(portal.redis.stop)
             portal.env["REDIS_URL"] = portal.redis.url
             portal.env["DATABASE_URL"] = stack.enter_context(own_database())
+        portal.mail = MailServer()
+        portal.mail.server.start()
+        stack.callback(portal.mail.server.stop)
+        portal.env["EMAIL_URL"] = portal.mail.url
         stack.callback(portal.stop)
         portal.start(*options)
         yield portal

@@ -16,6 +16,9 @@ class DrillForm(forms.Form):
     silent_share = PercentField(
         label="Silent stations (%)", help_text="These send nothing, as when power or lines fail."
     )
+    seed = forms.IntegerField(
+        label="Seed", required=False, help_text="An earlier drill’s plays the same shaking again."
+    )
     scenario: Scenario
 
     def clean(self) -> None:

@@ -52,7 +52,7 @@ def practise(start, play, owner, structure):
         inspection, picture = inspecting.start(structure, owner, drill.earthquake), io.BytesIO()
         Image.new("RGB", (40, 30)).save(picture, "JPEG")
         inspecting.add_photo(inspection, SimpleUploadedFile("a.jpg", picture.getvalue()), owner)
-        inspecting.sign(inspection, UNSAFE, owner)
+        inspecting.sign(inspection, UNSAFE.model_copy(update={"seen_at": timezone.now()}), owner)
         assert DrillState.objects.get(structure=structure).damage_class == "severe"
         assert Record.with_drills.filter(drill=drill.pk, structure=structure, status="done")
         assert Alert.objects.filter(is_drill=True).count() >= 2
