@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -105,20 +104,22 @@ def of_structure(structure: Structure) -> Shaken:
 
 
 def _losses(rows: QuerySet[Exposure]) -> dict[int, Loss]:
-    """Without a measured drift there is no level below, and the frequency may be the ground's."""
-    measured = rows.filter(assessment__peak_drift__gt=0).order_by("earthquake__start")
-    columns = measured.values_list(
-        *("structure", "earthquake", "strongest_at", "is_placed_by_hand"),
-        *("assessment__peak_drift", "assessment__frequencies"),
+    columns = rows.order_by("earthquake__start").values_list(
+        *("structure", "strongest_at", "is_placed_by_hand", "recorded_m_s2", "estimate_m_s2"),
+        *("pk", "assessment__peak_drift", "assessment__frequencies"),
         named=True,
     )
-    # An undated record has no known place in the order, so it is compared with itself alone.
-    chains: dict[tuple[int, UUID | None], list[Reading]] = defaultdict(list)
+    chains: dict[tuple[int, int | None], list[Reading | None]] = defaultdict(list)
     for row in columns:
-        chains[row.structure, None if _is_dated(row) else row.earthquake] += [
-            Reading(peak_drift=row.assessment__peak_drift, **axis)
-            for axis in row.assessment__frequencies
-        ]
+        # Without a measured drift there is no level below, and the frequency may be the ground's.
+        if drift := row.assessment__peak_drift:
+            # An undated record has no known place in the order, and is compared with itself alone.
+            chains[row.structure, None if _is_dated(row) else row.pk] += [
+                Reading(peak_drift=drift, **axis) for axis in row.assessment__frequencies
+            ]
+        unmeasured_m_s2 = row.estimate_m_s2 or (0 if drift else row.recorded_m_s2) or 0
+        if unmeasured_m_s2 >= HARMFUL_M_S2:
+            chains[row.structure, None].append(None)
     losses: dict[int, Loss] = {}
     for (structure_id, _), readings in chains.items():
         found = [losses.get(structure_id), domain.sequence.frequency_lost(readings)]

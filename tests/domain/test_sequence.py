@@ -9,7 +9,7 @@ FAINT, MIDDLING, STRONG = 0.0002, 0.002, 0.02
 
 
 def lost(*shocks):
-    return frequency_lost(Reading(90, *shock) for shock in shocks)
+    return frequency_lost([shock and Reading(90, *shock) for shock in shocks])
 
 
 def test_a_long_lull_ends_a_sequence():
@@ -33,6 +33,13 @@ def test_a_long_lull_ends_a_sequence():
         pytest.param(
             [(FAINT, 2, 2), (STRONG, None, None), (FAINT, 1.4, 1.4)], 0.3, True, id="bridged"
         ),
+        pytest.param(
+            [(STRONG, 2, 1.8), (MIDDLING, 2, 1.8), (FAINT, 2, 1.8), (FAINT, 2, 1.8)],
+            0.1,
+            True,
+            id="nor through a fading sequence",
+        ),
+        pytest.param([(STRONG, 2, 1.9), (FAINT, 2, 1)], 0.5, False, id="a weak shock's own loss"),
         pytest.param([(STRONG, 2, 2.2)], 0, False, id="a gain is no loss"),
     ],
 )
@@ -47,6 +54,7 @@ def test_a_shock_that_hid_its_frequency_is_not_taken_as_harmless():
     assert lost((STRONG, None, 1.2), (FAINT, 1.5, 1.5)).is_partial
     assert lost((STRONG, None, 1.2), (STRONG, 1.2, 1.2)).is_partial
     assert lost((FAINT, 2, 2), (STRONG, 1.8, None)).is_partial
+    assert lost((FAINT, 2, 2), None).is_partial
 
 
 def test_the_worst_axis_decides():

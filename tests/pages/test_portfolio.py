@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from domain.damage import DamageClass
 from shm_portal.display.looks import LOOKS
-from shm_portal.pages.views.portfolio import PAGE_SIZE
+from shm_portal.pages.ranked import PAGE_SIZE
 from shm_portal.triage import actions
 from tests.support.shaking import MODERATE, QUIET, SEVERE, building, record_csv
 
@@ -18,7 +18,7 @@ def add(agency):
 
 
 def listed(client, **query):
-    return [structure.slug for structure, _ in client.get("/", query).context["rows"]]
+    return [line.row.structure.slug for line in client.get("/", query).context["lines"]]
 
 
 def test_each_class_has_its_own_word_and_shape():
@@ -54,7 +54,7 @@ def test_an_overdue_station_is_marked_and_not_green(read, add, assessed):
     start = timezone.now() - timedelta(days=3)
     assessed(record_csv(QUIET, start=start), to=add("depot", reporting_interval_s=3600))
     page = read("/", q="depot")
-    assert "Unknown The station is overdue. Overdue" in page and "3 d ago" in page
+    assert "The station is overdue. Overdue Unknown" in page and "3 d ago" in page
 
 
 def test_a_lost_signal_is_marked_whatever_the_class(read, assessed):

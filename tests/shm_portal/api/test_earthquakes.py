@@ -104,7 +104,7 @@ def test_windows_are_moved_and_earthquakes_merged(api, town):
     late = town.shake(town.start + timedelta(minutes=20), school=QUIET).pk
     shaken = api.get("/api/v1/structures/school/sequence/").json()
     assert [shock["damage_class"] for shock in shaken["shocks"]] == ["severe", "none"]
-    assert shaken["worst_class"] == "severe" and shaken["frequency_lost"]["share"] < 0.1
+    assert shaken["worst_class"] == "severe" and shaken["frequency_lost"]["share"] < 0.2
     assert api.post(f"{LIST}{late}/merge/", {"into": main}, format="json").json()["id"] == main
     assert api.get(f"{LIST}{late}/").json()["id"] == main
     assert api.patch(f"{LIST}{late}/", {"name": "A"}, format="json").status_code == 400

@@ -87,6 +87,9 @@ def test_frequency_is_followed_through_one_sequence_only(town):
     assert sequence == [unrecorded, town.earthquake, aftershock]
     assert sequences.frequency_lost([depot.pk], sequence)[depot.pk].share == pytest.approx(0.25)
     shaken = sequences.of_structure(depot)
-    assert (len(shaken.shocks), shaken.loss.share, shaken.worst_class) == (2, 0.25, "moderate")
+    assert (len(shaken.shocks), shaken.worst_class) == (2, "moderate")
+    assert shaken.loss.share == pytest.approx(0.25)
     (missed, *_) = sequences.of_structure(town.structures["annexe"]).shocks
     assert (missed.is_missed, missed.damage_class) == (True, "unknown")
+    school = town.structures["school"].pk  # it missed the aftershock
+    assert sequences.frequency_lost([school], sequence)[school].is_partial

@@ -1,0 +1,82 @@
+"""The earthquake page's scripts: refreshing, ticks and the map."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from shm_portal.triage import actions
+from tests.support.fixtures import PASSWORD
+from tests.support.shaking import SEVERE, building
+from tests.support.town import shaken_town
+
+town = pytest.fixture(shaken_town, name="town")
+pytestmark = pytest.mark.django_db(transaction=True)
+WAIT_MS = 20_000
+
+
+@pytest.fixture(scope="module", autouse=True)
+def queries_beside_playwright():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        yield
+
+
+@pytest.fixture
+def page(browser, live_server, owner, town):
+    """On the earthquake's page, with a clock that the test can wind on."""
+    context, faults = browser.new_context(base_url=live_server.url), []
+    page = context.new_page()
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.clock.install()
+    page.goto(f"/earthquakes/{town.earthquake.pk}/")
+    page.get_by_label("Username").fill(owner.username)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Log in").click()
+    yield page
+    context.close()
+    assert not faults
+
+
+def test_a_refresh_keeps_ticks_focus_and_typing(page, town, monkeypatch):
+    from playwright.sync_api import expect
+
+    page.get_by_label("Structure name").fill("half typed")
+    page.get_by_label("Tick Library").check()
+    page.get_by_label("Tick Depot").check()
+    monkeypatch.setattr("shm_portal.pages.ranked.PAGE_SIZE", 3)
+    town.shake(town.start, farm=SEVERE)
+    page.clock.fast_forward(11_000)
+
+    expect(page).to_have_title(re.compile("2 severe"), timeout=WAIT_MS)
+    assert page.locator("#assign output").inner_text() == "2 ticked, 1 now on another page"
+    assert page.get_by_label("Tick Depot").is_checked()
+    assert page.evaluate("document.activeElement.value") == "depot"
+    assert page.get_by_label("Structure name").input_value() == "half typed"
+    page.get_by_role("button", name="Assign the ticked").click()
+    asked = parse_qs(urlsplit(page.url).query)
+    assert asked == {"earthquake": [str(town.earthquake.pk)], "structure": ["depot", "library"]}
+
+
+def test_the_map_spans_the_antimeridian_and_leads_to_the_worst_of_a_pile(page, town):
+    from playwright.sync_api import expect
+
+    # The library and the severe school lie together, midway between the others.
+    longitudes = {"school": 180, "library": -180, "depot": 179.9, "farm": -179.9, "annexe": -179.95}
+    for slug, longitude in longitudes.items():
+        moved = building(slug, latitude=-17, longitude=longitude)
+        actions.save_structure(town.agency, moved, town.structures[slug])
+    page.reload()
+    caption = "5 on the map; numbers are places in the list. 1 has no position: 1 unknown."
+    expect(page.locator(".caption")).to_have_text(caption, timeout=WAIT_MS)
+
+    canvas, tip = page.locator("canvas"), page.locator(".tip")
+    box = canvas.bounding_box()
+    canvas.hover(position={"x": 30, "y": box["height"] / 2})
+    assert tip.inner_text() == "2. Depot: Moderate"
+    canvas.press("ArrowLeft")
+    with page.expect_response(re.compile("map.json")):
+        page.clock.fast_forward(11_000)
+    canvas.click(position={"x": box["width"] / 2 + 50, "y": box["height"] / 2})
+    page.wait_for_url("/structures/school/", timeout=WAIT_MS)
