@@ -27,8 +27,10 @@ class Entry(models.Model):
     user = models.ForeignKey(
         "agencies.User", models.PROTECT, null=True, related_name="+", help_text="Null: the portal."
     )
-    at = models.DateTimeField(default=timezone.now)
-    action = models.CharField(max_length=40, help_text="Subject and verb, as record.withdrawn.")
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    action = models.CharField(
+        max_length=40, db_index=True, help_text="Subject and verb, as record.withdrawn."
+    )
     summary = models.TextField(help_text="What happened, as a sentence without its author.")
     changes = models.JSONField(default=list, help_text="Each has field, before and after.")
     target = models.CharField(max_length=80, blank=True, help_text="The id of what was changed.")

@@ -33,8 +33,7 @@ ADMIN_SUBJECTS = {
     "member": "Members",
     "invitation": "Invitations",
     "token": "Tokens",
-    "recipient": "Alert recipients",
-    "webhook": "Webhooks",
+    "recipient": "Alert recipients and webhooks",
     "agency": "Agency settings",
 }
 Day = Annotated[date, Field(ge=date(1900, 1, 1), le=date(2999, 1, 1))]
@@ -79,7 +78,8 @@ def entries(user: "User", wanted: HistoryFilter) -> QuerySet[Entry]:
 def author(entry: Entry) -> str:
     if entry.user:
         return entry.user.display_name
-    return "The command line" if entry.action.partition(".")[0] in ADMIN_SUBJECTS else "The portal"
+    is_of_accounts = entry.action.startswith(("member.", "invitation.", "token.", "agency."))
+    return "The command line" if is_of_accounts else "The portal"
 
 
 def _about(subject: str) -> Q:

@@ -48,6 +48,7 @@ def assign(
         if structure.pk not in own or (before, occasion) != (after, row.earthquake_id):
             changed.append(row)
             summary = f"Assigned an inspection to {assignee.display_name}."
+            before["assignee"] = before["assignee"] or after["assignee"]  # the summary says it
             entries.append(inspecting.entry(row, user, "assigned", summary, before, after))
     Inspection.objects.bulk_create(
         changed,

@@ -25,11 +25,13 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now, db_index=True)),
                 (
                     "action",
                     models.CharField(
-                        help_text="Subject and verb, as record.withdrawn.", max_length=40
+                        help_text="Subject and verb, as record.withdrawn.",
+                        max_length=40,
+                        db_index=True,
                     ),
                 ),
                 (

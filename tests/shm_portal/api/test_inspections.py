@@ -157,7 +157,7 @@ def test_only_admins_read_the_history_of_members_and_of_unlisted_subjects(
     def actions_seen(client):
         return {entry["action"] for entry in client.get(f"{API}history/").data["results"]}
 
-    private = {"member.added", "webhook.added", "novelty.added"}
+    private = {"member.added", "recipient.added", "novelty.added"}
     for action in private:
         log.entry(agency.pk, None, action, "Private.").save()
     assert actions_seen(api) == {"structure.added"}
