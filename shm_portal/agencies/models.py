@@ -145,7 +145,16 @@ class Token(Credential):
 
     @property
     def status(self) -> str:
-        return "revoked" if self.revoked_at else "expired" if _past(self.expires_at) else "active"
+        if self.revoked_at or not self.user.is_active:
+            return "revoked"
+        return "expired" if _past(self.expires_at) else "active"
+
+    @property
+    def is_orphaned(self) -> bool:
+        """A logger's token that still works, though its maker could no longer make it."""
+        maker = self.made_by
+        has_left = maker is not None and not (maker.is_active and maker.can_edit)
+        return has_left and self.is_logger and self.status == "active"
 
 
 class Invitation(Credential):
@@ -166,13 +175,13 @@ class Invitation(Credential):
 
 
 class ResetRequest(models.Model):
-    """A password-reset email that was sent, kept for an hour to limit their rate."""
+    """Kept for an hour, whether or not the address is anyone's, to limit the rate of emails."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="+")
-    at = models.DateTimeField(default=timezone.now)
+    address_sha256 = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:
-        return f"reset of {self.user}"
+        return f"reset asked for at {self.at}"
 
 
 def _past(moment: datetime | None) -> bool:

@@ -1,6 +1,8 @@
 """Figures as engineers read them. A missing value is a dash, never a zero."""
 
 import math
+import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.utils import timezone
@@ -12,6 +14,15 @@ DASH = "–"
 COMPASS: dict[float, str] = {0: "N", 90: "E", 180: "S", 270: "W"}
 # Each unit, its seconds, and the count from which the next takes over.
 _SPANS = (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("d", 86400, 730))
+_US_OF = {
+    "m": (units.METRE, units.FOOT),
+    "mm": (units.MILLIMETRE, units.INCH),
+    "km": (units.KILOMETRE, units.MILE),
+}
+_NUMBER = r"-?\d{1,6}(?:\.\d{1,9})?"
+_SI_LENGTH = re.compile(
+    rf"(?<![\w.,“-])(?P<first>{_NUMBER})(?: to (?P<last>{_NUMBER}))?\s(?P<unit>m|mm|km)(?![\w/”])"
+)
 
 
 def figure(value: float | None, unit: str = "") -> str:
@@ -32,16 +43,40 @@ def in_g(acceleration_m_s2: float | None) -> str:
     return figure(acceleration_m_s2 / STANDARD_GRAVITY_M_S2, "g")
 
 
-def millimetres(length_m: float | None) -> str:
-    return DASH if length_m is None else f"{length_m * 1000:.1f}\N{NO-BREAK SPACE}mm"
-
-
 def length(length_m: float | None) -> str:
     """A height or a span, in the reader's units: 24.9 m or 81.69 ft."""
     if length_m is None:
         return DASH
     unit = units.length()
-    return f"{round(unit.from_m(length_m), 2) + 0:.10g}\N{NO-BREAK SPACE}{unit.symbol}"
+    return f"{_in(unit, length_m)}\N{NO-BREAK SPACE}{unit.symbol}"
+
+
+def lengths(lengths_m: Sequence[float]) -> str:
+    unit = units.length()
+    figures = ", ".join(_in(unit, length_m) for length_m in lengths_m)
+    return f"{figures}\N{NO-BREAK SPACE}{unit.symbol}"
+
+
+def _in(unit: units.Unit, length_m: float) -> str:
+    return f"{round(unit.from_m(length_m), 2) + 0:.10g}"  # adding zero unsigns a zero
+
+
+def with_us_lengths(sentence: str) -> str:
+    """The SI figures stay, since a name or a quotation may be among them."""
+
+    def doubled(found: re.Match[str]) -> str:
+        si, us = _US_OF[found["unit"]]
+        given = filter(None, (found["first"], found["last"]))
+        figures = (us.from_m(si.to_m(float(number))) for number in given)
+        rounded = " to ".join(f"{float(f'{figure:.3g}'):g}" for figure in figures)
+        return f"{found[0]} [{rounded}\N{NO-BREAK SPACE}{us.symbol}]"
+
+    return _SI_LENGTH.sub(doubled, sentence)
+
+
+def worded(sentence: str) -> str:
+    """A stored sentence, for the reader: "at 3 m" or "at 3 m [9.84 ft]"."""
+    return with_us_lengths(sentence) if units.current() == units.System.US else sentence
 
 
 def small_length(length_m: float | None) -> str:

@@ -28,19 +28,26 @@ def agency_zone(zone_name: str) -> Iterator[None]:
 
 def zone_of(place: Place) -> str:
     """A structure's own zone, or else its agency's."""
-    if not place or isinstance(place, str):
+    if place is None or isinstance(place, str):
         return place or _agency_zone.get() or "UTC"
     if hasattr(place, "timezone"):  # an agency, or a structure's description
         return zone_of(place.timezone)
     return place.settings.get("timezone") or _agency_zone.get() or place.agency.timezone
 
 
+def in_zone(moment: datetime, zone_name: str | None) -> datetime:
+    try:
+        return moment.astimezone(ZoneInfo(zone_name or "UTC"))
+    except OverflowError:  # a wrong clock, within hours of the year 1 or 10000
+        return moment.astimezone(UTC)
+
+
+def zone_words(local: datetime) -> str:
+    name = f"{local:%Z}"
+    return name if name[0].isalpha() else f"UTC{name}"  # many zones are only "-03" or "+0545"
+
+
 def local_time(moment: datetime, zone_name: str | None) -> str:
     """Always with the zone's name; in UTC if there is no zone."""
-    try:
-        local = moment.astimezone(ZoneInfo(zone_name or "UTC"))
-    except OverflowError:  # a wrong clock, within hours of the year 1 or 10000
-        local = moment.astimezone(UTC)
-    zone = f"{local:%Z}"
-    named = zone if zone[0].isalpha() else f"UTC{zone}"  # many zones are only "-03" or "+0545"
-    return f"{local:%Y-%m-%d %H:%M:%S}\N{NO-BREAK SPACE}{named}"
+    local = in_zone(moment, zone_name)
+    return f"{local:%Y-%m-%d %H:%M:%S}\N{NO-BREAK SPACE}{zone_words(local)}"

@@ -15,7 +15,6 @@ class System(TextChoices):
 
 class Unit(NamedTuple):
     symbol: str
-    words: str
     size_m: float
 
     def from_m(self, length_m: float) -> float:
@@ -25,9 +24,9 @@ class Unit(NamedTuple):
         return length * self.size_m
 
 
-METRE, FOOT = Unit("m", "metres", 1), Unit("ft", "feet", 0.3048)
-MILLIMETRE, INCH = Unit("mm", "millimetres", 0.001), Unit("in", "inches", 0.0254)
-KILOMETRE, MILE = Unit("km", "kilometres", 1000), Unit("mi", "miles", 1609.344)
+METRE, FOOT = Unit("m", 1), Unit("ft", 0.3048)
+MILLIMETRE, INCH = Unit("mm", 0.001), Unit("in", 0.0254)
+KILOMETRE, MILE = Unit("km", 1000), Unit("mi", 1609.344)
 
 _system = ContextVar("system", default=System.SI)
 
@@ -53,6 +52,13 @@ def length() -> Unit:
 def small_length() -> Unit:
     """For displacements."""
     return INCH if current() == System.US else MILLIMETRE
+
+
+def of_samples(si_symbol: str) -> Unit:
+    """For a signal, whose unit may hold no length at all."""
+    if current() == System.US and si_symbol in ("m", "m/s", "m/s2"):
+        return Unit(INCH.symbol + si_symbol[1:], INCH.size_m)
+    return Unit(si_symbol, 1)
 
 
 def distance() -> Unit:

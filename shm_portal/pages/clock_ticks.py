@@ -6,6 +6,7 @@ Plotly's own date axes keep only a tenth of a millisecond, and shift numbers to 
 import math
 from datetime import UTC, datetime, timedelta
 
+from shm_portal.display.times import in_zone, zone_words
 from shm_portal.pages.plotting import Json, Window
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -18,18 +19,22 @@ _STEPS_US = [
 ]
 
 
-def clock_ticks(start: datetime, window: Window, most: int) -> Json:
-    """In UTC. The date stands under the first tick, and under each that begins another day."""
+def clock_ticks(start: datetime, window: Window, most: int, zone_name: str) -> Json:
+    """The date and the zone stand under the first tick, and wherever either changes."""
     from_us, to_us = (round(edge_s * _SECOND_US) for edge_s in window)
     step_us = next(step for step in _STEPS_US if step * most >= to_us - from_us)
-    start_us = (start - _EPOCH) // timedelta(microseconds=1)
+    offset = in_zone(start + timedelta(microseconds=from_us), zone_name).utcoffset() or timedelta()
+    start_us = (start - _EPOCH + offset) // timedelta(microseconds=1)
     places_us = range(from_us + -(start_us + from_us) % step_us, to_us + 1, step_us)
     decimals = max(6 - math.floor(math.log10(step_us)), 0)
     length = 9 + decimals if decimals else 8 if step_us < 60 * _SECOND_US else 5
     labels, last_day = [], None
     for place_us in places_us:
-        moment = start + timedelta(microseconds=place_us)
-        day, time = f"{moment:%Y-%m-%d}", f"{moment:%H:%M:%S.%f}"[:length]
-        labels.append(day if step_us >= _DAY_US else time + f"<br>{day}" * (day != last_day))
+        moment = in_zone(start + timedelta(microseconds=place_us), zone_name)
+        day, time = f"{moment:%Y-%m-%d} {zone_words(moment)}", f"{moment:%H:%M:%S.%f}"[:length]
+        if step_us >= _DAY_US and time == "00:00":  # no longer, once the clocks have changed
+            labels.append(day.replace(" ", "<br>"))
+        else:
+            labels.append(time + f"<br>{day}" * (day != last_day))
         last_day = day
     return {"tickvals": [us / _SECOND_US for us in places_us], "ticktext": labels, "tickangle": 0}

@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from domain.channel import Change, Channel
-from shm_portal.display.quantities import bearing
+from shm_portal.display import units
+from shm_portal.display.quantities import bearing, length
 
 DATED = {
     "height_m": "height",
@@ -27,9 +28,10 @@ def setting_words(name: str, value: Any) -> str:
         return "normal" if value == 1 else "reversed"
     if name == "azimuth_deg":
         return bearing(value)
+    if name == "height_m":
+        return length(value)
     words = value if isinstance(value, str) else f"{value:.10g}"
-    unit = {"height_m": "m", "rate_hz": "Hz"}.get(name)
-    return f"{words}\N{NO-BREAK SPACE}{unit}" if unit else words
+    return f"{words}\N{NO-BREAK SPACE}Hz" if name == "rate_hz" else words
 
 
 def settings_words(settings: Channel | Change) -> str:
@@ -44,7 +46,8 @@ def settings_words(settings: Channel | Change) -> str:
 
 def toml_remarks(channels: Sequence[Channel], now: datetime) -> str:
     """Comments for a description's file, in which a channel's own settings are its first ones."""
-    lines = [f"{c.name}: {settings_words(c.at(now))}" for c in channels if c.changes]
+    with units.shown_in(units.System.SI):  # as the file is
+        lines = [f"{c.name}: {settings_words(c.at(now))}" for c in channels if c.changes]
     if not lines:
         return ""
     heading = f"A channel's own settings hold until its first change. On {now:%Y-%m-%d} they are:"

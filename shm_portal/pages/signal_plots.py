@@ -2,11 +2,12 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from domain.windows import KIND_WORDS, Kind
-from shm_portal.display import quantities
+from shm_portal.display import quantities, times, units
 from shm_portal.pages.clock_ticks import clock_ticks
 from shm_portal.pages.plotting import (
     Json,
@@ -51,8 +52,9 @@ def signals_figure(
     rows = [envelope.signal.row for envelope in envelopes]
     start = readings.start if readings.has_clock else None
     ticks: Json = {"hoverformat": ".3f", "exponentformat": "none"}
+    zone_name = times.zone_of(readings.record.structure)
     if start:
-        ticks |= clock_ticks(start, view, max(width_px // PX_PER_TICK, 3))
+        ticks |= clock_ticks(start, view, max(width_px // PX_PER_TICK, 3), zone_name)
     elif any("rate" in row.lacks for row in rows):
         ticks |= {"showticklabels": False}
     figure = stacked(groups, view, ticks)
@@ -61,6 +63,7 @@ def signals_figure(
         "duration_s": readings.duration_s,
         "shortest_s": 5 / max(row.rate_hz for row in rows),
         "start_ms": start.timestamp() * 1000 if start else None,
+        "zone": zone_name,
     }
 
 
@@ -74,10 +77,13 @@ def sampling(row: models.StoredTrace) -> str:
 
 def _panel(envelope: Envelope, view: Window) -> Panel:
     signal, row = envelope.signal, envelope.signal.row
-    title = f"{row.name} ({signal.blank.unit or 'unit not known'})"
+    unit = units.of_samples(signal.blank.unit)
+    lows, highs = envelope.lows / unit.size_m, envelope.highs / unit.size_m
+    envelope = replace(envelope, lows=lows, highs=highs)
+    title = f"{row.name} ({unit.symbol or 'unit not known'})"
     heights = _heights(envelope)
     y_axis = {"range": heights, "nticks": 4, "exponentformat": "e"}
-    panel = Panel(title, HEADING_PX, SIGNAL_PX, y_axis, _lines(envelope))
+    panel = Panel(title, HEADING_PX, SIGNAL_PX, y_axis, _lines(envelope, unit.symbol))
     panel.notes = [{"label": sampling(row)}, *(flag_note(*flagged) for flagged in signal.flags)]
     if signal.channel and signal.channel.name != row.name:
         panel.notes.append({"label": f"channel {signal.channel.name}"})
@@ -103,7 +109,7 @@ def _heights(envelope: Envelope) -> Window:
     return low - margin, high + margin
 
 
-def _lines(envelope: Envelope) -> list[Json]:
+def _lines(envelope: Envelope, symbol: str) -> list[Json]:
     values = envelope.lows
     times_s = envelope.first_s + envelope.step_s * np.arange(len(values))
     if envelope.width > 1:
@@ -114,7 +120,7 @@ def _lines(envelope: Envelope) -> list[Json]:
         kept[:, 0] = kept[:, 3] = envelope.gaps
         values = strokes[kept]
         times_s = np.repeat(times_s + envelope.step_s / 2, kept.sum(axis=1))
-    unit = html.escape(envelope.signal.blank.unit).replace("%{", "% {")
+    unit = html.escape(symbol).replace("%{", "% {")
     style = {
         "type": "scatter",
         "name": html.escape(envelope.signal.row.name, quote=False),  # Plotly reads it as HTML

@@ -111,11 +111,15 @@ def test_signals_belong_to_one_agency(client, stored, viewer, outsider, path):
 @pytest.mark.parametrize(
     ("view", "places_s", "labels"),
     [
-        ((100, 1000), [300, 600, 900], ["23:55<br>2024-03-09", "00:00<br>2024-03-10", "00:05"]),
-        ((1.01, 1.12), [1.05, 1.1], ["23:50:01.05<br>2024-03-09", "23:50:01.10"]),
-        ((0, 150_000), [600, 87_000], ["2024-03-10", "2024-03-11"]),
+        (
+            (100, 1000),
+            [300, 600, 900],
+            ["23:55<br>2024-03-09 UTC", "00:00<br>2024-03-10 UTC", "00:05"],
+        ),
+        ((1.01, 1.12), [1.05, 1.1], ["23:50:01.05<br>2024-03-09 UTC", "23:50:01.10"]),
+        ((0, 150_000), [600, 87_000], ["2024-03-10<br>UTC", "2024-03-11<br>UTC"]),
     ],
 )
 def test_ticks_fall_on_round_clock_times(view, places_s, labels):
-    ticks = clock_ticks(START, view, most=3)
+    ticks = clock_ticks(START, view, most=3, zone_name="UTC")
     assert (ticks["tickvals"], ticks["ticktext"]) == (places_s, labels)

@@ -10,6 +10,10 @@ from pydantic import ValidationError
 
 from domain.errors import field_messages
 from domain.structure import Structure
+from shm_portal.display import quantities, units
+from shm_portal.pages.forms.numbers import InUnits, Typed
+
+_BOUND = r"\d[\d.]*$"
 
 
 class Section(NamedTuple):
@@ -27,22 +31,6 @@ class PercentField(forms.FloatField):
     def to_python(self, value: Any) -> Any:
         number = super().to_python(value)
         return None if number is None else float(Decimal(str(number)).scaleb(-2))
-
-
-class NumbersField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
-
-    def to_python(self, value: Any) -> Any:
-        text = super().to_python(value) or ""
-        if re.search(r"\d,\d", text) and "." not in text:
-            raise forms.ValidationError(
-                "Write decimals with a point, and put a space after each comma: 3.5, 3, 3."
-            )
-        try:
-            return [float(word) for word in re.findall(r"[^\s,;]+", text)]
-        except ValueError:
-            raise forms.ValidationError("Enter numbers separated by commas: 3.5, 3, 3.") from None
 
 
 class NamesField(forms.CharField):
@@ -107,7 +95,7 @@ def nested(values: Mapping[str, Any]) -> dict[str, Any]:
     return tables
 
 
-class DescriptionForm(forms.Form):
+class DescriptionForm(InUnits):
     """Changes part of a structure's description. Once valid, `description` is the whole of it."""
 
     SECTIONS: tuple[tuple[str, str, str], ...] = ()  # title, note and field names
@@ -146,9 +134,17 @@ def place_error(form: forms.BaseForm, path: list[str], message: str) -> None:
     """Beside the field that it concerns, or else at the top of the form."""
     candidates = ("__".join(path[:2]), path[0] if path else "")
     name = next((name for name in candidates if name in form.fields), None)
-    if name and isinstance(form.fields[name], PercentField):
-        # The domain states its bounds as ratios.
-        message = re.sub(r"\d[\d.]*$", lambda bound: f"{float(bound[0]) * 100:g}", message)
+    field = form.fields[name] if name else None
+    # The domain states its bounds as ratios and in metres.
+    if isinstance(field, PercentField):
+        message = re.sub(_BOUND, lambda bound: f"{float(bound[0]) * 100:g}", message)
+    elif isinstance(field, Typed):
+        message = re.sub(_BOUND, lambda bound: f"{field.shown(float(bound[0])):g}", message)
+    if isinstance(form, InUnits) and form.units == units.System.US:
+        message = message.replace("is height_m given in feet?", "check the height and the storeys")
+        message = message.replace("storey_heights_m", "the list of storey heights")
+        message = re.sub(r"(?<!'s )\bheight_m", "the height", message).replace("height_m", "height")
+        message = quantities.with_us_lengths(message)
     if not re.match(r"\w+_", message):
         message = message[:1].upper() + message[1:]
     form.add_error(name, f"{message}.")

@@ -1,8 +1,9 @@
 """One channel, checked against the structure that carries it."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, time
+from datetime import datetime, time
 from typing import Any, get_args
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.utils import timezone
@@ -10,6 +11,7 @@ from django.utils import timezone
 from domain.channel import Change, Channel, Role
 from domain.structure import Structure
 from domain.trace import Quantity
+from shm_portal.display import times
 from shm_portal.pages.dated import DATED, setting_words
 from shm_portal.pages.forms.base import (
     DescriptionForm,
@@ -20,6 +22,7 @@ from shm_portal.pages.forms.base import (
     optional_number,
     optional_text,
 )
+from shm_portal.pages.forms.numbers import LengthField
 
 POLARITIES = [(1, "Normal"), (-1, "Reversed")]
 
@@ -81,7 +84,7 @@ class ChannelForm(OneChannelForm):
         "here the name that its records use.",
     )
     quantity = forms.ChoiceField(choices=named(get_args(Quantity)))
-    height_m = forms.FloatField(label="Height (m)", help_text=_help("height_m"))
+    height_m = LengthField("Height", _help("height_m"), required=True)
     azimuth_deg = optional_number("Azimuth (°)", _help("azimuth_deg"))
     vertical = forms.BooleanField(required=False, help_text="A vertical sensor needs no azimuth.")
     line = optional_text("Line", _help("line"))
@@ -130,15 +133,15 @@ class RetirementForm(OneChannelForm):
 
 
 class ChangeForm(OneChannelForm):
-    day = _day("Day (UTC)", required=True)
+    day = _day("Day", required=True)
     time = forms.TimeField(
-        label="Time (UTC)",
+        label="Time",
         required=False,
         widget=forms.TimeInput({"type": "time"}),
         help_text="Left blank, the start of that day.",
     )
     note = optional_text("What happened", "Such as “replaced by serial 4471”.")
-    height_m = optional_number("Height (m)")
+    height_m = LengthField("Height")
     azimuth_deg = optional_number("Azimuth (°)")
     line = optional_text("Line")
     unit = optional_text("Unit, if files name none")
@@ -166,6 +169,9 @@ class ChangeForm(OneChannelForm):
         self, data: Mapping[str, Any] | None, structure: Structure, current: Channel
     ) -> None:
         super().__init__(data, structure, current)
+        self.zone = ZoneInfo(times.zone_of(structure.timezone))
+        for name in ("day", "time"):
+            self.fields[name].label = f"{name.capitalize()} ({self.zone.key})"
         today = current.at(timezone.now())
         for name in DATED:
             self.fields[name].help_text = f"Today: {setting_words(name, getattr(today, name))}."
@@ -175,14 +181,19 @@ class ChangeForm(OneChannelForm):
 
     def settings(self) -> dict[str, Any]:
         change = {name: self.cleaned_data.get(name) for name in Change.model_fields}
-        change["since"] = datetime.combine(
-            self.cleaned_data["day"], self.cleaned_data["time"] or time(), UTC
-        )
-        return {"changes": [*self.current["changes"], change]}
+        return {"changes": [*self.current["changes"], change | {"since": self._since()}]}
+
+    def _since(self) -> datetime:
+        day, clock = self.cleaned_data["day"], self.cleaned_data["time"]
+        return datetime.combine(day, clock or time(), self.zone)
 
     def clean(self) -> None:
         if not self.errors and all(self.cleaned_data[name] is None for name in (*DATED, "note")):
             self.add_error(None, "Say what changed.")
+        if not self.errors and self.cleaned_data["time"]:
+            since = self._since()
+            if since.utcoffset() != since.replace(fold=1).utcoffset():
+                self.add_error("time", "The clocks changed then. Give a time before or after.")
         super().clean()
 
     def place_error(self, path: list[str], message: str) -> None:

@@ -22,6 +22,7 @@ from shm_portal.pages.forms.base import (
     optional_text,
     place_error,
 )
+from shm_portal.pages.forms.numbers import InUnits, LengthField
 from shm_portal.pages.forms.record import FIELD_OF_LACK, HintsForm
 from shm_portal.records.hints import RecordHints
 from shm_portal.triage.previews import Preview
@@ -32,18 +33,18 @@ _MOVED = ("moved_height_m", "moved_azimuth_deg", "moved_line")
 _SENSITIVITY_HELP = "Such as 1.25 V/g or 213945 counts/(m/s2)."
 
 
-class RowForm(forms.Form):
+class RowForm(InUnits):
     found = forms.CharField(widget=forms.HiddenInput)
     choice = forms.CharField(required=False)
     other = optional_text("Which channel", widget=forms.TextInput({"list": "absent"}))
     name = optional_text("Name")
-    height_m = optional_number("Height (m)")
+    height_m = LengthField("Height")
     azimuth_deg = optional_number("Azimuth (°)")
     vertical = forms.BooleanField(required=False)
     role = optional_choice("Role", named(get_args(Role)), "Not stated")
     line = optional_text("Line")
     logger = optional_text("Logger")
-    moved_height_m = optional_number("New height (m)")
+    moved_height_m = LengthField("New height")
     moved_azimuth_deg = optional_number("New azimuth (°)")
     moved_line = optional_text("New line")
     unit = optional_text("Its own unit")
@@ -128,7 +129,7 @@ def _choices(one: Found, free: list[str]) -> Iterator[tuple[str, str]]:
         yield "ignore", "Not used: ignore it"
 
 
-class MappingForm(forms.Form):
+class MappingForm(InUnits):
     """`shown` has the indices of the record's channels that get a row."""
 
     mapping: Mapping
@@ -174,9 +175,9 @@ class MappingForm(forms.Form):
         levels = Counter(one.draft.level for one in waiting if one.draft.level)
         for level, count in levels.items():
             if count > 1 or len(levels) <= LISTED_CHANNELS:
-                self.fields[f"level:{level}"] = optional_number(
-                    f"Height of “{level}” (m)", f"{_count(count)} Above the structure's base."
-                )
+                words = f"{_count(count)} Above the structure's base."
+                self.fields[f"level:{level}"] = height = LengthField(f"Height of “{level}”", words)
+                height.use(self.units, None)
 
     def questions(self) -> list[forms.BoundField]:
         return [field for field in self if field.name != "accept_suggestions"]

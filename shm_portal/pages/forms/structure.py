@@ -14,7 +14,6 @@ from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS
 from shm_portal.pages.forms.base import (
     DescriptionForm,
     NamesField,
-    NumbersField,
     PercentField,
     flattened,
     named,
@@ -24,6 +23,7 @@ from shm_portal.pages.forms.base import (
     place_error,
     zone_field,
 )
+from shm_portal.pages.forms.numbers import LengthField, LengthsField, NumbersField
 
 SYSTEMS = [
     ("Buildings and halls", [(code, f"{code}: {name}") for code, name in BUILDING_SYSTEMS.items()]),
@@ -62,14 +62,12 @@ class StructureForm(ThresholdFields, DescriptionForm):
     kind = forms.ChoiceField(choices=named(get_args(Kind)))
     system = optional_choice("Structural system", SYSTEMS, "Choose…")
     code_level = optional_choice("Code level", CODE_LEVELS, "Choose…", "Not needed for a bridge.")
-    height_m = forms.FloatField(
-        label="Height (m)", help_text="Base to roof. For a bridge, the column."
-    )
+    height_m = LengthField("Height", "Base to roof. For a bridge, the column.", required=True)
     storeys = forms.IntegerField(required=False, help_text="Needed for a building.")
-    storey_heights_m = NumbersField(
-        label="Storey heights (m)", required=False, help_text="From the ground up, if they differ."
+    storey_heights_m = LengthsField(
+        label="Storey heights", required=False, help_text="From the ground up, if they differ."
     )
-    spans_m = NumbersField(label="Spans (m)", required=False, help_text="A bridge's, in order.")
+    spans_m = LengthsField(label="Spans", required=False, help_text="A bridge's, in order.")
     frequencies_hz = NumbersField(
         label="Natural frequencies (Hz)",
         required=False,
@@ -80,7 +78,7 @@ class StructureForm(ThresholdFields, DescriptionForm):
     daily_traffic = forms.IntegerField(required=False, help_text="A bridge's vehicles a day.")
     latitude = optional_number("Latitude (°)")
     longitude = optional_number("Longitude (°)")
-    timezone = zone_field("For files whose times name no zone.")
+    timezone = zone_field("Its times are shown in it, and files that name no zone are read in it.")
     date_order = optional_choice(
         "Order of dates",
         named(get_args(DateOrder)),
@@ -104,10 +102,12 @@ class StructureForm(ThresholdFields, DescriptionForm):
     tolerances__clock_s = optional_number(
         "Clock tolerance (s)", "Between loggers. Left blank, their pairs set no floor."
     )
-    isolation__height_m = optional_number(
-        "Isolation plane (m)", "Height of the floor on top of the isolators."
+    isolation__height_m = LengthField(
+        "Isolation plane", "Height of the floor on top of the isolators."
     )
-    isolation__capacity_m = optional_number("Isolator capacity (m)", "The travel they can take.")
+    isolation__capacity_m = LengthField(
+        "Isolator capacity", "The travel they can take.", is_small=True
+    )
 
     SECTIONS = (
         ("Structure", "", "name slug kind system code_level"),

@@ -10,12 +10,13 @@ from django.utils.html import format_html, format_html_join
 
 from domain.flags import FLAGS
 from inference.verdict.wording import axis_name
-from shm_portal.display import quantities, times
+from shm_portal.display import panels, quantities, times
 from shm_portal.display.looks import LOOKS
 
 register = template.Library()
 
 for formatter in (
+    panels.place,
     quantities.age,
     axis_name,
     quantities.bearing,
@@ -23,14 +24,15 @@ for formatter in (
     quantities.distance,
     quantities.figure,
     quantities.in_g,
-    quantities.length,
-    quantities.millimetres,
+    quantities.lengths,
     quantities.percent,
     quantities.small_length,
     quantities.span,
     quantities.weight,
+    quantities.worded,
 ):
     register.filter(formatter)
+register.filter("dimension", quantities.length)  # Django's own `length` counts
 
 
 @register.filter
@@ -91,8 +93,8 @@ def kind_name(kind: str) -> str:
 
 @register.filter
 def unbroken(sentence: str) -> str:
-    """Keeps each figure on one line with its per cent sign."""
-    return sentence.replace(" %", "\N{NO-BREAK SPACE}%")
+    """In the reader's units, with each figure on one line with its per cent sign."""
+    return quantities.worded(sentence).replace(" %", "\N{NO-BREAK SPACE}%")
 
 
 @register.filter

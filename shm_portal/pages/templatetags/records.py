@@ -13,7 +13,7 @@ from domain.errors import listed
 from domain.trace import STANDARD_GRAVITY_M_S2, Header
 from domain.windows import KIND_WORDS, Kind
 from shm_portal.assessments import history
-from shm_portal.display import quantities
+from shm_portal.display import quantities, units
 from shm_portal.records.models import Record, StoredTrace
 from shm_portal.records.readings import effect_on
 from shm_portal.structures.models import Structure
@@ -53,7 +53,8 @@ def peak(row: StoredTrace) -> str:
         return quantities.DASH
     if row.quantity == "acceleration":
         return f"{row.peak / STANDARD_GRAVITY_M_S2:.3g}\N{NO-BREAK SPACE}g"
-    return f"{row.peak:.4g}\N{NO-BREAK SPACE}{row.unit}".strip()
+    unit = units.of_samples(row.unit)
+    return f"{unit.from_m(row.peak):.4g}\N{NO-BREAK SPACE}{unit.symbol}".strip()
 
 
 @register.filter
@@ -67,7 +68,7 @@ def header_words(header: Header) -> str:
 def placing(channel: Channel) -> str:
     azimuth = "" if channel.azimuth_deg is None else quantities.bearing(channel.azimuth_deg)
     direction = "vertical" if channel.vertical else azimuth or channel.quantity
-    parts = (f"At {channel.height_m:g} m", direction, channel.role, channel.line)
+    parts = (f"At {quantities.length(channel.height_m)}", direction, channel.role, channel.line)
     return ", ".join(filter(None, parts)) + "."
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -23,8 +24,16 @@ from shm_portal.triage.previews import Preview
 CHANNELS_PER_PAGE = 50
 
 
+def record_to_edit(request: HttpRequest, record_id: UUID) -> Record:
+    record = record_of(request, record_id)
+    editor(request)
+    if record.drill_id:  # confirming its channels would change the real structure's
+        raise PermissionDenied("A drill's records cannot be changed.")
+    return record
+
+
 def edit(request: HttpRequest, record_id: UUID) -> HttpResponse:
-    record, user = record_of(request, record_id), editor(request)
+    record, user = record_to_edit(request, record_id), user_of(request)
     preview = previews.of(record)
     shown = list(_page(request, preview))
     if data := posted(request):
@@ -49,7 +58,8 @@ def record_page(
     hints_form: HintsForm | None = None,
 ) -> HttpResponse:
     page = _page(request, preview)
-    is_asking = preview.open_count and user_of(request).can_edit and not record.withdrawn_at
+    can_edit = user_of(request).can_edit and not record.drill_id
+    is_asking = preview.open_count and can_edit and not record.withdrawn_at
     if is_asking and not (form or hints_form):
         form = MappingForm(None, preview, list(page), record.hints)
     rows = form.rows if form else dict.fromkeys(page)
@@ -59,6 +69,7 @@ def record_page(
     context = {
         "structure": record.structure,
         "record": record,
+        "drill": record.drill_id,
         "earlier": current,
         "result": current and current.outcome(),
         "preview": preview,

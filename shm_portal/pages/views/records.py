@@ -13,7 +13,7 @@ from ingest import limits
 from shm_portal.assessments import history
 from shm_portal.pages.forms.record import HintsForm
 from shm_portal.pages.views.access import editor, posted, record_of, structure_of, user_of
-from shm_portal.pages.views.mapping import record_page
+from shm_portal.pages.views.mapping import record_page, record_to_edit
 from shm_portal.records import originals
 from shm_portal.records.hints import RecordHints
 from shm_portal.records.models import Record
@@ -65,7 +65,10 @@ def detail(request: HttpRequest, record_id: UUID) -> HttpResponse:
         return _waiting(request, record)
     verdicts = [row for row in history.current(record) if row.window.kind == Kind.EARTHQUAKE]
     if record.status == Record.Status.DONE and len(verdicts) == 1:
-        can_edit, found = user_of(request).can_edit, previews.of(record).found
+        can_edit, found = (
+            user_of(request).can_edit and not record.drill_id,
+            previews.of(record).found,
+        )
         if not any(one.is_open if can_edit else one.is_disputed for one in found):
             return redirect("assessment", verdicts[0].pk)
     return redirect("record-overview", record.pk)
@@ -82,20 +85,18 @@ def overview(request: HttpRequest, record_id: UUID) -> HttpResponse:
 def _waiting(request: HttpRequest, record: Record) -> HttpResponse:
     earlier = history.worst_current(record)
     context = {"structure": record.structure, "record": record, "earlier": earlier}
-    return render(request, "records/waiting.html", context)
+    return render(request, "records/waiting.html", context | {"drill": record.drill_id})
 
 
 @require_POST
 def align_clocks(request: HttpRequest, record_id: UUID) -> HttpResponse:
-    record = record_of(request, record_id)
-    editor(request)
+    record = record_to_edit(request, record_id)
     actions.supply(record, RecordHints(align_clocks="align" in request.POST), editor(request))
     return redirect("record", record.pk)
 
 
 def supply(request: HttpRequest, record_id: UUID) -> HttpResponse:
-    record = record_of(request, record_id)
-    editor(request)
+    record = record_to_edit(request, record_id)
     form = HintsForm(posted(request), initial=record.hints, lacks=record.lacks)
     if form.is_valid():
         actions.supply(record, form.hints, editor(request))
@@ -105,13 +106,13 @@ def supply(request: HttpRequest, record_id: UUID) -> HttpResponse:
 
 @require_POST
 def withdraw(request: HttpRequest, record_id: UUID) -> HttpResponse:
-    actions.withdraw(record_of(request, record_id), editor(request))
+    actions.withdraw(record_to_edit(request, record_id), editor(request))
     return redirect("record", record_id)
 
 
 @require_POST
 def restore(request: HttpRequest, record_id: UUID) -> HttpResponse:
-    actions.restore(record_of(request, record_id), editor(request))
+    actions.restore(record_to_edit(request, record_id), editor(request))
     messages.success(request, "The record counts towards the structure's state again.")
     return redirect("record", record_id)
 

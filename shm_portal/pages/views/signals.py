@@ -34,7 +34,11 @@ FAULTS = (InputError, ValidationError, Replaced)
 def detail(request: HttpRequest, record_id: UUID) -> HttpResponse:
     record = record_of(request, record_id)
     readings = Readings(record)
-    context: dict[str, Any] = {"structure": record.structure, "record": record}
+    context: dict[str, Any] = {
+        "structure": record.structure,
+        "record": record,
+        "drill": record.drill_id,
+    }
     if readings.rows:
         asked = fields_of(request.GET)
         names = {"from": "from_s", "to": "to_s", "channel": "channel", "page": "page"}

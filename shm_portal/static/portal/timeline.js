@@ -10,6 +10,7 @@ let shown = null; // a Set of series ids
 let durationS = null;
 let shortestS = null;
 let startMs = null; // when the axis shows clock time
+let zone = null;
 let pending = null;
 
 function withColours(key, value) {
@@ -42,14 +43,16 @@ async function load() {
 
 export function clockTime(seconds) {
   if (startMs === null) return null;
-  return new Date(Math.round(startMs + seconds * 1000)).toISOString().replace("T", " ").replace("Z", "");
+  const moment = new Date(Math.round(startMs + seconds * 1000));
+  // Swedish writes dates and times in the ISO order.
+  return moment.toLocaleString("sv-SE", { timeZone: zone }) + moment.toISOString().slice(-5, -1);
 }
 
 function viewInWords() {
   const isShort = view[1] - view[0] < 60;
   if (startMs === null) return `${view[0].toFixed(2)} to ${view[1].toFixed(2)} s`;
   const [from, to] = view.map((seconds) => clockTime(seconds).slice(0, isShort ? 23 : 19));
-  return `${from} to ${to.slice(0, 10) === from.slice(0, 10) ? to.slice(11) : to} UTC`;
+  return `${from} to ${to.slice(0, 10) === from.slice(0, 10) ? to.slice(11) : to} ${zone}`;
 }
 
 async function draw(figure) {
@@ -64,6 +67,7 @@ async function draw(figure) {
     durationS = figure.duration_s;
     shortestS = figure.shortest_s ?? 0.1;
     startMs = figure.start_ms ?? null;
+    zone = figure.zone;
     view = figure.view;
     shown = new Set(figure.headings.flatMap((h) => h.keys.filter((k) => k.shown).map((k) => k.id)));
     plot.on("plotly_relayout", (change) => {

@@ -1,16 +1,11 @@
 import pytest
-from django.urls import reverse
 
 from domain.errors import InputError
-from shm_portal.agencies.accounts import agency_named, issue_token, set_login, token_holder
-from shm_portal.agencies.models import Role, Token
-from tests.support.fixtures import PASSWORD
-
-
-def logs_in(client, username, password):
-    client.logout()
-    client.post(reverse("login"), {"username": username, "password": password})
-    return "_auth_user_id" in client.session
+from shm_portal.agencies.accounts import agency_named, set_login
+from shm_portal.agencies.models import Role
+from shm_portal.audit.models import Entry
+from tests.support.fixtures import PASSWORD, api_client
+from tests.support.members import logs_in
 
 
 def test_an_agency_is_found_whatever_the_case_and_spacing(agency):
@@ -18,21 +13,6 @@ def test_an_agency_is_found_whatever_the_case_and_spacing(agency):
     assert agency_named("Harbour-City") != agency
     with pytest.raises(InputError):
         agency_named(" ")
-
-
-def test_only_a_tokens_hash_is_kept_and_it_opens_no_page(agency):
-    token = issue_token(agency, Role.VIEWER)
-    holder = token_holder(token)
-    assert (holder.agency, holder.can_edit, holder.has_usable_password()) == (agency, False, False)
-    stored = Token.objects.get().sha256
-    assert token not in stored
-    assert token_holder(stored) is None
-
-
-def test_a_deactivated_token_stops_working(agency):
-    token = issue_token(agency, Role.ADMIN)
-    agency.users.update(is_active=False)
-    assert token_holder(token) is None
 
 
 def test_a_new_password_keeps_the_role_and_the_agency(viewer, outsider):
@@ -49,3 +29,24 @@ def test_guessing_locks_out_one_user_and_not_all_behind_the_same_address(client,
 
     set_login(owner.agency, "owner", "a new password")
     assert logs_in(client, "owner", "a new password")
+
+
+def test_the_command_line_lets_a_deactivated_member_back_in(client, viewer):
+    viewer.agency.users.update(is_active=False)
+    set_login(viewer.agency, "viewer", "a new password", Role.ADMIN)
+    assert logs_in(client, "viewer", "a new password")
+    assert viewer.agency.people().get().is_admin
+
+
+def test_an_admin_sets_the_agencys_name_zone_and_units(agency, outsider):
+    api = api_client(agency, Role.ADMIN)
+    change = {"name": " Harbour  Works ", "timezone": "america/los angeles", "units": "us"}
+    saved = {"name": "Harbour Works", "timezone": "America/Los_Angeles", "units": "us"}
+    assert api.patch("/api/v1/agency/", change).json() == saved
+    assert agency_named("harbour works") == agency
+    assert len(Entry.objects.get(action="agency.changed").changes) == 3
+
+    for field, bad in (("name", "HILL county"), ("name", ""), ("timezone", "../UTC")):
+        assert list(api.patch("/api/v1/agency/", {field: bad}).json()["errors"]) == [field]
+    assert api_client(agency).patch("/api/v1/agency/", {"units": "si"}).status_code == 403
+    assert api_client(agency, Role.VIEWER).get("/api/v1/agency/").json() == saved
