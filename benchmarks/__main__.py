@@ -4,7 +4,10 @@ from dataclasses import asdict
 from importlib import import_module
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("name", choices=("alerts", "drill", "hybrid", "ingest", "triage", "verdict"))
+parser.add_argument(
+    "name",
+    choices=("alerts", "drill", "hybrid", "ingest", "inspections", "reports", "triage", "verdict"),
+)
 parser.add_argument("--json", action="store_true")
 arguments = parser.parse_args()
 rows = import_module(f"benchmarks.{arguments.name}").rows()

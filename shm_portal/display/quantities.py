@@ -106,7 +106,7 @@ def chance(probability: float) -> str:
     """Rounding never turns a small chance into none, or a large one into certainty."""
     if 0 < probability < 0.01:
         return "<\N{NO-BREAK SPACE}1\N{NO-BREAK SPACE}%"
-    if 0.99 < probability < 1:
+    if probability > 0.99:
         return ">\N{NO-BREAK SPACE}99\N{NO-BREAK SPACE}%"
     return f"{probability * 100:.0f}\N{NO-BREAK SPACE}%"
 

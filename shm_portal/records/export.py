@@ -45,7 +45,8 @@ def download(readings: Readings, selection: ExportSelection) -> StreamingHttpRes
         raise InputError("the range", "holds no sample of these channels")
     record = readings.record
     corrected = "-corrected" * any(signal.corrections for signal in signals)
-    name = f"{record.structure.slug}-{record.pk.hex[:8]}-{from_s:.0f}s-{to_s:.0f}s{corrected}"
+    name = "DRILL-" * bool(record.drill_id)
+    name += f"{record.structure.slug}-{record.pk.hex[:8]}-{from_s:.0f}s-{to_s:.0f}s{corrected}"
     disposition = content_disposition_header(True, f"{name}.{extension}")
     return StreamingHttpResponse(
         chain([head], content), content_type, headers={"Content-Disposition": disposition}

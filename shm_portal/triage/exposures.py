@@ -63,7 +63,9 @@ def update(
         mark_stale({row.earthquake_id for row in changed})
 
     harmful = [row for row in rows.values() if (row.estimate_m_s2 or 0) >= HARMFUL_M_S2]
-    earthquakes = Earthquake.objects.in_bulk({row.earthquake_id for row in harmful})
+    earthquakes = Earthquake.objects.select_related("agency").in_bulk(
+        {row.earthquake_id for row in harmful}
+    )
     return [
         (row.structure_id, _unrecorded(row, earthquake, by_id[row.structure_id]))
         for row in harmful
@@ -96,7 +98,9 @@ def spans_the_peak(row: Any, earthquake: Earthquake) -> bool:
 
 
 def unrecorded_reason(row: Exposure | None, earthquake: Earthquake, structure: Structure) -> str:
-    when = local_time(earthquake.start, structure.settings["timezone"])
+    when = local_time(
+        earthquake.start, structure.settings["timezone"] or earthquake.agency.timezone
+    )
     sent = (
         "Its record may miss the main shaking" if row and row.assessment_id else "It sent no record"
     )

@@ -33,8 +33,11 @@ def records(agency: Agency, with_drills: bool = False) -> QuerySet[Record]:
 
 def earthquakes(agency: Agency) -> QuerySet[Earthquake]:
     """For a list. By its id, find any of `agency.earthquakes`, and follow `merged_into`."""
+    # The count is a moment behind, but spares the look-up for all but a new earthquake.
     recorded = Exposure.objects.filter(earthquake=OuterRef("pk")).exclude(assessment=None)
-    known = agency.earthquakes.filter(Q(is_described=True) | Exists(recorded), merged_into=None)
+    known = agency.earthquakes.filter(
+        Q(is_described=True) | Q(recorded_count__gt=0) | Exists(recorded), merged_into=None
+    )
     return known.exclude(simulation__is_ending=True)
 
 
