@@ -57,7 +57,7 @@ def escalate(alert: Alert, user: User) -> list[Recipient]:
         )
         unpacked = Parcel.objects.filter(pk=parcel.pk, delivery=None)
         unpacked.update(is_escalation=True, due_at=timezone.now())
-        packing.pack_now(packing.Topic(recipient.pk, alert.event and alert.event.pk, True))
+        packing.pack_now(packing.Topic(recipient.pk, alert.event.pk if alert.event else None, True))
     names = listed([str(recipient) for recipient in untold])
     _log(alert, user, "escalated", f"Escalated the alert “{wording.title(alert)}” to {names}.")
     return untold

@@ -14,12 +14,14 @@ from datetime import timedelta
 
 from django.db import close_old_connections, transaction
 from django.db.models import F, QuerySet
+from django.urls import resolve
 from django.utils import timezone
 
 from shm_portal.agencies import expiry
-from shm_portal.alerts import emails, packing, queries, recipients, routing, webhooks
+from shm_portal.alerts import emails, packing, recipients, routing, webhooks
 from shm_portal.alerts.models import Attempt, Delivery
 from shm_portal.alerts.sending import Result, Send
+from shm_portal.display import units
 from shm_portal.display.times import agency_zone
 from shm_portal.records.text import storable
 
@@ -98,17 +100,16 @@ class Courier:
         assert recipient
         if fault := recipients.obstacle(recipient):
             return lambda: Result(False, f"Not sent: {fault}.", is_final=True)
-        rows = queries.alerts(delivery.agency).filter(parcels__delivery=delivery)
-        alerts = sorted(rows.order_by(*queries.WORST_FIRST), key=lambda a: bool(a.ended_at))
         if not recipient.user:
-            return webhooks.prepare(delivery, recipient, alerts, self.own_url)
-        with agency_zone(delivery.agency.timezone):
-            return emails.prepare(delivery, recipient.user.email, alerts, self.own_url)
+            return webhooks.prepare(delivery, recipient, self.own_url)
+        with agency_zone(delivery.agency.timezone), units.shown_in(recipient.user.units):
+            return emails.prepare(delivery, recipient.user.email, self.own_url)
 
 
 def run(own_url: str = OWN_URL) -> None:
     """`own_url` is where the web server listens: links lead there if it has no public address."""
     threading.Thread(target=_remind_of_tokens, daemon=True).start()
+    resolve("/healthz")  # links need every view imported: now, and not at the first alert
     courier = Courier(own_url)
     while True:
         for duty in courier.duties:

@@ -9,20 +9,23 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from django.utils.encoding import punycode
 
-from shm_portal.alerts import wording
+from shm_portal.alerts import queries, wording
 from shm_portal.alerts.models import Alert, Delivery
 from shm_portal.alerts.sending import Result, Send
+from shm_portal.display.quantities import worded
 from shm_portal.display.times import local_time, zone_of
 
 LISTED_ALERTS = 300  # about 100 kB, past which mail programs cut a message short
 
 
-def prepare(delivery: Delivery, address: str, alerts: Sequence[Alert], own_url: str) -> Send:
+def prepare(delivery: Delivery, address: str, own_url: str) -> Send:
+    alerts = queries.carried_by(delivery, LISTED_ALERTS)
+    tally = wording.tally(Alert.objects.filter(parcels__delivery=delivery))
     domain = punycode(parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2])
     headers = {"Message-ID": f"<{delivery.pk}@{domain}>", "Auto-Submitted": "auto-generated"}
     # A name must neither end the header, nor be decoded as an encoded word.
-    subject = " ".join(_subject(delivery, alerts).split()).replace("=?", "= ?")
-    body = "\n\n".join(_paragraphs(delivery, alerts, own_url)) + "\n"
+    subject = " ".join(_subject(delivery, alerts, tally).split()).replace("=?", "= ?")
+    body = "\n\n".join(_paragraphs(delivery, alerts, tally, own_url)) + "\n"
     return partial(_send, EmailMessage(subject, body, to=[address], headers=headers))
 
 
@@ -35,18 +38,20 @@ def _send(message: EmailMessage) -> Result:
     return Result(True, "The mail server took it.")
 
 
-def _subject(delivery: Delivery, alerts: Sequence[Alert]) -> str:
+def _subject(delivery: Delivery, alerts: Sequence[Alert], tally: Sequence[str]) -> str:
     if not alerts:
         return "Test of alerts from SHM Portal"
     marks = f"{wording.DRILL}: " * delivery.is_drill + "Escalated: " * delivery.is_escalation
     if len(alerts) > 1:
-        return f"{marks}{len(alerts):,} alerts ({', '.join(wording.tally(alerts)[:3])})"
+        return f"{marks}{delivery.alert_count:,} alerts ({', '.join(tally[:3])})"
     [alert] = alerts
     ended = "Ended since: " * bool(alert.ended_at)
     return f"{marks}{ended}{wording.title(alert)}: {alert.structure.name}"
 
 
-def _paragraphs(delivery: Delivery, alerts: Sequence[Alert], own_url: str) -> Iterator[str]:
+def _paragraphs(
+    delivery: Delivery, alerts: Sequence[Alert], tally: Sequence[str], own_url: str
+) -> Iterator[str]:
     link, earthquake = partial(wording.link, own_url), delivery.earthquake
     if not alerts:
         yield "This is a test. Nothing has happened. Alerts will reach you as this message did."
@@ -59,13 +64,13 @@ def _paragraphs(delivery: Delivery, alerts: Sequence[Alert], own_url: str) -> It
         yield f"{earthquake}, {start}\nInspection order: {link('earthquake', earthquake.pk)}"
     if len(alerts) > 1:
         query = f"?earthquake={earthquake.pk}" if earthquake else ""
-        counts = "\n".join(f"  {line.capitalize()}" for line in wording.tally(alerts))
-        yield f"{len(alerts):,} alerts, worst first:\n{counts}"
+        counts = "\n".join(f"  {line.capitalize()}" for line in tally)
+        yield f"{delivery.alert_count:,} alerts, worst first:\n{counts}"
         yield f"Acknowledge them: {link('alerts')}{query}"
-    for alert in alerts[:LISTED_ALERTS]:
+    for alert in alerts:
         yield "\n".join([*_lines(alert), link("alert", alert.pk)])
-    if len(alerts) > LISTED_ALERTS:
-        yield f"The other {len(alerts) - LISTED_ALERTS:,} are in the portal."
+    if delivery.alert_count > len(alerts):
+        yield f"The other {delivery.alert_count - len(alerts):,} are in the portal."
     yield (
         "-- \nThe portal supports an inspection and does not replace one.\n"
         f"Change or stop your alerts from {delivery.agency}: {link('recipients')}"
@@ -77,7 +82,7 @@ def _lines(alert: Alert) -> Iterator[str]:
     yield wording.headline(alert)
     if alert.ended_at:
         yield f"This has not been so since {local_time(alert.ended_at, zone)}."
-    yield alert.reason
+    yield worded(alert.reason)
     yield f"At {local_time(alert.happened_at, zone)}."
     if alert.acknowledged_by:
         yield f"Acknowledged by {alert.acknowledged_by.display_name}."

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from django.db.models import BooleanField, Case, Q, QuerySet, When
+from django.db.models import BooleanField, Case, F, Q, QuerySet, When
 from django.utils import timezone
 
 from domain.notices import Kind
@@ -69,8 +69,14 @@ def narrowed(
     structure: str | None = None,
     earthquake: UUID | None = None,
     drill: bool | None = None,
+    delivery: UUID | None = None,
 ) -> QuerySet[Alert]:
-    equal = {"kind": kind, "structure__slug": structure, "is_drill": drill}
+    equal = {
+        "kind": kind,
+        "structure__slug": structure,
+        "is_drill": drill,
+        "parcels__delivery": delivery,
+    }
     return rows.filter(
         with_status(status) if status else Q(),
         of_earthquake(earthquake) if earthquake else Q(),
@@ -81,6 +87,14 @@ def narrowed(
 def published(agency: Agency) -> QuerySet[Alert]:
     """All that a recipient of everything is told."""
     return alerts(agency).filter(Q(is_unrouted=False) | Q(is_held=False, ended_at=None), wakes=True)
+
+
+def carried_by(delivery: Delivery, most: int | None = None) -> list[Alert]:
+    """Worst first, and those that have ended last."""
+    order = (F("ended_at").asc(nulls_first=True), *WORST_FIRST)
+    return list(
+        alerts(delivery.agency_id).filter(parcels__delivery=delivery).order_by(*order)[:most]
+    )
 
 
 def deliveries(user: User) -> QuerySet[Delivery]:

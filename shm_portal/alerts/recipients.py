@@ -3,7 +3,7 @@
 import base64
 import secrets
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from django.conf import settings
 from django.db import transaction
@@ -25,12 +25,12 @@ from shm_portal.structures.models import Structure
 MOST_WEBHOOKS = 50  # for one agency: each may hold a thread of the courier
 IS_ON = Q(is_paused=False) & (Q(user=None) | Q(user__is_active=True))
 
+ChosenKind = Literal["rise", "shaken", "unassessed", "silent"]
+
 
 class Choices(Value):
     structures: list[Text] = Field(default=[], max_length=20_000, description="Slugs; [] is all.")
-    kinds: list[Literal["rise", "shaken", "unassessed", "silent"]] = Field(
-        default=[kind.value for kind in CHOSEN_KINDS], min_length=1
-    )
+    kinds: list[ChosenKind] = Field(default=list(get_args(ChosenKind)), min_length=1)
     least_class: Literal["minor", "moderate", "severe"] = Field(
         default="minor", description="Applies to `rise` and `shaken`."
     )

@@ -16,9 +16,9 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError
 from urllib3.util import Url
 
-from shm_portal.alerts import addresses
+from shm_portal.alerts import addresses, queries
 from shm_portal.alerts.bodies import AlertBody
-from shm_portal.alerts.models import Alert, Delivery, Recipient
+from shm_portal.alerts.models import Delivery, Recipient
 from shm_portal.alerts.sending import Result, Send
 
 CONNECT_S = 5.0
@@ -26,9 +26,8 @@ ANSWER_S = 15.0
 MOST_ADDRESSES = 4
 
 
-def prepare(
-    delivery: Delivery, recipient: Recipient, alerts: Sequence[Alert], own_url: str
-) -> Send:
+def prepare(delivery: Delivery, recipient: Recipient, own_url: str) -> Send:
+    alerts = queries.carried_by(delivery)
     kind = "test" if not alerts else "escalated" if delivery.is_escalation else "raised"
     payload = {
         "type": f"{'drill.' * delivery.is_drill}alerts.{kind}",

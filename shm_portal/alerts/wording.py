@@ -1,9 +1,11 @@
 """What an alert is called, in every page and message."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Any, cast
 
 from django.conf import settings
+from django.db.models import Count, QuerySet
 from django.urls import reverse
 
 from domain.notices import Kind, grade_of
@@ -46,10 +48,18 @@ def headline(alert: Alert) -> str:
     return f"{f'{DRILL}: ' * alert.is_drill}{title(alert)}: {alert.structure.name}"
 
 
-def tally(alerts: Sequence[Alert]) -> list[str]:
-    """In the order of the alerts. One that has ended is not counted as damage."""
-    counts = Counter("Ended since" if alert.ended_at else title(alert) for alert in alerts)
-    return [f"{words.lower()}: {count:,}" for words, count in counts.items()]
+def tally(alerts: QuerySet[Alert]) -> list[str]:
+    """Worst first. One that has ended is not counted as damage."""
+    alike = alerts.values("kind", "basis", "damage_class", "class_before", "urgency")
+    alike = alike.annotate(count=Count("pk"), ended=Count("ended_at")).order_by("urgency", "kind")
+    counts: Counter[str] = Counter()
+    ended = 0
+    for facts in cast(Iterable[dict[str, Any]], alike):
+        count, over = facts.pop("count"), facts.pop("ended")
+        counts[title(Alert(**facts)).lower()] += count - over
+        ended += over
+    counts["ended since"] = ended
+    return [f"{words}: {count:,}" for words, count in counts.items() if count]
 
 
 def counted(count: int, noun: str) -> str:

@@ -43,8 +43,9 @@ class AlertFilter(Since):
     kind: Kind | None = None
     structure: str | None = Field(default=None, description="Its slug.")
     earthquake: UUID | None = None
+    delivery: UUID | None = None
     drill: bool | None = Field(
-        default=None, description="False by default, unless `earthquake` is given."
+        default=None, description="False by default, unless `earthquake` or `delivery` is given."
     )
 
 
@@ -97,7 +98,7 @@ class Alerts(AlertView):
         said = wanted.model_dump(exclude={"updated_since"})
         if wanted.earthquake:
             said["earthquake"] = self.standing_for(wanted.earthquake)
-        else:
+        elif not wanted.delivery:
             said["drill"] = bool(wanted.drill)
         return self.page(
             wanted.changed(queries.narrowed(self.rows, **said)), self.body, LATEST_FIRST

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 from uuid import UUID
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field, RootModel
@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from domain.channel import Text
 from shm_portal.agencies.models import Role
 from shm_portal.alerts import answers, queries, recipients
-from shm_portal.alerts.models import Delivery, Parcel, Recipient
+from shm_portal.alerts.models import Delivery, Recipient
 from shm_portal.api.base import (
     PAGE_PARAMETERS,
     REFUSALS,
@@ -52,7 +52,7 @@ class RecipientBody(recipients.Choices):
 
     @classmethod
     def of(cls, row: Recipient, **more: Any) -> Self:
-        return cls.model_construct(
+        return cls(
             **recipients.choices_of(row),
             id=row.pk,
             channel="email" if row.user else "webhook",
@@ -83,7 +83,7 @@ class DeliveryBody(BaseModel):
     channel: Channel
     drill: bool
     escalation: bool
-    alerts: list[UUID] = Field(description="None in a test.")
+    alert_count: int = Field(description="0 in a test. `alerts/?delivery=` lists them.")
     status: Status
     attempts: list[AttemptBody]
     next_attempt_at: datetime | None
@@ -102,7 +102,7 @@ class DeliveryBody(BaseModel):
                 "channel": "email" if row.is_email else "webhook",
                 "drill": row.is_drill,
                 "escalation": row.is_escalation,
-                "alerts": [parcel.alert_id for parcel in row.parcels.all()],
+                "alert_count": row.alert_count,
                 "attempts": list(row.attempts.all()),
                 "next_attempt_at": row.due_at,
             }
@@ -129,8 +129,7 @@ class RecipientView(AgencyView):
 
     @property
     def log(self) -> QuerySet[Delivery]:
-        parcels = Prefetch("parcels", Parcel.objects.only("alert", "delivery"))
-        return queries.deliveries(self.user).prefetch_related(parcels)
+        return queries.deliveries(self.user)
 
 
 class Recipients(RecipientView):

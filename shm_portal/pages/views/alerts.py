@@ -123,7 +123,7 @@ def _listed(request: HttpRequest) -> tuple[QuerySet[Alert], dict[str, Any]]:
         status=None if status == "all" else queries.Status(status),
         kind=said["kind"],
         structure=said["structure"],
-        earthquake=earthquake and earthquake.pk,
+        earthquake=earthquake.pk if earthquake else None,
     )
     order = queries.WORST_FIRST if status == queries.Status.OPEN else ("-raised_at", "pk")
     context = {"form": form, "status": status, "structure": structure, "earthquake": earthquake}

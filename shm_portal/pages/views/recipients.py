@@ -46,7 +46,7 @@ def listing(request: HttpRequest) -> HttpResponse:
 def mine(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     known = recipients.of(user.agency).filter(user=user).first()
-    form = ChoicesForm(access.posted(request), known and recipients.choices_of(known))
+    form = ChoicesForm(access.posted(request), recipients.choices_of(known) if known else None)
     if _saved(form, lambda: recipients.subscribe(user, form.value, user)):
         return _done(request, "Your alerts are saved.")
     return _form_page(request, form, "My alerts", known, is_mine=True)

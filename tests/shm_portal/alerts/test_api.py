@@ -37,6 +37,17 @@ def test_alerts_are_filtered_and_acknowledged(world, api, django_assert_max_num_
     assert Alert.objects.get(acknowledged_at=None).is_drill
 
 
+def test_a_message_and_its_alerts_lead_to_each_other(world, admin, subscribe):
+    subscribe(structures=[hall.slug for hall in world.add(2)])
+    world.shake([*world.agency.structures.all(), *world.add()], "minor")
+    courier.tick()
+    told = Alert.objects.get(structure__slug="hall-0")
+    [message] = admin.get(f"{V1}/deliveries/?alert={told.pk}").json()["results"]
+    carried = admin.get(f"{V1}/alerts/?delivery={message['id']}").json()["results"]
+    assert message["alert_count"] == 2
+    assert {alert["structure"] for alert in carried} == {"hall-0", "hall-1"}
+
+
 def test_only_the_right_people_answer_an_alert(world, agency, outsider, subscribe):
     subscribe(escalate_after_min=5)
     world.shake(world.add(), "severe")

@@ -82,6 +82,18 @@ def test_stations_that_go_silent_together_make_one_message(
     assert sent() == ["duty: 60 alerts (station silent: 60)"]
 
 
+def test_a_long_email_lists_the_worst_and_counts_the_rest(
+    world, subscribe, sent, mailoutbox, monkeypatch
+):
+    monkeypatch.setattr("shm_portal.alerts.emails.LISTED_ALERTS", 2)
+    subscribe()
+    halls = world.add(5)
+    world.shake(halls[:4], "minor")
+    world.shake(halls[4:], "moderate")
+    assert sent() == ["duty: 5 alerts (moderate damage: 1, minor damage: 4)"]
+    assert "Moderate damage: Hall 4" in mailoutbox[0].body and "The other 3 " in mailoutbox[0].body
+
+
 def test_a_drill_says_so_and_never_delays_a_real_alert(world, subscribe, sent, mailoutbox):
     subscribe("keen"), subscribe("real", drills=False)
     halls, drill = world.add(2), world.another_earthquake(is_drill=True)
