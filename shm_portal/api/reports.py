@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from domain.damage import Value
 from shm_portal.api.base import BINARY, REFUSALS, FileView, parameters_of
-from shm_portal.earthquakes.models import Earthquake
+from shm_portal.api.earthquakes import EarthquakeView
 from shm_portal.reports import assessment_report, earthquake_report, lists, ranked_list, record_list
 from shm_portal.reports.pdf.document import MEDIA_TYPE
 from shm_portal.triage import queries
@@ -24,13 +24,7 @@ LIST = {
 }
 
 
-class ReportView(FileView):
-    def earthquake(self, earthquake_id: UUID) -> Earthquake:
-        earthquake = get_object_or_404(self.user.agency.earthquakes, pk=earthquake_id)
-        return earthquake.merged_into or earthquake
-
-
-class AssessmentReport(ReportView):
+class AssessmentReport(FileView):
     @extend_schema("get_assessment_report", responses=PDF)
     def get(self, request: Request, assessment_id: UUID) -> HttpResponse:
         """The verdict with its evidence, plots, hashes and limits, ready to sign."""
@@ -39,32 +33,32 @@ class AssessmentReport(ReportView):
         return assessment_report.download(assessment, self.user)
 
 
-class EarthquakeReport(ReportView):
+class EarthquakeReport(FileView, EarthquakeView):
     costs = {"GET": 100}
 
     @extend_schema("get_earthquake_report", parameters_of(Filter), responses=PDF)
     def get(self, request: Request, earthquake_id: UUID) -> HttpResponse:
         """Counts, a map, and the first 2,000 structures in inspection order."""
-        earthquake = self.earthquake(earthquake_id)
+        earthquake = self.find(earthquake_id)
         return earthquake_report.download(earthquake, self.query(Filter), self.user)
 
 
-class EarthquakeList(ReportView):
+class EarthquakeList(FileView, EarthquakeView):
     @extend_schema("export_earthquake_list", [FORM, *parameters_of(Filter)], responses=LIST)
     def get(self, request: Request, earthquake_id: UUID, form: str) -> StreamingHttpResponse:
         """Every structure in inspection order, in the light of one earthquake or drill."""
-        earthquake = self.earthquake(earthquake_id)
+        earthquake = self.find(earthquake_id)
         return ranked_list.download(self.user.agency, earthquake, self.query(Filter), form)
 
 
-class PortfolioList(ReportView):
+class PortfolioList(FileView):
     @extend_schema("export_priorities", [FORM, *parameters_of(Filter)], responses=LIST)
     def get(self, request: Request, form: str) -> StreamingHttpResponse:
         """Every structure in inspection order, as it stands."""
         return ranked_list.download(self.user.agency, None, self.query(Filter), form)
 
 
-class RecordList(ReportView):
+class RecordList(FileView):
     @extend_schema(
         "export_records", [FORM, *parameters_of(record_list.RecordListFilter)], responses=LIST
     )

@@ -131,7 +131,8 @@ class _Report:
                 "engineer has checked them.",
             )
         marks = [mark.words for mark in marks_of(standing)] if standing else []
-        if standing and (standing.damage_class != result.damage_class or marks):
+        has_other_marks = len(marks) > self.assessment.doubtful + self.assessment.signal_lost
+        if standing and (standing.damage_class != result.damage_class or has_other_marks):
             whose = "state in this drill" if self.record.drill_id else "present state"
             lead = f"The structure's {whose} is {standing.damage_class}"
             lead += ", which this record does not lower." if self.around.state_is_worse else "."
@@ -171,14 +172,14 @@ class _Report:
             "Inspected": words.AREAS.get(inspection.areas),
             "Conditions": "\n".join(rated) if any(inspection.conditions.values()) else "",
             "Restrictions": inspection.restrictions,
-            "Needs": " and ".join(needs),
+            "Needs": capfirst(" and ".join(needs)),
             "Repairs needed": inspection.repairs_needed,
             "Notes": inspection.notes,
         }
         headings = ["The portal's verdict", "The inspector found", "Placard", "Inspector"]
         return [
             table(headings, [cells], [2, 2, 3, 4], "llll"),
-            *(paragraph(f"{name}: {text}") for name, text in said.items() if text),
+            facts((name, text) for name, text in said.items() if text),
         ]
 
     def _provenance(self) -> Story:

@@ -9,8 +9,8 @@ from domain.damage import DamageClass, worst
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
 from shm_portal.structures.models import Structure
-from shm_portal.triage import previews, queries
-from shm_portal.triage.models import DrillState, Standing
+from shm_portal.triage import judging, previews, queries
+from shm_portal.triage.models import Standing
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,7 @@ class Circumstances:
     def of(cls, assessment: Assessment) -> Self:
         window, record = assessment.window, assessment.window.record
         structure = queries.structures(record.structure.agency).get(pk=record.structure_id)
-        standing: Standing | None = structure.state
-        if record.drill_id:
-            standing = DrillState.objects.filter(drill=record.drill_id, structure=structure).first()
+        standing = judging.standing(structure.pk, record.drill_id)
         own = DamageClass(assessment.damage_class)
         is_settled = assessment.superseded or record.confirmed_at  # confirming ends every dispute
         return cls(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from django.http import HttpResponse
 
+from domain.damage import DamageClass
 from domain.shaking import SOURCE_WORDS, Source
 from shm_portal.agencies.models import User
 from shm_portal.display import units
@@ -88,7 +89,8 @@ class _Report:
         if self.earthquake.is_drill:
             yield document.DRILL, "Every record was simulated. No class here is a real state."
         if self.simulated:
-            yield "SIMULATED", f"Made-up structures in this report: {self.simulated:,}."
+            mark = "SIMULATED" if self.simulated == len(self.sites) else "SOME STRUCTURES SIMULATED"
+            yield mark, f"Made-up structures in this report: {self.simulated:,}."
         if self.filters:
             total = self.agency.structures.count()
             among = f"{len(self.sites):,} of the agency's {total:,} structures"
@@ -212,10 +214,11 @@ class _Report:
 def _row(entry: Entry) -> list[Cell]:
     row, progress, own = entry.row, entry.progress, entry.assessment
     said = [row.reason, *(f"{warning}." for warning in entry.warnings)]
-    if own and own.damage_class != row.damage_class:
+    if own and row.damage_class not in (own.damage_class, DamageClass.UNKNOWN):
         said.append(f"This earthquake's record: {own.damage_class}.")
     if entry.loss and entry.loss.is_notable:
-        said.append(f"Frequency lost so far: {100 * entry.loss.share:.0f} %.")
+        more = " or more" * entry.loss.is_partial
+        said.append(f"Frequency lost so far: {100 * entry.loss.share:.0f} %{more}.")
     names = [row.structure.slug, own and own.pk.hex[:8], entry.is_simulated and "simulated"]
     said.append(f"[{', '.join(name for name in names if name)}]")
     lacking = "*" * row.structure.state.consequence_data_missing

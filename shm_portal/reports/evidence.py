@@ -67,8 +67,8 @@ def side_by_side(result: Assessment) -> Story:
         ]
     else:
         right = ["The model was not used, so the class rests on the measurements alone."]
-    if not is_unknown and measured.damage_class != DamageClass.UNKNOWN:
-        left.append(f"The class is at least {measured.damage_class}")
+    if measured.damage_class in GRADES[1:]:
+        left.append(f"These alone prove {measured.damage_class} damage")
     cells = [[*map(paragraph, left)], [*map(paragraph, right)]]
     story = [table(["Measured by the sensors", "Estimated by the model"], [cells], [1, 1], "ll")]
     if result.priority_weight is not None:

@@ -120,6 +120,7 @@ _EARTHQUAKE: lists.Columns[Entry] = {
     "shaking_g": _at("row.shaking_m_s2", 1 / STANDARD_GRAVITY_M_S2),
     "shaking_source": _at("row.shaking_source"),
     "frequency_lost_percent": _at("loss.share", 100),
+    "frequency_lost_may_be_more": _at("loss.is_partial"),
 }
 _INSPECTION: lists.Columns[Entry] = {
     "inspection": _at("progress.status"),

@@ -32,6 +32,7 @@ Cell = str | Flowable | Sequence[Flowable]
 
 _WHOLE = ((0, 0), (-1, -1))
 _LABEL_WIDTH = 120
+_LEAST_PART = 100  # of a row that runs on to the next page, in points
 
 
 def section(title: str, *content: Flowable, room: float = 70) -> Story:
@@ -110,5 +111,14 @@ def _table(
 ) -> Flowable:
     sides = zip(("LEFT", "TOP", "RIGHT", "BOTTOM"), padding * 2, strict=True)
     layout = [("VALIGN", *_WHOLE, "TOP"), *((f"{side}PADDING", *_WHOLE, pt) for side, pt in sides)]
+    layout.append(("FONT", *_WHOLE, fonts.loaded(fonts.REGULAR).fontName))
     scaled = [WIDTH * width / sum(widths) for width in widths]
-    return LongTable(cells, scaled, style=layout + rules, spaceBefore=2, spaceAfter=3, **options)
+    return LongTable(
+        cells,
+        scaled,
+        style=layout + rules,
+        splitInRow=_LEAST_PART,
+        spaceBefore=2,
+        spaceAfter=3,
+        **options,
+    )

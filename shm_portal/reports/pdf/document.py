@@ -71,7 +71,9 @@ def download(document: Document, maker: User) -> HttpResponse:
         subject=document.identity,
         creator="SHM Portal",
         lang="en",
-        initialFontName=fonts.glyph(" ", fonts.REGULAR)[0],  # else Helvetica, which is not embedded
+        initialFontName=fonts.loaded(
+            fonts.REGULAR
+        ).fontName,  # else Helvetica, which is not embedded
     ).build(list(document.story), canvasmaker=partial(_Numbered, left + WIDTH))
     disposition = content_disposition_header(True, f"{document.file_name}.pdf")
     return HttpResponse(

@@ -178,20 +178,20 @@ class DriftBars(Flowable):
         super().__init__()
         self.title, self.scale = title, drift_scale(direction)
         self.tracks = ["Measured", *["Estimated"] * bool(self.scale.estimate)]
-        self.width, self.height = WIDTH, 30 + self.TRACK * len(self.tracks)
+        self.width, self.height = WIDTH, 40 + self.TRACK * len(self.tracks)
 
     def x(self, place_percent: float) -> float:
         return self.LEFT + (WIDTH - self.LEFT) * place_percent / 100
 
     def draw(self) -> None:
-        canvas, scale, top = self.canv, self.scale, self.height - 17
-        draw(canvas, 0, top + 3, self.title, _TITLE)
+        canvas, scale, top = self.canv, self.scale, self.height - 27
+        draw(canvas, 0, top + 12, self.title, _TITLE)
         for number, band in enumerate(scale.bands):
             colour, left = COLOURS[DamageClass(band.name)], self.x(number * BAND_WIDTH)
             width = self.x(BAND_WIDTH) - self.LEFT
             canvas.setFillColor(tint(colour, 0.14))
             canvas.rect(left, 13, width - 1, top - 13, stroke=0, fill=1)
-            draw(canvas, left + width - 4, top + 3, band.word, _RIGHT._replace(colour=colour))
+            draw(canvas, left + width / 2, top + 3, band.word, _CENTRED._replace(colour=colour))
         for place, limit in scale.ticks:
             draw(canvas, self.x(place), 4, percent(limit), _CENTRED)
         measured, estimated = top - self.TRACK / 2, top - 1.5 * self.TRACK

@@ -8,6 +8,7 @@ import numpy as np
 from reportlab.lib.colors import white
 from reportlab.platypus import Flowable
 
+from domain.damage import DamageClass
 from shm_portal.display import units
 from shm_portal.reports.pdf import fonts
 from shm_portal.reports.pdf.plots import ticks
@@ -18,6 +19,7 @@ MOST_NUMBERED = 20
 DEGREE_M = 111_195
 LEAST_SPAN_DEG = 0.01
 EPICENTRE_REACH_DEG = 0.5  # further than this and the structures' own span, it would dwarf them
+_EMPHASIS = dict(zip(SHAPES, (1.7, 1.15, 1.0, 0.9, 0.6), strict=True))  # the worst first
 _NUMBER = Style(6.5, fonts.BOLD)
 
 
@@ -66,8 +68,10 @@ class SiteMap(Flowable):
         points = [self.point(*place) for place in self.places]
         size = float(np.interp(len(points), (50, 1000, 5000), (10, 5.5, 3.5)))
         for (_, site), (x, y) in zip(self.sites[::-1], points[::-1], strict=True):  # worst on top
-            style = Style(size, colour=COLOURS[site.damage_class], align="centre")
-            draw(canvas, x, y - 0.27 * size, SHAPES[site.damage_class], style)
+            own_size = size * _EMPHASIS[site.damage_class]
+            style = Style(own_size, colour=COLOURS[site.damage_class], align="centre")
+            middle = 0.36 if site.damage_class == DamageClass.SEVERE else 0.27  # of its glyph
+            draw(canvas, x, y - middle * own_size, SHAPES[site.damage_class], style)
         if self.epicentre:
             x, y = self.point(*self.epicentre)
             draw(canvas, x, y - 5, "★", Style(15, align="centre"))
@@ -78,7 +82,7 @@ class SiteMap(Flowable):
             if all(abs(x - left) > 14 or abs(y - low) > 7 for left, low in taken):
                 taken.append((x, y))
                 canvas.setFillColor(white)
-                left, width = x + size / 2, width_of(str(number), _NUMBER) + 1
+                left, width = x + 0.6 * size, width_of(str(number), _NUMBER) + 1
                 canvas.rect(left, y - 3.3, width, 6.6, stroke=0, fill=1)
                 draw(canvas, left + 0.5, y - 2.3, str(number), _NUMBER)
         self._scale_bar()

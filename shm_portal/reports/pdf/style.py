@@ -19,7 +19,7 @@ COLOURS: dict[str, Color] = {
     DamageClass.MINOR: HexColor("#7a6300"),
     DamageClass.NONE: HexColor("#1d6f43"),
 }
-SHAPES = dict(zip(COLOURS, "⬣▲□◆●", strict=True))
+SHAPES = dict(zip(COLOURS, "✖▲□◆●", strict=True))  # in grey, a small octagon passes for a circle
 
 
 class Style(NamedTuple):

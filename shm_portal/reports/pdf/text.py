@@ -11,7 +11,7 @@ from bidi import get_display
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable
 
-from shm_portal.reports.pdf.fonts import glyph
+from shm_portal.reports.pdf.fonts import EAST_ASIAN, east_asian_for, glyph
 from shm_portal.reports.pdf.style import BODY, Style
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -101,4 +101,12 @@ def _ems(word: str, font: str) -> float:
 @lru_cache(maxsize=4096)
 def _runs(line: str, font: str) -> list[tuple[str, str]]:
     glyphs = (glyph(character, font) for character in line)
-    return [(name, "".join(g[1] for g in run)) for name, run in groupby(glyphs, lambda g: g[0])]
+    runs = []
+    for name, run in groupby(glyphs, lambda drawn: None if drawn[0] in EAST_ASIAN else drawn[0]):
+        characters = "".join(drawn[1] for drawn in run)
+        # One font for a whole Chinese name, though the Japanese one has half of its characters.
+        if name := name or east_asian_for(characters):
+            runs.append((name, characters))
+        else:
+            runs += [glyph(character, font)[:2] for character in characters]
+    return runs
