@@ -12,8 +12,7 @@ LIKE_AMPLITUDE = 2.0  # peak drifts within this factor of each other
 ORDINARY_LOSS = 0.2  # sound structures show up to about a fifth
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """One axis's first mode on either side of one shock, both at one share of its peak."""
 
     azimuth_deg: float
@@ -82,7 +81,7 @@ def _lost_along(azimuth_deg: float, readings: Sequence[Reading | None]) -> Loss 
             is_partial = True
         if not reading or reading.azimuth_deg != azimuth_deg:
             continue
-        drift, before_hz, after_hz = reading.peak_drift, reading.before_hz, reading.after_hz
+        _, drift, before_hz, after_hz = reading
         latest_hz = after_hz or before_hz
         like = next((anchor for anchor in anchors if _are_alike(anchor.peak_drift, drift)), None)
         if like and latest_hz:
@@ -111,4 +110,4 @@ def _lost_along(azimuth_deg: float, readings: Sequence[Reading | None]) -> Loss 
 
 
 def _are_alike(first_drift: float, second_drift: float) -> bool:
-    return max(first_drift, second_drift) <= LIKE_AMPLITUDE * min(first_drift, second_drift)
+    return first_drift / LIKE_AMPLITUDE <= second_drift <= first_drift * LIKE_AMPLITUDE

@@ -238,7 +238,7 @@ class SequenceOfStructure(AgencyView):
     @extend_schema("get_structure_sequence", responses={200: StructureSequence, **REFUSALS})
     def get(self, request: Request, slug: str) -> Response:
         """Its latest sequence of earthquakes, with the worst class and the frequency lost."""
-        shaken = sequences.of_structure(get_object_or_404(self.user.agency.structures, slug=slug))
+        shaken = sequences.of_structure(self.structure(slug))
         shocks = [StructureShock.of(shock) for shock in shaken.shocks]
         return answer(
             StructureSequence(

@@ -79,7 +79,7 @@ def give_shakemap(earthquake: Earthquake, upload: UploadedFile, user: User | Non
         cause = f"maps the earthquake of {theirs}, and this one was at {ours}"
         raise InputError(file.name, f"{cause}; if they are the same, correct this one's time first")
     with file.open() as stream:
-        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     with transaction.atomic():
         grouping.set_shakemap(earthquake, file.name, sha256, grid, user)
         if not earthquake.is_described:

@@ -19,6 +19,7 @@ from shm_portal.triage.models import Exposure
 
 REACH = timedelta(days=365)  # either way from the earthquake in hand
 SHOCKS_SHOWN = 8
+FAINT_AT_EACH_END = 10  # harmless shocks between them say nothing new of the frequency
 _LONG = ("result", "description", "files", "hints")
 
 
@@ -82,8 +83,10 @@ def strongest(earthquakes: Sequence[Earthquake]) -> Earthquake:
 
 def frequency_lost(structure_ids: Sequence[int], sequence: Sequence[Earthquake]) -> dict[int, Loss]:
     """By structure, through all of what `around` gave, in one query."""
+    ends = [*sequence[:FAINT_AT_EACH_END], *sequence[-FAINT_AT_EACH_END:]]
+    is_harmful = Q(recorded_m_s2__gte=HARMFUL_M_S2) | Q(estimate_m_s2__gte=HARMFUL_M_S2)
     rows = Exposure.objects.filter(structure__in=structure_ids, earthquake__in=list(sequence))
-    return _losses(rows)
+    return _losses(rows.filter(is_harmful | Q(earthquake__in=ends)))
 
 
 def of_structure(structure: Structure) -> Shaken:
@@ -99,8 +102,8 @@ def of_structure(structure: Structure) -> Shaken:
     shocks = [shock for shock in shocks if shock.exposure.assessment_id or shock.is_missed]
     runs = domain.sequence.sequences(shocks, lambda shock: shock.exposure.earthquake.start)
     latest = runs[-1] if runs else []
-    rows = Exposure.objects.filter(pk__in=[shock.exposure.pk for shock in latest])
-    return Shaken(latest, _losses(rows).get(structure.pk))
+    losses = frequency_lost([structure.pk], [shock.exposure.earthquake for shock in latest])
+    return Shaken(latest, losses.get(structure.pk))
 
 
 def _losses(rows: QuerySet[Exposure]) -> dict[int, Loss]:

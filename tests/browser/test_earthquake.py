@@ -6,7 +6,6 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from shm_portal.triage import actions
-from tests.support.fixtures import PASSWORD
 from tests.support.shaking import SEVERE, building
 from tests.support.town import shaken_town
 
@@ -15,28 +14,13 @@ pytestmark = pytest.mark.django_db(transaction=True)
 WAIT_MS = 20_000
 
 
-@pytest.fixture(scope="module", autouse=True)
-def queries_beside_playwright():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield
-
-
 @pytest.fixture
-def page(browser, live_server, owner, town):
+def page(live_page, owner, town):
     """On the earthquake's page, with a clock that the test can wind on."""
-    context, faults = browser.new_context(base_url=live_server.url), []
-    page = context.new_page()
-    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
+    page = live_page(owner)
     page.clock.install()
     page.goto(f"/earthquakes/{town.earthquake.pk}/")
-    page.get_by_label("Username").fill(owner.username)
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Log in").click()
-    yield page
-    context.close()
-    assert not faults
+    return page
 
 
 def test_a_refresh_keeps_ticks_focus_and_typing(page, town, monkeypatch):

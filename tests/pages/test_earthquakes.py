@@ -81,6 +81,8 @@ def test_a_drill_is_marked_in_the_list_its_file_and_its_page(engineer, read, age
     drill = Earthquake.objects.create(agency=agency, start=town.start, name="=1+1", **marks)
     assert "Drill: =1+1 Drill" in read("/earthquakes/")
     assert "This earthquake is simulated" in read(url(drill))
+    for name in "earthquake", "earthquake-map":  # they would lead to a real inspection
+        assert "/structures/" not in engineer.get(url(drill, name)).text
     header, _, line = engineer.get("/earthquakes.csv").getvalue().decode().splitlines()
     row = dict(zip(header.split(","), line.split(","), strict=True))
     assert (row["drill"], row["name"]) == ("true", "'=1+1")

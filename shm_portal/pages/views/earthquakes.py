@@ -71,6 +71,8 @@ def map_data(request: HttpRequest, earthquake_id: UUID) -> HttpResponse:
     matching = ranking.narrowed(ranking.ranked(earthquake.agency, earthquake), wanted, earthquake)
     sites = matching.values_list("longitude", "latitude", "rank_class", "slug", "name")
     epicentre = [earthquake.longitude, earthquake.latitude]
+    # From a drill, the structure's own page would lead to a real placard.
+    its_row = reverse("earthquake", args=[earthquake.pk], query={"q": "SLUG"})
     body = {
         "sites": list(sites),
         "is_filtered": bool(wanted.words()),
@@ -78,7 +80,7 @@ def map_data(request: HttpRequest, earthquake_id: UUID) -> HttpResponse:
         "looks": {look.name: {"word": look.word, "shape": look.shape} for look in LOOKS.values()},
         "unit": units.distance()._asdict(),
         "short_unit": units.length()._asdict(),
-        "structure_url": reverse("structure", args=["SLUG"]),
+        "structure_url": its_row if earthquake.is_drill else reverse("structure", args=["SLUG"]),
         "tile_url": settings.TILE_URL,
         "drill": earthquake.is_drill,
     }

@@ -59,13 +59,16 @@ export function draw(canvas, view, data, tileAt) {
     const size = MARK_PX[name] * (name === "severe" ? Math.sqrt(shrink) : shrink);
     return [name, { size, image: stamp(look.shape, size * ratio, colour(name), colour("surface")) }];
   }));
-  // The most urgent is drawn last, and so on top.
-  for (const [place, x, y] of visible.toReversed()) {
+  const mark = ([place, x, y]) => {
     const { size, image } = marks[place.damageClass];
     pen.drawImage(image, x - size * 0.625, y - size * 0.625, size * 1.25, size * 1.25);
-  }
+  };
+  // The most urgent is drawn last, so that nothing hides it.
+  const first = visible.filter(([place]) => place.rank <= NUMBERED);
+  visible.slice(first.length).reverse().forEach(mark);
   if (data.centre) epicentre(view, data.centre, outlined, write);
-  if (!data.is_filtered) number(visible.filter(([place]) => place.rank <= NUMBERED), write);
+  first.toReversed().forEach(mark);
+  if (!data.is_filtered) number(first, write);
   scaleBar(view, data, outlined, write);
   outlined(new Path2D("M18 10l6 16-6-4-6 4z"));
   write("N", 18, 39, "center");
@@ -104,7 +107,7 @@ function epicentre(view, place, outlined, write) {
   const star = "M0-12l2.7 8.3h8.7l-7 5.1 2.7 8.3L0 4.6l-7.1 5.1 2.7-8.3-7-5.1h8.7z";
   const turn = within < 1 ? (Math.atan2(y - middleY, x - middleX) * 180) / Math.PI : 0;
   const shape = new Path2D();
-  shape.addPath(new Path2D(within < 1 ? "M10 0L-7 7l4-7-4-7z" : star), new DOMMatrix().translate(atX, atY).rotate(turn));
+  shape.addPath(new Path2D(within < 1 ? "M10 0L-7 7l4-7-4-7z" : star), new DOMMatrix().translate(atX, atY).rotate(turn).scale(within < 1 ? 1 : 1.25));
   outlined(shape);
   if (within < 1) write("★", atX - Math.sign(x - middleX) * 14, atY - Math.sign(y - middleY) * 10 + 4, "center");
 }
@@ -132,7 +135,7 @@ function tiles(pen, view, tileAt, colour) {
     }
   }
   // A veil, so that the classes' colours stand out.
-  Object.assign(pen, { globalAlpha: 0.4, fillStyle: colour("surface") });
+  Object.assign(pen, { globalAlpha: 0.5, fillStyle: colour("surface") });
   pen.fillRect(0, 0, view.width, view.height);
   pen.globalAlpha = 1;
 }
