@@ -72,10 +72,12 @@ class InspectionView(FindingView):
         return person
 
     def earthquake(self, earthquake_id: UUID | None) -> Earthquake | None:
+        if not earthquake_id:
+            return None
         found = self.user.agency.earthquakes.filter(pk=earthquake_id).first()
-        if earthquake_id and not found:
+        if not found:
             raise ValidationError({"earthquake": "this agency has no such earthquake"})
-        return found and (found.merged_into or found)
+        return found.merged_into or found
 
 
 class Inspections(InspectionView):

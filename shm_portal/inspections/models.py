@@ -74,7 +74,10 @@ class Inspection(Voidable):
     is_repaired_since = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["assignee", "status"])]
+        indexes = [
+            models.Index(fields=["assignee", "status"]),
+            models.Index(fields=["-created_at", "id"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["structure", "assignee"],

@@ -1,17 +1,9 @@
-import pytest
 from playwright.sync_api import expect
 
 from shm_portal.triage import assigning
 from tests.support.inspecting import image_bytes
 
 WAIT_MS = 20_000
-
-
-@pytest.fixture(scope="module", autouse=True)
-def queries_beside_the_browser():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield
 
 
 def test_a_lost_signal_and_a_refusal_lose_nothing(

@@ -126,6 +126,10 @@ def test_a_drill_is_marked(read, engineer, structure, owner):
         agency=owner.agency, start=hours_ago(1), is_dated=True, is_drill=True
     )
     engineer.post(reverse("inspection-start", args=["town-hall"]), {"earthquake": drill.pk})
+    real = inspecting.start(structure, owner)
+    for url in (page_of(real), reverse("structure", args=["town-hall"])):
+        assert "this page is real" in read(url)
+    assert "this page is real" not in read(page_of(owner.inspections.get(drill=drill)))
     assert "Town hall Drill" in read(reverse("inspections"))
     played = signed(structure, "severe", by=owner, earthquake=drill)
     assert "Not a real placard" in read(page_of(played, "inspection-placard"))

@@ -1,7 +1,7 @@
 """The inspector's form, and the small ones around it."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from django import forms
@@ -107,7 +107,7 @@ class FindingForm(forms.Form):
         initial = dict(stored) | dict(stored.conditions)
         super().__init__(data, initial=initial | {"seen_at": begun_at, "begun_at": str(begun_at)})
         self.stored = stored
-        self.time_field: Any = self.fields["seen_at"]
+        self.time_field = cast(LocalTimeField, self.fields["seen_at"])
         self.time_field.set_zone(zone_name)
         for name, label in words.CONDITIONS.items():
             self.fields[name] = _radio(label, words.RATINGS)
@@ -167,8 +167,7 @@ class RepairForm(forms.Form):
 
     def __init__(self, data: Any, zone_name: str) -> None:
         super().__init__(data)
-        field: Any = self.fields["repaired_at"]
-        field.set_zone(zone_name)
+        cast(LocalTimeField, self.fields["repaired_at"]).set_zone(zone_name)
 
     def report(self) -> RepairReport:
         return RepairReport(**self.cleaned_data)

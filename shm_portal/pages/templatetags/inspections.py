@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from shm_portal.agencies.models import User
 from shm_portal.assessments.models import Assessment
+from shm_portal.earthquakes.models import Earthquake
 from shm_portal.inspections import queries, words
 from shm_portal.inspections.models import OPEN, Inspection
 from shm_portal.structures.models import Structure
@@ -57,6 +58,13 @@ def inspections_of(structure: Structure) -> dict[str, Any]:
         "signed": list(signed[:MOST_SHOWN]),
         "repairs": list(structure.repairs.order_by("-repaired_at")[:MOST_SHOWN]),
     }
+
+
+@register.simple_tag
+def running_drill(structure: Structure) -> Earthquake | None:
+    """One that has ended no longer exists."""
+    drills = Earthquake.objects.filter(agency=structure.agency_id, is_drill=True)
+    return drills.order_by("created_at").last()
 
 
 @register.simple_tag

@@ -190,7 +190,8 @@ def _context(row: Inspection, user: User) -> dict[str, Any]:
     }
     if row.is_open:
         context["verdict"] = verdict = judging.verdict(row)
-        context["assessment"] = Assessment.objects.filter(pk=verdict.assessment_id).first()
+        if verdict.assessment_id:
+            context["assessment"] = Assessment.objects.get(pk=verdict.assessment_id)
     else:
         context["assessment"] = row.assessment
     return context
@@ -209,7 +210,7 @@ def _record(row: Inspection, user: User) -> dict[str, Any]:
     if user.can_edit and not judging.why_not_a_label(row):
         found = sorted(judging.judged(row), key=lambda outcome: -outcome.shaking_m_s2)
         labelled = Assessment.objects.filter(window__label__inspection=row)
-        ticked = set(labelled.values_list("pk", flat=True))
+        ticked: set[UUID | None] = set(labelled.values_list("pk", flat=True))
         ticked = ticked or {o.assessment_id for o in judging.usual_labels(row, found)}
         context["judged"] = [(outcome, outcome.assessment_id in ticked) for outcome in found]
     return context
