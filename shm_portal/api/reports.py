@@ -1,5 +1,6 @@
 """PDF reports, and whole lists as CSV or GeoJSON."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse, StreamingHttpResponse
@@ -16,8 +17,8 @@ from shm_portal.triage import queries
 from shm_portal.triage.ranking import Filter
 
 FORM = OpenApiParameter("form", str, OpenApiParameter.PATH, enum=list(lists.MEDIA_TYPES))
-PDF = {(200, MEDIA_TYPE): BINARY, **REFUSALS}
-LIST = {
+PDF: dict[Any, Any] = {(200, MEDIA_TYPE): BINARY, **REFUSALS}
+LIST: dict[Any, Any] = {
     (200, "text/csv"): BINARY,
     (200, lists.MEDIA_TYPES["geojson"]): {"type": "object"},
     **REFUSALS,

@@ -33,6 +33,7 @@ from shm_portal.reports.pdf.site_map import MOST_NUMBERED, Site, SiteMap
 from shm_portal.reports.pdf.style import CODE, HEADING, NOTE, SMALL, TITLE, VIOLET
 from shm_portal.reports.pdf.text import Text
 from shm_portal.reports.ranked_list import Entry
+from shm_portal.structures.models import Structure
 from shm_portal.triage import queries, ranking, sequences
 
 MOST_LISTED = 2000
@@ -51,7 +52,7 @@ class _Report:
         self.zone_name = self.agency.timezone
         self.sites: list[Site] = []
         self.simulated = 0
-        listed = []
+        listed: list[Structure] = []
         for one in ranked_list.structures(self.agency, earthquake, wanted):
             self.sites.append(Site(one.latitude, one.longitude, one.rank_class))
             self.simulated += bool(one.settings.get("simulated"))
@@ -237,7 +238,7 @@ def _row(entry: Entry) -> list[Cell]:
             Text("" if entry.confidence is None else chance(entry.confidence), _REASON),
         ],
         "≈" * is_estimated + in_g(row.shaking_m_s2),
-        percent(own and own.peak_drift),
+        percent(own.peak_drift if own else None),
         [
             Text(weight(row.priority_weight), SMALL._replace(align="right")),
             Text(factors, _REASON._replace(align="right")),

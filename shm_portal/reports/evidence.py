@@ -24,6 +24,7 @@ from shm_portal.reports.pdf.plots import DriftBars, signal_plots
 from shm_portal.reports.pdf.style import badge
 
 MOST_RESETS = 20
+_OF_AN_ISOLATOR = {"travel": "peak_m", "travel, floor": "floor_m", "capacity": "capacity_m"}
 
 
 def without_reassurance(result: Assessment) -> Assessment:
@@ -144,11 +145,11 @@ def measurements(result: Assessment) -> Story:
         row("Frequency after", lambda d: figure(d.frequencies.after_hz, "Hz")),
         row("High-pass filter for drift", lambda d: figure(d.high_pass_hz, "Hz")),
     ]
-    if any(d.isolator for d in directions):
+    isolators = [d.isolator for d in directions]
+    if any(isolators):
         rows += [
-            row("Isolator travel", lambda d: small_length(d.isolator and d.isolator.peak_m)),
-            row("Its floor", lambda d: small_length(d.isolator and d.isolator.floor_m)),
-            row("Its capacity", lambda d: small_length(d.isolator and d.isolator.capacity_m)),
+            [f"Isolator {name}", *(small_length(getattr(one, field, None)) for one in isolators)]
+            for name, field in _OF_AN_ISOLATOR.items()
         ]
     count = len(directions)
     story = section(

@@ -1,7 +1,7 @@
 """Headings, notices and tables. All that they are given is plain text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from django.utils.text import capfirst
 from reportlab.lib.colors import Color
@@ -28,7 +28,7 @@ from shm_portal.reports.pdf.style import (
 from shm_portal.reports.pdf.text import Text
 
 Story = list[Flowable]
-Cell = str | Flowable | Sequence[Flowable]
+Cell: TypeAlias = str | Flowable | Sequence[Flowable]
 
 _WHOLE = ((0, 0), (-1, -1))
 _LABEL_WIDTH = 120

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
@@ -78,10 +79,10 @@ class SignalPlot(Flowable):
         self.near = panels.near_thresholds(direction.thresholds, reach) if kind == "drift" else {}
         self.limit = panels.axis_limit(reach, self.near)
 
-    def x(self, time_s: np.ndarray | float) -> np.ndarray:
+    def x(self, time_s: np.ndarray | float) -> Any:
         return np.interp(time_s, (0, self.result.duration_s), (self.LEFT, self.RIGHT))
 
-    def y(self, value: np.ndarray | float) -> np.ndarray:
+    def y(self, value: np.ndarray | float) -> Any:
         return np.interp(value, (-self.limit, self.limit), (self.BOTTOM, self.TOP))
 
     def draw(self) -> None:
@@ -201,10 +202,10 @@ class DriftBars(Flowable):
         canvas.setLineWidth(0.6)
         if scale.peak is None:
             draw(canvas, self.LEFT + 4, measured - 2.5, "no data", NOTE)
-        for place, colour in ((scale.peak, white), (scale.floor, INK)):
-            if place:
+        for end, colour in ((scale.peak, white), (scale.floor, INK)):
+            if end:
                 canvas.setFillColor(colour)
-                canvas.rect(self.LEFT, measured - 2.5, self.x(place) - self.LEFT, 5, fill=1)
+                canvas.rect(self.LEFT, measured - 2.5, self.x(end) - self.LEFT, 5, fill=1)
         if scale.estimate:
             low, median, high = map(self.x, scale.estimate)
             canvas.setStrokeColor(ACCENT)

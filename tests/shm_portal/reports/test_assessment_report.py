@@ -85,6 +85,16 @@ def test_qualifications_and_flags(pdf, structure, shake):
     assert [words for words in said if words in plain or words not in qualified] == []
 
 
+def test_isolator_travel_stands_against_its_capacity(pdf, structure, shake):
+    row = shake(structure, QUIET)
+    (direction,) = row.outcome().model_dump()["directions"]
+    travel = {"isolator": {"peak_m": 0.25, "floor_m": None, "capacity_m": 0.4}}
+    text = pdf(
+        with_model(row, directions=[direction | travel, direction | {"azimuth_deg": 0}])
+    ).text
+    assert "travel 250.0 mm – Isolator travel, floor – – Isolator capacity 400.0 mm –" in text
+
+
 def test_more_doubts_than_a_page_holds(pdf, structure, shake):
     doubts = [f"channel {number} is clipped" for number in range(200)]
     text = pdf(with_model(shake(structure, QUIET), doubts=doubts)).text
