@@ -121,7 +121,11 @@ class InspectionFile(FileView):
             OpenApiParameter("form", str, OpenApiParameter.PATH, enum=list(lists.MEDIA_TYPES)),
             *parameters_of(listing.InspectionFilter),
         ],
-        responses={(200, "text/csv"): BINARY, (200, "application/geo+json"): BINARY, **REFUSALS},
+        responses={
+            (200, "text/csv"): BINARY,
+            (200, "application/geo+json"): {"type": "object"},
+            **REFUSALS,
+        },
     )
     def get(self, request: Request, form: str) -> StreamingHttpResponse:
         """The list as a file. Open and reopened ones come in inspection order."""
