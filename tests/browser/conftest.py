@@ -1,34 +1,54 @@
 import shutil
 
 import pytest
+from django.conf import settings
+from django.test import Client
 
 WAIT_MS = 120_000  # the first job waits for the worker to load its model
 
 
 @pytest.fixture(scope="module")
 def browser():
-    """For one module only: while Playwright's event loop runs, Django refuses to query."""
+    """Django takes Playwright's event loop for a sign of async code, and would refuse to query."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs a browser: put chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=WAIT_MS)
-    with sync_playwright() as playwright:
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
-def log_in(browser, portal):
-    """Opens a logged-in page. A console error, which a policy violation is too, fails the test."""
+def new_page(browser):
+    """A console error, which a policy violation is too, fails the test."""
     faults, contexts = [], []
+
+    def new_page(base_url, **options):
+        contexts.append(browser.new_context(base_url=base_url, **options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda line: line.type == "error" and note(page, line.text))
+        page.on("pageerror", lambda error: note(page, error))
+        return page
+
+    def note(page, fault):
+        faults.append(f"{page.url}: {fault}")
+
+    yield new_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture
+def log_in(new_page, portal):
+    """Opens a page of the running portal, as its first user or with a (username, password)."""
 
     def log_in(login=None, **options):
         username, password = login or (portal.username, portal.password)
-        contexts.append(browser.new_context(base_url=portal.url, **options))
-        page = contexts[-1].new_page()
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        page = new_page(portal.url, **options)
         page.goto("/")
         page.get_by_label("Username").fill(username)
         page.get_by_label("Password").fill(password)
@@ -36,7 +56,20 @@ def log_in(browser, portal):
         page.wait_for_url("/")
         return page
 
-    yield log_in
-    for context in contexts:
-        context.close()
-    assert not faults
+    return log_in
+
+
+@pytest.fixture
+def live_page(live_server, transactional_db, new_page):
+    """Opens a page on the test's own database, with no workers, as a user or as no one."""
+
+    def live_page(user, **options):
+        page = new_page(live_server.url, **options)
+        if user:
+            client, name = Client(), settings.SESSION_COOKIE_NAME
+            client.force_login(user)
+            session = {"name": name, "value": client.cookies[name].value, "url": live_server.url}
+            page.context.add_cookies([session])
+        return page
+
+    return live_page
