@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
@@ -19,7 +18,6 @@ from shm_portal.api.base import (
     PAGE_PARAMETERS,
     REFUSALS,
     AgencyView,
-    FileView,
     Moment,
     Since,
     answer,
@@ -38,7 +36,6 @@ from shm_portal.api.earthquake_bodies import (
 )
 from shm_portal.api.errors import validated
 from shm_portal.earthquakes.models import Earthquake
-from shm_portal.reports import earthquake_list, lists
 from shm_portal.triage import browsing, describing, grouping, queries, sequences
 
 CHOICES_NAMED = 5
@@ -95,17 +92,6 @@ class Earthquakes(EarthquakeView):
         """Adds one, or describes the one that is already known at that time."""
         details = validated(Details, request.data)
         return self.show(describing.add(self.user.agency, details, self.user), 201)
-
-
-class EarthquakeList(FileView):
-    @extend_schema(
-        "download_earthquakes",
-        responses={(200, media.partition(";")[0]): BINARY for media in lists.MEDIA_TYPES.values()}
-        | REFUSALS,
-    )
-    def get(self, request: Request, form: str) -> HttpResponseBase:
-        """The list as `csv` or `geojson`."""
-        return earthquake_list.download(self.user.agency, form)
 
 
 class OneEarthquake(EarthquakeView):

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from shm_portal.api import earthquakes
+from shm_portal.api import earthquake_export, earthquakes
 
 of_earthquake = [
     path("", earthquakes.OneEarthquake.as_view(), name="earthquake"),
@@ -13,7 +13,11 @@ of_earthquake = [
 ]
 urlpatterns = [
     path("earthquakes/", earthquakes.Earthquakes.as_view(), name="earthquakes"),
-    path("earthquakes.<slug:form>", earthquakes.EarthquakeList.as_view(), name="earthquakes-list"),
+    path(
+        "earthquakes/export/<slug:form>/",
+        earthquake_export.EarthquakesExport.as_view(),
+        name="earthquakes-list",
+    ),
     path("earthquakes/import/", earthquakes.ImportEarthquake.as_view(), name="earthquake-import"),
     path("earthquakes/<uuid:earthquake_id>/", include(of_earthquake)),
     path(

@@ -30,7 +30,7 @@ def test_one_is_added_changed_filtered_and_dismissed(api):
     assert ids(first) + ids(api.get(first.json()["next"])) == [main, fore]
     assert ids(api.get(LIST, {"min_magnitude": 7})) == [main]
     assert ids(api.get(LIST, {"start_before": SAID["start"], "is_drill": False})) == [fore]
-    assert len(api.get("/api/v1/earthquakes.geojson").getvalue().split(b'"Feature"')) == 3
+    assert len(api.get("/api/v1/earthquakes/export/geojson/").getvalue().split(b'"Feature"')) == 3
 
     changed = api.patch(f"{LIST}{main}/", added.json() | {"magnitude": None}, format="json").json()
     assert (changed["magnitude"], changed["latitude"]) == (None, 35.8)
