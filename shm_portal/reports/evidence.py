@@ -12,7 +12,6 @@ from shm_portal.assessments import models, signals
 from shm_portal.display import panels
 from shm_portal.display.quantities import DASH, chance, figure, in_g, percent, small_length, weight
 from shm_portal.reports.pdf.blocks import (
-    Cell,
     Story,
     bullets,
     note,
@@ -129,10 +128,10 @@ def signals_over_time(assessment: models.Assessment, result: Assessment) -> Stor
 def measurements(result: Assessment) -> Story:
     directions = panels.deciding_first(result)
 
-    def row(name: str, read: Callable[[DirectionResult], str]) -> list[Cell]:
+    def row(name: str, read: Callable[[DirectionResult], str]) -> list[str]:
         return [name, *map(read, directions)]
 
-    rows: list[list[Cell]] = [
+    rows = [
         ["Class", *(badge(d.damage_class) for d in directions)],
         row("Peak acceleration, base", lambda d: in_g(d.peak_base_acceleration_m_s2)),
         row("Peak acceleration, top", lambda d: in_g(d.peak_top_acceleration_m_s2)),
