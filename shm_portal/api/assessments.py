@@ -21,10 +21,9 @@ from shm_portal.api.base import (
     parameters_of,
 )
 from shm_portal.api.bodies import AssessmentSummary, StoredAssessment
+from shm_portal.api.paging import latest_first
 from shm_portal.assessments.models import Assessment
 from shm_portal.triage import queries
-
-ORDER = ("-created_at", "id")
 
 
 class AssessmentFilter(Since):
@@ -57,7 +56,8 @@ class Assessments(AgencyView):
             **{name: value for name, value in given.items() if value is not None},
         )
         rows = rows.defer("result", "description", "window__record__structure__settings")
-        return self.page(_changed(wanted, rows), AssessmentSummary.of, ORDER)
+        rows = latest_first(rows, "created_at", is_one_period=bool(earthquake))
+        return self.page(_changed(wanted, rows), AssessmentSummary.of)
 
 
 class OneAssessment(AgencyView):
@@ -79,7 +79,9 @@ class RecordAssessments(AgencyView):
         agency = self.user.agency
         record = get_object_or_404(queries.records(agency, with_drills=True), pk=record_id)
         rows = queries.assessments(agency).filter(window__record=record)
-        return self.page(_changed(self.query(Since), rows), StoredAssessment.of, ORDER)
+        return self.page(
+            _changed(self.query(Since), rows), StoredAssessment.of, ("-created_at", "id")
+        )
 
 
 def _changed(wanted: Since, rows: QuerySet[Assessment]) -> QuerySet[Any]:

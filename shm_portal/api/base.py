@@ -10,6 +10,7 @@ from django.core import signing
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
+from drf_spectacular.utils import OpenApiResponse
 from pydantic import BaseModel, Field, create_model
 from rest_framework.exceptions import ValidationError
 from rest_framework.permissions import SAFE_METHODS
@@ -44,7 +45,7 @@ BodyOf = Callable[[Any], BaseModel]
 BodiesOf = Callable[[list[Any]], Iterable[BaseModel]]
 
 BINARY = {"type": "string", "format": "binary"}
-REFUSALS = dict.fromkeys([400, 401, 403, 404, 406, 409, 413, 415, 429], Refusal)
+REFUSALS: dict[Any, Any] = {"4XX": OpenApiResponse(Refusal, "Refused; `code` says why.")}
 # A row is stamped before its transaction commits, and by another machine's clock.
 LATEST_COMMIT = timedelta(minutes=5)
 

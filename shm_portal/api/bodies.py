@@ -1,11 +1,11 @@
 """Records and assessments, as the API gives them. The same models make the schema."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from django.urls import reverse
-from pydantic import Field, RootModel
+from pydantic import Field, RootModel, WithJsonSchema
 
 import domain.assessment
 import domain.structure
@@ -20,6 +20,8 @@ from shm_portal.records.models import Record, Window
 from shm_portal.triage import events
 
 Status = Literal["queued", "running", "needs_input", "done", "failed"]
+# Spelt out, as the schema has another Kind.
+WindowKind = Annotated[Kind, WithJsonSchema({"type": "string", "enum": [k.value for k in Kind]})]
 DRILL = Field(description="It is part of a drill, and was simulated.")
 EARTHQUAKE = Field(description="The agency-wide earthquake that it is grouped in.")
 
@@ -101,7 +103,7 @@ class StoredAssessment(Filed, domain.assessment.Assessment):
 class StoredWindow(Value):
     """A span of a record. Only an earthquake's class counts towards the structure's state."""
 
-    kind: Kind
+    kind: WindowKind
     grounds: str = Field(description="Why it is of that kind.")
     offset_s: float = Field(description="From the record's earliest sample.")
     duration_s: float

@@ -44,7 +44,8 @@ class Refusal(BaseModel):
     code: str = Field(description="Stable, for programs.", examples=["invalid"])
     detail: str = Field(description="For people.")
     errors: dict[str, list[str]] = Field(
-        description=f"By dotted field name; `{SEVERAL_FIELDS}` when no one field is at fault."
+        description=f"By dotted field name; `{SEVERAL_FIELDS}` when no one field is at fault.",
+        examples=[{"height_m": ["Field required"]}],
     )
 
 

@@ -72,7 +72,7 @@ def parameters_of(*models: type[BaseModel]) -> list[OpenApiParameter]:
     parameters = []
     for model in models:
         required = model.model_json_schema().get("required", ())
-        for name, schema in _schemas(model).items():
+        for name, schema in schemas_of(model).items():
             shown = {key: value for key, value in schema.items() if key != "description"}
             words = schema.get("description", "")
             parameters.append(
@@ -82,7 +82,7 @@ def parameters_of(*models: type[BaseModel]) -> list[OpenApiParameter]:
 
 
 @cache
-def _schemas(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
+def schemas_of(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
     """Of each parameter, standing alone, and without the null that a query cannot say."""
     whole = model.model_json_schema()
 
@@ -105,7 +105,7 @@ def _names(model: type[BaseModel]) -> dict[str, bool]:
     """Each name that a query may use, and whether it may be repeated."""
     names = {}
     for field, (name, schema) in zip(
-        model.model_fields.values(), _schemas(model).items(), strict=True
+        model.model_fields.values(), schemas_of(model).items(), strict=True
     ):
         alias = field.validation_alias
         for spelling in alias.choices if isinstance(alias, AliasChoices) else [name]:

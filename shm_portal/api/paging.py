@@ -13,6 +13,7 @@ from uuid import UUID
 
 import numpy as np
 from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from shm_portal.api.errors import Conflict
 
@@ -44,6 +45,16 @@ def by_key(rows: QuerySet[Any], order: Sequence[str], after: Any, size: int) -> 
     last = found[size - 1]
     values = last if isinstance(last, dict) else vars(last)
     return found[:size], [_plain(values[key]) for key, _, _ in keys]
+
+
+def latest_first(rows: QuerySet[Any], field: str, is_one_period: bool) -> QuerySet[Any]:
+    """Rows of one period, such as an earthquake's, are found first and then sorted.
+
+    PostgreSQL would walk the field's index through all that came later, unless the field is hidden.
+    """
+    if not is_one_period:
+        return rows.order_by(f"-{field}", "id")
+    return rows.annotate(sorted_at=Coalesce(field, field)).order_by("-sorted_at", "id")
 
 
 def _beyond(keys: list[tuple[str, bool, bool]], values: list[Any]) -> Q:

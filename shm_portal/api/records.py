@@ -33,6 +33,8 @@ from shm_portal.api.bodies import (
     StoredRecord,
 )
 from shm_portal.api.errors import Conflict, validated
+from shm_portal.api.filters import schemas_of
+from shm_portal.api.paging import latest_first
 from shm_portal.api.parsing import Json
 from shm_portal.assessments import history
 from shm_portal.records import originals
@@ -43,9 +45,11 @@ from shm_portal.triage import actions, events, queries
 from shm_portal.triage.resending import AlreadyRead
 
 HINTS = RecordHints.model_json_schema()
+# The blank example keeps the reference page from filling in a unit or a rate of its own.
+FIELDS = {name: schema | {"example": ""} for name, schema in schemas_of(RecordHints).items()}
 UPLOAD = {
     "type": "object",
-    "properties": {"files": {"type": "array", "items": BINARY}, **HINTS["properties"]},
+    "properties": {"files": {"type": "array", "items": BINARY}, **FIELDS},
     "required": ["files"],
 }
 
@@ -87,7 +91,8 @@ class RecordView(AgencyView):
             rows = rows.filter(status__in=wanted.status)
         if wanted.withdrawn is not None:
             rows = rows.filter(withdrawn_at__isnull=not wanted.withdrawn)
-        return self.page(history.with_current(rows), StoredRecord.of, ("-uploaded_at", "id"))
+        rows = latest_first(rows, "uploaded_at", is_one_period=bool(earthquake))
+        return self.page(history.with_current(rows), StoredRecord.of)
 
 
 class Records(RecordView):
@@ -130,7 +135,7 @@ class StructureRecords(RecordView):
         if not files:
             raise ValidationError({"files": ["send at least one file in the field `files`"]})
         # A logger's own extra fields are no reason to turn its record away.
-        names = {*HINTS["properties"], *RecordHints.model_fields}
+        names = {*FIELDS, *RecordHints.model_fields}
         sent = request.query_params.dict() | request.POST.dict()
         hints = _hints({name: value for name, value in sent.items() if name in names})
         try:

@@ -42,9 +42,11 @@ class DistinctNames(PydanticExtension):
 
 @cache
 def _document() -> bytes:
-    return OpenApiJsonRenderer().render(
-        SchemaGenerator().get_schema(public=True), renderer_context={}
-    )
+    document = SchemaGenerator().get_schema(public=True)
+    for calls in document["paths"].values():
+        for call in calls.values():  # or the list of calls shows only their paths
+            call["summary"], _, call["description"] = call.get("description", "").partition("\n\n")
+    return OpenApiJsonRenderer().render(document, renderer_context={})
 
 
 @login_not_required

@@ -30,5 +30,6 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "POSTPROCESSING_HOOKS": [],
+    "AUTHENTICATION_WHITELIST": ["shm_portal.agencies.access.BearerAuthentication"],
     "SERVE_INCLUDE_SCHEMA": False,
 }

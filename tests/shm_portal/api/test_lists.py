@@ -55,6 +55,9 @@ def test_each_filter_narrows_its_list(api, night, listed):
     assert listed("assessments", **{"class": "severe"}) == ["town-hall"]
     assert listed("assessments", structure="library", earthquake=quake) == ["library"]
     assert listed("assessments", superseded=True) == []
+    first = api.get("/api/v1/assessments/", {"earthquake": quake, "page_size": 1}).json()
+    both = first["results"] + api.get(first["next"]).json()["results"]
+    assert {row["slug"] for row in both} == {"library", "town-hall"}
     assert api.get("/api/v1/assessments/?structure=libary").status_code == 400
 
 

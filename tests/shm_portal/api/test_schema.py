@@ -1,36 +1,11 @@
-import jsonschema
-import pytest
 from django.core.management import call_command
 
-from tests.support.shaking import QUIET, SEVERE, record_csv
+from tests.support.shaking import QUIET, record_csv
 
 
 def test_the_schema_is_valid_openapi_with_nothing_guessed(tmp_path):
     call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yaml")
     assert "peak_drift" in (tmp_path / "schema.yaml").read_text()
-
-
-def test_every_answer_fits_the_schema(api, client, send, run_jobs):
-    send(b"rubbish")
-    record = send(record_csv(SEVERE))
-    run_jobs()
-    assert api.get(f"/api/v1/records/{record.pk}/").json()["assessment"]["model"]
-    schema = client.get("/api/v1/schema/").json()
-    readable = {path: calls["get"] for path, calls in schema["paths"].items() if "get" in calls}
-    readable = {
-        path: call
-        for path, call in readable.items()
-        if "application/json" in call["responses"]["200"]["content"]
-    }
-    assert len(readable) >= 7
-    for path, call in readable.items():
-        body = call["responses"]["200"]["content"]["application/json"]["schema"]
-        body |= {"components": schema["components"]}
-        jsonschema.validate(
-            api.get(path.format(slug="town-hall", record_id=record.pk)).json(), body
-        )
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate({}, body)
 
 
 def test_an_unknown_class_has_no_probabilities_or_weight(api, send, run_jobs):

@@ -55,13 +55,15 @@ def test_what_was_fetched_can_be_edited_and_put_back(api, structure):
     roof_id = structure.channels.get(name="roof").pk
     shown = api.get(TOWN_HALL).json()
     shown["channels"] = [shown["channels"][0] | {"name": "ground"}, shown["channels"][1]][::-1]
-    assert api.put(TOWN_HALL, shown).json() == shown == api.get(TOWN_HALL).json()
+    shown["updated_at"] = (saved := api.put(TOWN_HALL, shown).json())["updated_at"]
+    assert saved == shown == api.get(TOWN_HALL).json()
     assert structure.channels.get(name="roof").pk == roof_id
 
 
 def test_patch_keeps_what_it_does_not_name(api, structure):
     before = api.get(TOWN_HALL).json()
-    assert api.patch(TOWN_HALL, {"name": "Guildhall"}).json() == before | {"name": "Guildhall"}
+    after = api.patch(TOWN_HALL, {"name": "Guildhall"}).json()
+    assert {name for name in after if after[name] != before[name]} == {"name", "updated_at"}
 
 
 def test_a_post_without_its_last_slash_is_not_turned_into_a_get(api):
@@ -84,6 +86,7 @@ def test_lists_take_a_fixed_number_of_queries(api, agency, assessed):
             yield len(captured)
 
     assessed(record_csv(SEVERE))
+    api.get(STRUCTURES)  # the first call marks the token as used
     before = list(counts())
     for seed in (1, 2):
         content = record_csv(SEVERE, seed=seed)

@@ -1,0 +1,131 @@
+"""Who may use each method of each route. One that is missing here fails the walk."""
+
+from shm_portal.agencies.models import Role
+
+VIEWER, INSPECTOR, ENGINEER, ADMIN = Role
+ANYONE = "anyone"
+NO_TOKEN = "no token"  # a person's own settings
+
+
+def _each(names, **least_by_method):
+    return dict.fromkeys(names.split(), least_by_method)
+
+
+# What belongs to one member (a token, a recipient, a delivery) is the admin's in the world.
+PAGES = (
+    _each("healthz", get=ANYONE)
+    | _each("login join password-reset password-reset-confirm", get=ANYONE, post=ANYONE)
+    | _each(
+        """
+        portfolio portfolio-export portfolio-template portfolio-list
+        structure structure-toml channel readiness
+        record record-overview record-file record-signals record-zoom record-export records-list
+        assessment assessment-toml assessment-report timeline
+        earthquakes earthquakes-list earthquake earthquake-map earthquake-list earthquake-report
+        alerts alert-list alert recipients deliveries delivery-list maintenance
+        inspections inspections-list inspection-placard inspection-photo repair
+        history history-list tokens tokens-list
+        """,
+        get=VIEWER,
+    )
+    | _each("password profile token-new recipient-mine", get=VIEWER, post=VIEWER)
+    | _each("logout", post=VIEWER)
+    | _each("inspection", get=VIEWER, post=INSPECTOR)
+    | _each("inspection-start alert-acknowledge alerts-acknowledge alert-escalate", post=INSPECTOR)
+    | _each("earthquake-records", get=VIEWER, post=ENGINEER)
+    | _each(
+        """
+        structure-add structure-import structure-edit structure-replace period portfolio-import
+        channel-add channel-edit channel-remove channel-change channel-retire
+        upload record-supply record-map
+        earthquake-add earthquake-import earthquake-edit earthquake-revise earthquake-shakemap
+        earthquake-merge drill-new drill-end
+        inspection-assign repair-add maintenance-new logger-new
+        """,
+        get=ENGINEER,
+        post=ENGINEER,
+    )
+    | _each(
+        """
+        channel-change-remove record-withdraw record-restore record-clocks
+        earthquake-shakemap-remove earthquake-dismiss maintenance-end
+        inspection-reassign inspection-cancel inspection-void inspection-label repair-void
+        """,
+        post=ENGINEER,
+    )
+    | _each("members-list", get=ADMIN)
+    | _each(
+        "agency members member token recipient recipient-person recipient-webhook",
+        get=ADMIN,
+        post=ADMIN,
+    )
+    | _each(
+        """
+        member-reset-link invitation-revoke token-revoke
+        recipient-remove recipient-secret recipient-test delivery-retry
+        """,
+        post=ADMIN,
+    )
+)
+CALLS = (
+    _each("schema docs no-such-call", get=ANYONE)
+    | _each(
+        """
+        priorities priority-counts portfolio-list portfolio-template
+        structure-toml readiness structure-events structure-sequence
+        records records-list record file record-assessments record-channels record-zoom
+        record-export assessments assessment assessment-report
+        earthquakes-list earthquake-windows earthquake-sequence earthquake-list earthquake-report
+        alerts alert-feed alert alert-cap deliveries
+        inspections-list photo-file labels repairs repair history history-list
+        """,
+        get=VIEWER,
+    )
+    | _each("me", get=VIEWER, patch=NO_TOKEN)
+    | _each("tokens", get=VIEWER, post=VIEWER)
+    | _each("inspection", get=VIEWER, patch=INSPECTOR)
+    | _each(
+        """
+        alert-acknowledge alerts-acknowledge alert-escalate
+        inspection-start inspection-sign photos
+        """,
+        post=INSPECTOR,
+    )
+    | _each("photo", delete=INSPECTOR)
+    | _each(
+        """
+        structures portfolio structure-records record-mapping
+        earthquakes drills inspections maintenance
+        """,
+        get=VIEWER,
+        post=ENGINEER,
+    )
+    | _each("structure", get=VIEWER, put=ENGINEER, patch=ENGINEER)
+    | _each("earthquake", get=VIEWER, patch=ENGINEER, delete=ENGINEER)
+    | _each("drill", get=VIEWER, delete=ENGINEER)
+    | _each("earthquake-shakemap", put=ENGINEER, delete=ENGINEER)
+    | _each("inspection-labels", put=ENGINEER)
+    | _each(
+        """
+        record-hints record-withdraw record-restore maintenance-end
+        earthquake-import earthquake-revise earthquake-move earthquake-merge
+        inspection-reassign inspection-cancel inspection-void repair-add repair-void
+        """,
+        post=ENGINEER,
+    )
+    | _each("agency", get=VIEWER, patch=ADMIN)
+    | _each("recipients", get=VIEWER, post=ADMIN)
+    | _each("members", get=ADMIN)
+    | _each("invitations", get=ADMIN, post=ADMIN)
+    | _each("member token", get=ADMIN, patch=ADMIN)
+    | _each("recipient", get=ADMIN, patch=ADMIN, delete=ADMIN)
+    | _each(
+        "reset-link invitation-revoke token-revoke recipient-secret recipient-test delivery-retry",
+        post=ADMIN,
+    )
+)
+RULES = PAGES | {f"api:{name}": methods for name, methods in CALLS.items()}
+
+LOGGER = {("api:structure-records", "post"), ("api:record", "get")}
+# Another member's token is not found, so that its existence is not told.
+HIDDEN = {"token", "token-revoke", "api:token", "api:token-revoke"}
