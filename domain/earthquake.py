@@ -11,6 +11,8 @@ from domain.damage import Value
 SAME_EARTHQUAKE = timedelta(minutes=3)  # shear waves cross 600 km in this time
 UNDATED_DELAY = timedelta(minutes=30)  # how long after an earthquake its undated records arrive
 SILENCE_GRACE = timedelta(minutes=10)  # how long records may take before their lack is an alert
+PEAK_LAG = timedelta(seconds=30)  # between the strongest moments of sites 100 km apart
+ORIGIN_LAG = timedelta(seconds=90)  # from an origin time, perhaps typed to the minute, to the peak
 CLOCK_DRIFT = timedelta(minutes=5)
 # Where a clock starts again when its battery is flat: Unix, DOS and GPS, and most clock chips.
 _RESTARTS = [datetime(year, 1, 1, tzinfo=UTC) for year in (1970, 1980, 2000)]

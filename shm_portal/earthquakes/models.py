@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 import numpy as np
 from django.db import models
@@ -48,8 +49,9 @@ class Earthquake(models.Model):
         return self.pk if self.is_drill else None
 
     def details(self) -> Details:
-        said = {name: getattr(self, name) for name in Details.model_fields}
-        return Details.model_construct(**said | {"name": self.name or None})
+        said: dict[str, Any] = {name: getattr(self, name) for name in Details.model_fields}
+        said["name"] = self.name or None
+        return Details.model_construct(**said)
 
 
 class ShakeMap(models.Model):

@@ -52,7 +52,9 @@ def save_structure(
         grouping.estimate_again(agency.pk)
     store.write(structure, description, user)
     if outdated:
-        _assess(list(structure.records.filter(withdrawn_at=None)))
+        records = structure.records.filter(withdrawn_at=None)
+        _assess(list(records.exclude(windows=None)))
+        _assess(list(records.filter(windows=None)), turns.UNSEEN)  # it may be tonight's
     states.refresh(structure, user=user)
     return structure
 
@@ -190,7 +192,8 @@ def _log(record: Record, user: User | None, verb: str, summary: str, hints: dict
 def _assess(records: Sequence[Record], priority: float = turns.REASSESSMENT) -> None:
     waits = {"status": Record.Status.QUEUED, "message": "", "lacks": []}
     for record in records:
-        vars(record).update(waits)
+        for name, value in waits.items():
+            setattr(record, name, value)
     ids = [record.pk for record in records]
     Record.objects.filter(pk__in=ids).update(**waits, updated_at=timezone.now())
     _enqueue(records, priority)

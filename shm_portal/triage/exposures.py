@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from domain.damage import DamageClass
-from domain.earthquake import SAME_EARTHQUAKE
+from domain.earthquake import ORIGIN_LAG, PEAK_LAG, SAME_EARTHQUAKE
 from domain.shaking import HARMFUL_M_S2, SOURCE_WORDS, Source, is_missed
 from domain.state import Basis, Outcome, deciding_outcome
 from shm_portal.display.quantities import in_g
@@ -17,13 +17,14 @@ from shm_portal.structures.models import Structure
 from shm_portal.triage.models import Exposure, StaleEstimates
 
 ADDED_IN_TIME = timedelta(days=1)  # a structure added later than this owes no record
-_NOT_RECORDED = {
-    "assessment_id": None,
-    "recorded_m_s2": None,
-    "strongest_at": None,
-    "recorded_until": None,
-    "is_placed_by_hand": False,
-}
+
+
+class Span(NamedTuple):
+    """A window by its own clock."""
+
+    start: datetime
+    strongest_at: datetime
+    end: datetime
 
 
 class Showing(NamedTuple):
@@ -31,8 +32,18 @@ class Showing(NamedTuple):
 
     structure_id: int
     outcome: Outcome
-    strongest_at: datetime | None
+    span: Span | None  # unless it is undated
     is_placed_by_hand: bool
+
+
+class Recorded(NamedTuple):
+    """The fields of an Exposure that come from the structure's own records."""
+
+    assessment_id: UUID | None = None
+    recorded_m_s2: float | None = None
+    strongest_at: datetime | None = None
+    recorded_until: datetime | None = None
+    is_placed_by_hand: bool = False
 
 
 def update(
@@ -46,20 +57,27 @@ def update(
     else:
         stored = stored.filter(earthquake__is_drill=False)
     rows = {(row.structure_id, row.earthquake_id): row for row in stored}
-    groups = defaultdict(list)
+    groups, by_structure = defaultdict(list), defaultdict(list)
     for showing in shown:
+        by_structure[showing.structure_id].append(showing)
         if showing.outcome.earthquake_id:
             groups[showing.structure_id, showing.outcome.earthquake_id].append(showing)
 
     changed = []
     for key in rows.keys() | groups.keys():
         row = rows.get(key) or Exposure(structure_id=key[0], earthquake_id=key[1])
-        recorded = _recorded(groups[key]) if key in groups else _NOT_RECORDED
+        recorded = (_recorded(groups[key]) if key in groups else Recorded())._asdict()
         if any(getattr(row, name) != value for name, value in recorded.items()):
-            vars(row).update(recorded, id=None)
-            changed.append(row)
+            rows[key] = Exposure(
+                structure_id=row.structure_id,
+                earthquake_id=row.earthquake_id,
+                estimate_m_s2=row.estimate_m_s2,
+                source=row.source,
+                **recorded,
+            )
+            changed.append(rows[key])
     if changed:
-        write(changed, list(_NOT_RECORDED))
+        write(changed, list(Recorded._fields))
         mark_stale({row.earthquake_id for row in changed})
 
     harmful = [row for row in rows.values() if (row.estimate_m_s2 or 0) >= HARMFUL_M_S2]
@@ -73,6 +91,7 @@ def update(
             by_id[row.structure_id].created_at, earthquake := earthquakes[row.earthquake_id]
         )
         and is_missed(row.recorded_m_s2, row.estimate_m_s2 or 0, spans_the_peak(row, earthquake))
+        and not any(_holds(showing, row, earthquake) for showing in by_structure[row.structure_id])
     ]
 
 
@@ -91,10 +110,22 @@ def owes_a_record(added_at: datetime, earthquake: Earthquake) -> bool:
     return earthquake.is_dated and added_at < earthquake.start + ADDED_IN_TIME
 
 
-def spans_the_peak(row: Any, earthquake: Earthquake) -> bool:
-    """Whether a structure was still recording when the earthquake was at its strongest."""
-    peak_at = earthquake.strongest_at or earthquake.start
-    return row.is_placed_by_hand or bool(row.recorded_until and row.recorded_until >= peak_at)
+def spans_the_peak(row: Exposure, earthquake: Earthquake) -> bool:
+    """Whether its strongest record is of the main shaking, and not of a shock before or after."""
+    if not row.strongest_at:
+        return row.is_placed_by_hand
+    # Every station may have missed the main shock, so the origin time has its own say.
+    marks = [(earthquake.strongest_at or earthquake.start, PEAK_LAG)]
+    if earthquake.is_described:
+        marks.append((earthquake.start, ORIGIN_LAG))
+    until = row.recorded_until
+    return until is not None and all(row.strongest_at - lag <= at <= until for at, lag in marks)
+
+
+def ended_by(earthquake: Earthquake) -> datetime:
+    """It was over by then, or by the time that the portal heard of it."""
+    usual = min(earthquake.start + SAME_EARTHQUAKE, earthquake.created_at)
+    return max(usual, earthquake.start, earthquake.strongest_at or usual)
 
 
 def unrecorded_reason(row: Exposure | None, earthquake: Earthquake, structure: Structure) -> str:
@@ -110,29 +141,39 @@ def unrecorded_reason(row: Exposure | None, earthquake: Earthquake, structure: S
     return f"{sent} of the earthquake at {when}{shaking}."
 
 
-def _recorded(group: Sequence[Showing]) -> dict[str, Any]:
-    dated = [showing for showing in group if showing.strongest_at]
+def _recorded(group: Sequence[Showing]) -> Recorded:
+    dated = [showing for showing in group if showing.span]
     strongest = max(dated, key=lambda showing: showing.outcome.shaking_m_s2, default=None)
-    ends = [showing.outcome.happened_at for showing in dated if showing.outcome.happened_at]
-    return {
-        "assessment_id": deciding_outcome([showing.outcome for showing in group]).assessment_id,
-        "recorded_m_s2": max(showing.outcome.shaking_m_s2 for showing in group),
-        "strongest_at": strongest and strongest.strongest_at,
-        "recorded_until": max(ends, default=None),
-        "is_placed_by_hand": any(showing.is_placed_by_hand for showing in group),
-    }
+    span = strongest.span if strongest else None
+    # A sensor that fails as the shaking begins goes on writing, and shows too little.
+    is_sound = strongest and not (strongest.outcome.doubtful or strongest.outcome.signal_lost)
+    return Recorded(
+        assessment_id=deciding_outcome([showing.outcome for showing in group]).assessment_id,
+        recorded_m_s2=max(showing.outcome.shaking_m_s2 for showing in group),
+        strongest_at=span.strongest_at if span else None,
+        recorded_until=span.end if span and is_sound else None,
+        is_placed_by_hand=any(showing.is_placed_by_hand for showing in group),
+    )
+
+
+def _holds(showing: Showing, row: Exposure, earthquake: Earthquake) -> bool:
+    """An aftershock in the coda is assessed in a window that belongs to its main shock."""
+    span, outcome = showing.span, showing.outcome
+    if not span or outcome.doubtful or showing.is_placed_by_hand:
+        return False
+    peak_at = max(earthquake.start, earthquake.strongest_at or earthquake.start)
+    is_within = span.start <= earthquake.start and peak_at + PEAK_LAG <= span.end
+    return is_within and not is_missed(outcome.shaking_m_s2, row.estimate_m_s2 or 0, False)
 
 
 def _unrecorded(row: Exposure, earthquake: Earthquake, structure: Structure) -> Outcome:
-    # It was over by then, or by the time that the portal heard of it.
-    ended_by = max(earthquake.start, min(earthquake.start + SAME_EARTHQUAKE, earthquake.created_at))
     return Outcome(
         DamageClass.UNKNOWN,
         unrecorded_reason(row, earthquake, structure),
         shaking_m_s2=row.estimate_m_s2 or 0,
         basis=Basis.UNRECORDED,
-        happened_at=ended_by,
-        counts_at=ended_by,
+        happened_at=ended_by(earthquake),
+        counts_at=ended_by(earthquake),
         awaited_until=earthquake.silence_due_at,
         earthquake_id=earthquake.pk,
     )

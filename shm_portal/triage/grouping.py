@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from domain.earthquake import CLOCK_DRIFT, SAME_EARTHQUAKE, SILENCE_GRACE, UNDATED_DELAY, Details
@@ -19,7 +20,9 @@ from shm_portal.audit import log
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
 from shm_portal.records.models import Record, Window
 from shm_portal.structures import store
+from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, states
+from shm_portal.triage.models import Exposure
 
 RECENT = timedelta(days=30)
 
@@ -55,18 +58,21 @@ def estimate_again(agency_id: int) -> None:
 def add(agency: Agency, details: Details, user: User | None) -> Earthquake:
     """Describes the one that records have already made at that time, if no one else has."""
     with transaction.atomic():
-        _lock(agency.pk)
+        _lock_all(agency.pk)
         known = _nearest(agency.pk, details.start, SAME_EARTHQUAKE)
         if not known or known.is_described:
-            known = _new(agency.pk, _checked(details).start, is_dated=True, created_by=user)
-            _describe(known, details, user)
-            return known
-    return describe(known, details, user)
+            known = _new(agency.pk, details.start, is_dated=True, created_by=user)
+        return describe(known, details, user)
 
 
 def describe(earthquake: Earthquake, details: Details, user: User | None) -> Earthquake:
-    with _changing([earthquake], user):
+    """It takes the records that would have joined it, had it been described before they came."""
+    with _changing(earthquake.agency_id, [earthquake], user):
         _describe(earthquake, _checked(details), user)
+        for stray in _strays(earthquake):
+            records = Record.objects.filter(windows__earthquake=stray)
+            records.update(updated_at=timezone.now())
+            _absorb(stray, earthquake, user)
     return earthquake
 
 
@@ -74,7 +80,7 @@ def set_shakemap(
     earthquake: Earthquake, name: str, sha256: str, grid: Grid, user: User | None
 ) -> None:
     bounds = ("west_deg", "east_deg", "south_deg", "north_deg")
-    with _changing([earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake], user):
         ShakeMap(
             earthquake=earthquake,
             name=name,
@@ -87,7 +93,7 @@ def set_shakemap(
 
 
 def remove_shakemap(earthquake: Earthquake, user: User | None) -> None:
-    with _changing([earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake], user):
         if ShakeMap.objects.filter(earthquake=earthquake).delete()[0]:
             _log(earthquake, user, "shakemap.removed", f"Removed the ShakeMap of {earthquake}.")
 
@@ -97,11 +103,14 @@ def move(windows: Sequence[Window], target: Earthquake | None, user: User | None
     if not windows or any(w.record.drill_id or w.kind != Kind.EARTHQUAKE for w in windows):
         raise InputError("records", "choose at least one real record of an earthquake")
     owners = {window.record.structure_id for window in windows}
-    with _changing([target] if target else [], user, owners):
+    agency_id = windows[0].record.structure.agency_id
+    with _changing(agency_id, [target] if target else [], user, owners):
         if target is None:
-            first = min(windows, key=lambda window: window.ended_by)
+            first = min(windows, key=lambda window: (not window.is_dated, window.ended_by))
             start = first.start if first.start and first.is_dated else first.ended_by
-            target = _new(first.record.structure.agency_id, start, first.is_dated, created_by=user)
+            target = _new(agency_id, start, first.is_dated, created_by=user)
+        if not target.is_dated and any(window.is_dated for window in windows):
+            raise _undated(target)
         copies = Window.objects.filter(event__in=[w.event for w in windows], superseded=False)
         _take(copies, target, user)
     return target
@@ -111,62 +120,106 @@ def merge(earthquake: Earthquake, target: Earthquake, user: User | None) -> Eart
     """Moves all its windows. Its own address then leads to the target."""
     if earthquake == target:
         raise InputError(str(earthquake), "it cannot be merged with itself")
-    with _changing([earthquake, target], user):
+    with _changing(target.agency_id, [earthquake, target], user):
+        if earthquake.is_dated and not (target.is_dated or earthquake.is_described):
+            raise _undated(target)
         _take(earthquake.windows.filter(superseded=False), target, user)
-        earthquake.exposures.update(estimate_m_s2=None, source="")
-        moved = Earthquake.objects.filter(merged_into=earthquake) | Earthquake.objects.filter(
-            pk=earthquake.pk
-        )
-        moved.update(merged_into=target, updated_at=timezone.now())
-        if not ShakeMap.objects.filter(earthquake=target).exists():
-            ShakeMap.objects.filter(earthquake=earthquake).update(earthquake=target)
         if earthquake.is_described and not target.is_described:
             _describe(target, earthquake.details(), user)
-        _log(target, user, "earthquake.merged", f"Merged {earthquake} into {target}.")
+        _absorb(earthquake, target, user)
     return target
 
 
 def dismiss(earthquake: Earthquake, user: User | None) -> None:
     """For one that was entered by mistake. One that records show goes when they are withdrawn."""
-    with _changing([earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake], user):
         if earthquake.exposures.exclude(assessment=None).exists():
             cause = "it has records; merge it with another earthquake, or withdraw them"
             raise InputError(str(earthquake), cause)
         _log(earthquake, user, "earthquake.dismissed", f"Dismissed {earthquake}.")
         ShakeMap.objects.filter(earthquake=earthquake).delete()
-        earthquake.exposures.all().delete()
-        vars(earthquake).update(dict.fromkeys(("magnitude", "latitude", "longitude", "depth_km")))
+        earthquake.exposures.update(estimate_m_s2=None, source="")
+        earthquake.magnitude = earthquake.depth_km = None
+        earthquake.latitude = earthquake.longitude = None
         earthquake.name, earthquake.is_described = "", False
         earthquake.save()
 
 
 @contextmanager
 def _changing(
-    earthquakes: Sequence[Earthquake], user: User | None, structure_ids: Iterable[int] = ()
+    agency_id: int,
+    earthquakes: Sequence[Earthquake],
+    user: User | None,
+    structure_ids: Iterable[int] = (),
 ) -> Iterator[None]:
     """The states that it touches commit with the change. Estimates follow from the scheduler."""
     with transaction.atomic():
-        exposed = [e.exposures.values_list("structure", flat=True) for e in earthquakes]
-        structures = store.all_locked(set(structure_ids).union(*exposed))
+        _lock_all(agency_id)
         for earthquake in earthquakes:
-            _lock(earthquake.agency_id)
             earthquake.refresh_from_db()
             if earthquake.is_drill or earthquake.merged_into_id:
                 what = "is a drill" if earthquake.is_drill else "has been merged with another"
                 raise InputError(str(earthquake), f"it {what}, and cannot be changed")
         yield
-        states.refresh_locked(structures, user=user)
-        exposures.mark_stale(earthquake.pk for earthquake in earthquakes)
+        ids = [earthquake.pk for earthquake in earthquakes]
+        joined = Earthquake.objects.filter(Q(pk__in=ids) | Q(merged_into__in=ids))
+        exposed = Exposure.objects.filter(earthquake__in=joined).values_list("structure", flat=True)
+        states.refresh_locked(store.all_locked({*structure_ids, *exposed}), user=user)
+        exposures.mark_stale(ids)
+
+
+def _strays(earthquake: Earthquake) -> list[Earthquake]:
+    """Those that only records made, at its time."""
+    agency_id, start = earthquake.agency_id, earthquake.start
+    made = Earthquake.objects.filter(
+        agency=agency_id, is_drill=False, is_described=False, created_by=None, merged_into=None
+    )
+    undated = made.filter(
+        is_dated=False, start__range=(start - SAME_EARTHQUAKE, start + UNDATED_DELAY)
+    )
+    strays = [e for e in undated if _nearest(agency_id, e.start, UNDATED_DELAY) == earthquake]
+    if not earthquake.exposures.exclude(assessment=None).exists():
+        near = made.filter(
+            is_dated=True, start__range=(start - SAME_EARTHQUAKE, start + SAME_EARTHQUAKE)
+        )
+        strays += sorted(near, key=lambda e: abs(e.start - start))[:1]
+    return strays
+
+
+def _absorb(earthquake: Earthquake, target: Earthquake, user: User | None) -> None:
+    earthquake.windows.update(earthquake=target)  # the superseded too, which a new cut may revive
+    # The larger estimate stands until the scheduler's, or a silent structure would turn green.
+    held = dict(target.exposures.values_list("structure", "estimate_m_s2"))
+    estimated = earthquake.exposures.exclude(estimate_m_s2=None)
+    larger = [
+        Exposure(earthquake=target, structure_id=pk, estimate_m_s2=peak_m_s2, source=source)
+        for pk, peak_m_s2, source in estimated.values_list("structure", "estimate_m_s2", "source")
+        if (peak_m_s2 or 0) > (held.get(pk) or 0)
+    ]
+    exposures.write(larger, ["estimate_m_s2", "source"])
+    estimated.update(estimate_m_s2=None, source="")
+    moved = Earthquake.objects.filter(Q(pk=earthquake.pk) | Q(merged_into=earthquake))
+    moved.update(merged_into=target, updated_at=timezone.now())
+    if not ShakeMap.objects.filter(earthquake=target).exists():
+        ShakeMap.objects.filter(earthquake=earthquake).update(earthquake=target)
+    _log(target, user, "earthquake.merged", f"Merged {earthquake} into {target}.")
+
+
+def _undated(target: Earthquake) -> InputError:
+    """The structures that sent nothing would owe it no record, and turn green."""
+    cause = "it has no date; give it its time first, or move its records to the dated one"
+    return InputError(str(target), cause)
 
 
 def _describe(earthquake: Earthquake, details: Details, user: User | None) -> None:
     before = earthquake.details().model_dump(mode="json")
-    vars(earthquake).update(dict(details), name=details.name or "")
+    earthquake.start, earthquake.name = details.start, details.name or ""
+    earthquake.magnitude, earthquake.depth_km = details.magnitude, details.depth_km
+    earthquake.latitude, earthquake.longitude = details.latitude, details.longitude
     earthquake.is_dated = earthquake.is_described = True
     earthquake.save()
     changes = log.differences(before, details.model_dump(mode="json"))
     _log(earthquake, user, "earthquake.described", f"Described {earthquake}.", changes=changes)
-    exposures.mark_stale([earthquake.pk])
 
 
 def _checked(details: Details) -> Details:
@@ -207,7 +260,7 @@ def _placed_twin(window: Window) -> Window | None:
     return None if window.is_dated else placed.filter(event=window.event, superseded=False).first()
 
 
-def _by_time(window: Window, strongest_s: float) -> Any:
+def _by_time(window: Window, strongest_s: float) -> UUID:
     agency_id = window.record.structure.agency_id
     moment, reach = window.record.uploaded_at, UNDATED_DELAY
     if window.start and window.is_dated:
@@ -238,6 +291,13 @@ def _new(agency_id: int, start: datetime, is_dated: bool, **more: Any) -> Earthq
         silence_due_at=timezone.now() + SILENCE_GRACE,
         **more,
     )
+
+
+def _lock_all(agency_id: int) -> None:
+    """Or a worker could put a record in an earthquake while it is being merged or dismissed."""
+    rows = Structure.objects.filter(agency=agency_id).order_by("pk")
+    list(rows.select_for_update(no_key=True).values_list("pk"))
+    _lock(agency_id)
 
 
 def _lock(agency_id: int) -> None:

@@ -81,7 +81,7 @@ class Exposure(models.Model):
     )
     recorded_m_s2 = models.FloatField(null=True)
     strongest_at = models.DateTimeField(null=True, help_text="Null unless a record is dated.")
-    recorded_until = models.DateTimeField(null=True)
+    recorded_until = models.DateTimeField(null=True)  # that record's end, unless it is doubtful
     is_placed_by_hand = models.BooleanField(default=False)
     # By `triage.spreading`, from everyone else's.
     estimate_m_s2 = models.FloatField(null=True, help_text="Only where its records miss it.")

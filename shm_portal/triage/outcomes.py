@@ -84,10 +84,14 @@ def shown_by(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposu
     shown = []
     for row in rows:
         by_hand, uploaded_at = row.window__is_placed_by_hand, row.window__record__uploaded_at
-        # A person who puts a record in an earthquake confirms when it was made.
-        happened_at = row.window__ended_by
+        start, happened_at, span = row.window__start, row.window__ended_by, None
+        if is_believable(start, uploaded_at):
+            strongest_at = min(start + timedelta(seconds=row.strongest_s), happened_at)
+            span = exposures.Span(start, strongest_at, happened_at)
         if by_hand:
-            happened_at = min(row.window__earthquake__start + SAME_EARTHQUAKE, uploaded_at)
+            # That dates it, but never before its own clock: a merged aftershock is still one.
+            placed_at = min(row.window__earthquake__start + SAME_EARTHQUAKE, uploaded_at)
+            happened_at = max(placed_at, span.end) if span else placed_at
         outcome = Outcome(
             DamageClass(row.damage_class),
             **{name: getattr(row, name) for name in _OWN_FIELDS},
@@ -97,10 +101,5 @@ def shown_by(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposu
             assessment_id=row.pk,
             earthquake_id=row.window__earthquake,
         )
-        strongest_at = None
-        if not by_hand and is_believable(row.window__start, uploaded_at):
-            strongest_at = row.window__start + timedelta(seconds=row.strongest_s)
-        shown.append(
-            exposures.Showing(row.window__record__structure, outcome, strongest_at, by_hand)
-        )
+        shown.append(exposures.Showing(row.window__record__structure, outcome, span, by_hand))
     return shown

@@ -20,11 +20,6 @@ def structures(agency: Agency) -> QuerySet[Structure]:
     return Structure.objects.filter(agency=agency).select_related("state")
 
 
-def inspection_order(agency: Agency) -> QuerySet[Structure]:
-    order = ("state__urgency", "-state__score", "-state__consequence", "slug")
-    return structures(agency).order_by(*order)
-
-
 def records(agency: Agency, with_drills: bool = False) -> QuerySet[Record]:
     """A drill's records are found by their id, and stay out of lists."""
     rows = Record.with_drills if with_drills else Record.objects

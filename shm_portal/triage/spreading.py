@@ -1,14 +1,15 @@
 """The scheduler's duty: estimating the shaking at structures that did not record an earthquake."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from math import isclose
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from domain.shaking import HARMFUL_M_S2, NOTICEABLE_M_S2, is_missed
+from domain.shaking import HARMFUL_M_S2, NOTICEABLE_M_S2, SITE_SPREAD, is_missed
 from inference.shaking import Origin, estimates
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
 from shm_portal.structures import store
@@ -19,6 +20,15 @@ from shm_portal.triage.models import Exposure, StaleEstimates
 CLOSE_ENOUGH = 0.1  # each new record moves every estimate a little, and rewriting all would be slow
 Estimate = tuple[float | None, str]
 NO_ESTIMATE: Estimate = (None, "")
+
+
+class Site(NamedTuple):
+    pk: int
+    latitude: float | None
+    longitude: float | None
+    created_at: datetime
+    unrecorded: bool  # of its real state, as is the next
+    ruled_at: datetime | None
 
 
 def spread_stale() -> None:
@@ -35,30 +45,29 @@ def report_silence() -> None:
     for earthquake in Earthquake.objects.filter(silence_due_at__lte=timezone.now()):
         shaken = earthquake.exposures.filter(estimate_m_s2__gte=HARMFUL_M_S2)
         states.refresh_by_id(shaken.values_list("structure", flat=True), earthquake.drill_id)
-        Earthquake.objects.filter(pk=earthquake.pk).update(silence_due_at=None)
+        unchanged = Earthquake.objects.filter(silence_due_at=earthquake.silence_due_at)
+        unchanged.filter(pk=earthquake.pk).update(silence_due_at=None)
 
 
 def spread(earthquake: Earthquake) -> None:
-    columns = ("recorded_m_s2", "strongest_at", "recorded_until", "is_placed_by_hand")
-    stored = earthquake.exposures.values_list(
-        "structure", "estimate_m_s2", "source", *columns, named=True
-    )
-    rows: dict[int, Any] = {row.structure: row for row in stored}
+    rows = {row.structure_id: row for row in earthquake.exposures.all()}
     _sum_up(earthquake, [row for row in rows.values() if row.recorded_m_s2 is not None])
-    sites = Structure.objects.filter(agency=earthquake.agency_id).values_list(
-        "pk", "latitude", "longitude", "created_at", named=True
+    stored = Structure.objects.filter(agency=earthquake.agency_id).values_list(
+        "pk", "latitude", "longitude", "created_at", "state__unrecorded", "state__ruled_at"
     )
+    sites = [Site(*columns) for columns in stored]
 
     changed: dict[int, Estimate] = {}
     owing = set()
-    for site, wanted in zip(sites, _wanted(earthquake, list(sites), rows), strict=True):
+    for site, wanted in zip(sites, _wanted(earthquake, sites, rows), strict=True):
         row = rows.get(site.pk)
         held = (row.estimate_m_s2, row.source) if row else NO_ESTIMATE
         if not _alike(held, wanted):
             changed[site.pk] = wanted
-            is_harmful = max(held[0] or 0, wanted[0] or 0) >= HARMFUL_M_S2
-            if is_harmful and exposures.owes_a_record(site.created_at, earthquake):
-                owing.add(site.pk)
+        is_harmful = max(held[0] or 0, wanted[0] or 0) >= HARMFUL_M_S2
+        owes = is_harmful and exposures.owes_a_record(site.created_at, earthquake)
+        if owes and (site.pk in changed or _is_unaware(site, earthquake)):
+            owing.add(site.pk)
     for batch in states.batches(changed):
         with transaction.atomic():
             structures = store.all_locked(batch)
@@ -71,35 +80,52 @@ def spread(earthquake: Earthquake) -> None:
                 ["estimate_m_s2", "source"],
             )
             states.refresh_locked([s for s in structures if s.pk in owing], earthquake.drill_id)
+    states.refresh_by_id(owing - changed.keys(), earthquake.drill_id)
     if changed:
         Earthquake.objects.filter(pk=earthquake.pk).update(updated_at=timezone.now())
 
 
-def _sum_up(earthquake: Earthquake, recorded: Sequence[Any]) -> None:
+def _is_unaware(site: Site, earthquake: Earthquake) -> bool:
+    """Its state may have been written before the earthquake got its date, or a later peak."""
+    is_settled = site.ruled_at is not None and site.ruled_at > exposures.ended_by(earthquake)
+    return not (earthquake.is_drill or site.unrecorded or is_settled)
+
+
+def _sum_up(earthquake: Earthquake, recorded: Sequence[Exposure]) -> None:
     dated = [row for row in recorded if row.strongest_at]
-    strongest = max(dated, key=lambda row: row.recorded_m_s2, default=None)
-    summary = {
-        "recorded_count": len(recorded),
-        "strongest_m_s2": max((row.recorded_m_s2 for row in recorded), default=None),
-        "strongest_at": strongest and strongest.strongest_at,
-    }
-    if any(getattr(earthquake, name) != value for name, value in summary.items()):
-        vars(earthquake).update(summary)
-        Earthquake.objects.filter(pk=earthquake.pk).update(**summary, updated_at=timezone.now())
+    strongest = max(dated, key=lambda row: row.recorded_m_s2 or 0, default=None)
+    summary = (
+        len(recorded),
+        max((row.recorded_m_s2 or 0 for row in recorded), default=None),
+        strongest.strongest_at if strongest else None,
+    )
+    if summary != (earthquake.recorded_count, earthquake.strongest_m_s2, earthquake.strongest_at):
+        earthquake.recorded_count, earthquake.strongest_m_s2, earthquake.strongest_at = summary
+        Earthquake.objects.filter(pk=earthquake.pk).update(
+            recorded_count=earthquake.recorded_count,
+            strongest_m_s2=earthquake.strongest_m_s2,
+            strongest_at=earthquake.strongest_at,
+            updated_at=timezone.now(),
+        )
 
 
-def _wanted(earthquake: Earthquake, sites: Sequence[Any], rows: dict[int, Any]) -> list[Estimate]:
+def _wanted(
+    earthquake: Earthquake, sites: Sequence[Site], rows: dict[int, Exposure]
+) -> list[Estimate]:
     """For each site in turn; none where its own record will do, or the shaking is too faint."""
     if earthquake.merged_into_id:
         return [NO_ESTIMATE] * len(sites)
     places = np.array([(site.latitude, site.longitude) for site in sites], float).reshape(-1, 2)
     own = [rows.get(site.pk) for site in sites]
-    whole = [bool(row and exposures.spans_the_peak(row, earthquake)) for row in own]
-    # A record that could not be measured shows no shaking, which says nothing of its neighbours.
+    # An undated earthquake has no peak to miss.
+    whole = [
+        bool(row and (not earthquake.is_dated or exposures.spans_the_peak(row, earthquake)))
+        for row in own
+    ]
+    # One that may have missed the peak speaks for its neighbours only if it is among the strongest.
     recorded_m_s2 = np.array([(row and row.recorded_m_s2) or 0.0 for row in own])
-    witnesses = (recorded_m_s2 > 0) & np.array(whole, bool)
-    if not witnesses.any():
-        witnesses = recorded_m_s2 > 0
+    is_strong = recorded_m_s2 * SITE_SPREAD >= recorded_m_s2.max(initial=0)
+    witnesses = (recorded_m_s2 > 0) & (np.array(whole, bool) | is_strong)
 
     origin = None
     latitude, longitude, magnitude = earthquake.latitude, earthquake.longitude, earthquake.magnitude
@@ -112,7 +138,7 @@ def _wanted(earthquake: Earthquake, sites: Sequence[Any], rows: dict[int, Any]) 
         estimate
         if estimate
         and estimate[0] >= NOTICEABLE_M_S2
-        and is_missed(row and row.recorded_m_s2, estimate[0], spans)
+        and is_missed(row.recorded_m_s2 if row else None, estimate[0], spans)
         else NO_ESTIMATE
         for estimate, row, spans in zip(found, own, whole, strict=True)
     ]

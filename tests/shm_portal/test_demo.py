@@ -8,7 +8,7 @@ from shm_portal.triage import actions, queries, ranking
 def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     demo.load(agency)
     run_jobs()
-    ranked = list(queries.inspection_order(agency))
+    ranked = list(ranking.ranked(agency))
     assert len(ranked) >= 12
     assert all(structure.describe().simulated for structure in ranked)
     assert ranked[0].state.damage_class == "severe"
@@ -29,4 +29,4 @@ def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     demo.load(agency)
     assert list(Record.objects.values_list("pk", "status")) == records
     assert agency.earthquakes.count() == 1
-    assert queries.inspection_order(agency)[0].name == "Renamed"
+    assert ranking.ranked(agency)[0].name == "Renamed"

@@ -10,7 +10,7 @@ from domain.earthquake import Details
 from domain.errors import InputError
 from domain.shaking import Grid
 from shm_portal.earthquakes.models import Earthquake
-from shm_portal.triage import actions, grouping, queries
+from shm_portal.triage import actions, grouping, queries, ranking
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
 
 KM_DEG = 1 / 111.2
@@ -39,7 +39,7 @@ def shake(assessed):
 
 @pytest.fixture
 def order(agency, structure):
-    rows = queries.inspection_order(agency).exclude(pk=structure.pk)
+    rows = ranking.ranked(agency).exclude(pk=structure.pk)
     return lambda: [(row.slug, row.state.damage_class) for row in rows.all()]
 
 
@@ -149,6 +149,14 @@ def test_describing_an_earthquake_that_records_made_adds_no_second_one(site, sha
     grouping.add(owner.agency, Details(start=TONIGHT, magnitude=4.1), owner)
     assert Earthquake.objects.get() == earthquake_of(record)
     assert str(earthquake_of(record)) == "M4.1 Earthquake"
+
+
+def test_a_correction_keeps_a_new_record_ahead_of_old_ones(assessed, send, edit, run_jobs):
+    old, new = assessed(record_csv(QUIET)), send(record_csv(SEVERE))
+    edit(code_level="high")
+    run_jobs()
+    times = [r.windows.get().assessments.get(superseded=False).created_at for r in (new, old)]
+    assert times == sorted(times)
 
 
 def test_the_strongest_shaking_is_assessed_first(send, run_jobs, measurements_only):

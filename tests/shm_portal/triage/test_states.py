@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from shm_portal.assessments import history
-from shm_portal.triage import actions, queries, states
+from shm_portal.triage import actions, ranking, states
 from shm_portal.triage.models import StructureState
 from tests.support.shaking import MODERATE, QUIET, SEVERE, building, record_csv
 
@@ -130,5 +130,5 @@ def test_inspection_order(assessed, agency):
         assessed(
             record_csv(drift), to=actions.save_structure(agency, building(slug, people=people))
         )
-    order = [structure.slug for structure in queries.inspection_order(agency)]
+    order = [structure.slug for structure in ranking.ranked(agency)]
     assert order == ["hospital", "shed", "cracked", "town-hall", "sound"]
