@@ -127,10 +127,11 @@ def _true(
     if channel.quantity in WEATHER:
         return np.full(count, WEATHER[channel.quantity])
     azimuth_deg = sways[0].azimuth_deg if channel.azimuth_deg is None else channel.azimuth_deg
-    ground_m_s2, sway_m_s2, drift = sum(
+    first, second = (
         np.cos(np.radians(azimuth_deg - sway.azimuth_deg)) * _at(structure, channel, sway, count)
         for sway in sways
     )
+    ground_m_s2, sway_m_s2, drift = first + second
     if channel.quantity == "tilt":
         return drift
     if channel.quantity == "strain":

@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from uuid import UUID
 
 import numpy as np
 from django.core.files.base import ContentFile
@@ -112,4 +113,4 @@ def _waiting(drill: Drill) -> QuerySet[Station]:
 
 
 def _drill(job: Job) -> Drill:
-    return Drill.objects.select_related("earthquake").get(pk=job.key)
+    return Drill.objects.select_related("earthquake").get(pk=UUID(job.key))

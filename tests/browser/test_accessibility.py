@@ -1,4 +1,4 @@
-"""axe-core on every page. A new route is visited without being named here."""
+"""axe-core on every page. A new route is visited unasked; test_api_docs.py has the API's page."""
 
 from datetime import timedelta
 
@@ -19,11 +19,7 @@ DESK, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 WITHOUT_LOGIN = {"login", "join", "password-reset", "password-reset-confirm"}
 MAIN = {"portfolio", "earthquake", "structure", "assessment", "alerts", "inspections"}
 MAIN |= {"inspection", "inspection-placard", "login"}
-DRAWN_BY_SCRIPT = {
-    "assessment": "#timeline .main-svg",
-    "record-signals": ".main-svg",
-    "api:docs": ".opblock-tag",
-}
+DRAWN_BY_SCRIPT = {"assessment": "#timeline .main-svg", "record-signals": ".main-svg"}
 OF_COLOUR = {"runOnly": ["color-contrast", "link-in-text-block"]}
 FINDINGS = """async (options) => {
     const {violations} = await axe.run({...options, preload: false, resultTypes: ["violations"]});
@@ -66,7 +62,7 @@ def pages(world, again):
     """(route, address) for all that answers a GET with HTML, once for each place it leads to."""
     found, client, anonymous = {}, Client(), Client()
     client.force_login(world.people[Role.ADMIN])
-    names = [name for name, route in routes().items() if not route.is_api or name == "api:docs"]
+    names = [name for name, route in routes().items() if not route.is_api]
     for name, ids in [(name, {}) for name in names if not name.endswith("-report")] + again:
         address = world.address(name, **ids)
         answer = (anonymous if name in WITHOUT_LOGIN else client).get(address, follow=True)
