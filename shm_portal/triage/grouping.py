@@ -1,6 +1,6 @@
 """Which earthquake each window belongs to, by its time or by an engineer's word."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
@@ -67,12 +67,16 @@ def add(agency: Agency, details: Details, user: User | None) -> Earthquake:
 
 def describe(earthquake: Earthquake, details: Details, user: User | None) -> Earthquake:
     """It takes the records that would have joined it, had it been described before they came."""
-    with _changing(earthquake.agency_id, [earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake]):
+        is_retimed = not earthquake.is_described or earthquake.start != details.start
         _describe(earthquake, _checked(details), user)
-        for stray in _strays(earthquake):
+        strays = _strays(earthquake)
+        for stray in strays:
             records = Record.objects.filter(windows__earthquake=stray)
             records.update(updated_at=timezone.now())
             _absorb(stray, earthquake, user)
+        if is_retimed or strays:
+            _refresh_exposed(earthquake, user)
     return earthquake
 
 
@@ -80,7 +84,7 @@ def set_shakemap(
     earthquake: Earthquake, name: str, sha256: str, grid: Grid, user: User | None
 ) -> None:
     bounds = ("west_deg", "east_deg", "south_deg", "north_deg")
-    with _changing(earthquake.agency_id, [earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake]):
         ShakeMap(
             earthquake=earthquake,
             name=name,
@@ -93,7 +97,7 @@ def set_shakemap(
 
 
 def remove_shakemap(earthquake: Earthquake, user: User | None) -> None:
-    with _changing(earthquake.agency_id, [earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake]):
         if ShakeMap.objects.filter(earthquake=earthquake).delete()[0]:
             _log(earthquake, user, "shakemap.removed", f"Removed the ShakeMap of {earthquake}.")
 
@@ -104,7 +108,7 @@ def move(windows: Sequence[Window], target: Earthquake | None, user: User | None
         raise InputError("records", "choose at least one real record of an earthquake")
     owners = {window.record.structure_id for window in windows}
     agency_id = windows[0].record.structure.agency_id
-    with _changing(agency_id, [target] if target else [], user, owners):
+    with _changing(agency_id, [target] if target else []):
         if target is None:
             first = min(windows, key=lambda window: (not window.is_dated, window.ended_by))
             start = first.start if first.start and first.is_dated else first.ended_by
@@ -113,6 +117,7 @@ def move(windows: Sequence[Window], target: Earthquake | None, user: User | None
             raise _undated(target)
         copies = Window.objects.filter(event__in=[w.event for w in windows], superseded=False)
         _take(copies, target, user)
+        states.refresh_locked(store.all_locked(owners), user=user)
     return target
 
 
@@ -120,19 +125,20 @@ def merge(earthquake: Earthquake, target: Earthquake, user: User | None) -> Eart
     """Moves all its windows. Its own address then leads to the target."""
     if earthquake == target:
         raise InputError(str(earthquake), "it cannot be merged with itself")
-    with _changing(target.agency_id, [earthquake, target], user):
+    with _changing(target.agency_id, [earthquake, target]):
         if earthquake.is_dated and not (target.is_dated or earthquake.is_described):
             raise _undated(target)
         _take(earthquake.windows.filter(superseded=False), target, user)
         if earthquake.is_described and not target.is_described:
             _describe(target, earthquake.details(), user)
         _absorb(earthquake, target, user)
+        _refresh_exposed(target, user)
     return target
 
 
 def dismiss(earthquake: Earthquake, user: User | None) -> None:
     """For one that was entered by mistake. One that records show goes when they are withdrawn."""
-    with _changing(earthquake.agency_id, [earthquake], user):
+    with _changing(earthquake.agency_id, [earthquake]):
         if earthquake.exposures.exclude(assessment=None).exists():
             cause = "it has records; merge it with another earthquake, or withdraw them"
             raise InputError(str(earthquake), cause)
@@ -143,16 +149,12 @@ def dismiss(earthquake: Earthquake, user: User | None) -> None:
         earthquake.latitude = earthquake.longitude = None
         earthquake.name, earthquake.is_described = "", False
         earthquake.save()
+        _refresh_exposed(earthquake, user)
 
 
 @contextmanager
-def _changing(
-    agency_id: int,
-    earthquakes: Sequence[Earthquake],
-    user: User | None,
-    structure_ids: Iterable[int] = (),
-) -> Iterator[None]:
-    """The states that it touches commit with the change. Estimates follow from the scheduler."""
+def _changing(agency_id: int, earthquakes: Sequence[Earthquake]) -> Iterator[None]:
+    """Uploads wait meanwhile. New estimates follow from the scheduler."""
     with transaction.atomic():
         _lock_all(agency_id)
         for earthquake in earthquakes:
@@ -161,11 +163,13 @@ def _changing(
                 what = "is a drill" if earthquake.is_drill else "has been merged with another"
                 raise InputError(str(earthquake), f"it {what}, and cannot be changed")
         yield
-        ids = [earthquake.pk for earthquake in earthquakes]
-        joined = Earthquake.objects.filter(Q(pk__in=ids) | Q(merged_into__in=ids))
-        exposed = Exposure.objects.filter(earthquake__in=joined).values_list("structure", flat=True)
-        states.refresh_locked(store.all_locked({*structure_ids, *exposed}), user=user)
-        exposures.mark_stale(ids)
+        exposures.mark_stale(earthquake.pk for earthquake in earthquakes)
+
+
+def _refresh_exposed(earthquake: Earthquake, user: User | None) -> None:
+    joined = Earthquake.objects.filter(Q(pk=earthquake.pk) | Q(merged_into=earthquake))
+    exposed = Exposure.objects.filter(earthquake__in=joined).values_list("structure", flat=True)
+    states.refresh_locked(store.all_locked(set(exposed)), user=user)
 
 
 def _strays(earthquake: Earthquake) -> list[Earthquake]:
