@@ -48,6 +48,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "shm_portal.pages.middleware.never_stored",  # static files, above, may be kept
+    "shm_portal.api.middleware.json_refusals",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -177,7 +178,11 @@ CONTENT_SECURITY_POLICY = {
 
 # Jobs
 
-JOB_KINDS = {"assess": "shm_portal.triage.assessing", "drill": "shm_portal.drills.job"}
+JOB_KINDS = {
+    "assess": "shm_portal.triage.assessing",
+    "drill": "shm_portal.drills.job",
+    "call-out": "shm_portal.inspections.call_out",
+}
 # Each holds about 500 MB, which is too much to take by default from someone trying the portal.
 VERDICT_WORKERS = max(
     env.int("SHM_VERDICT_WORKERS", min(cpu_count() or 1, 4) if database_url else 1), 1
