@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -157,7 +158,8 @@ class Events(AgencyView):
     def get(self, request: Request, slug: str) -> Response:
         """One structure's earthquakes, the latest first, each once and with its records."""
         structure = self.structure(slug)
-        found = events.latest_first(structure).values("event", "at")
+        found: QuerySet[Any] = events.latest_first(structure)
+        found = found.values("event", "at")
         if (wanted := self.query(Since)).updated_since:
             changed = wanted.changed(structure.records.all())
             found = found.filter(event__in=changed.values("windows__event"))
