@@ -47,6 +47,11 @@ class Assessment(models.Model):
         indexes = [
             models.Index(fields=["-created_at", "id"]),
             models.Index(fields=["damage_class", "-created_at"]),
+            models.Index(
+                fields=["-created_at", "id"],
+                condition=models.Q(superseded=True),
+                name="superseded_assessments",
+            ),
         ]
 
     def __str__(self) -> str:

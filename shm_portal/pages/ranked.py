@@ -33,10 +33,12 @@ def context(request: HttpRequest, earthquake: Earthquake | None = None) -> dict[
     counts = ranking.counts(everything)
     shown = ranking.counts(matching) if wanted.words() else counts
 
-    paginator = Paginator(matching, PAGE_SIZE)
+    paginator = Paginator(
+        matching.values_list("pk", flat=True), PAGE_SIZE
+    )  # narrow rows sort faster
     vars(paginator)["count"] = sum(shown.values())  # spares it a query
     page = paginator.get_page(request.GET.get("page"))
-    rows = ranking.rows(list(page), earthquake)
+    rows = ranking.rows(list(everything.filter(pk__in=list(page))), earthquake)
     ids = [row.structure.pk for row in rows]
     inspected = progress(ids, drill_id)
     sequence = sequences.around(earthquake) if earthquake else []

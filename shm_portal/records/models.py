@@ -56,6 +56,11 @@ class Record(models.Model):
             models.Index(fields=["-uploaded_at", "id"]),
             models.Index(fields=["status", "-uploaded_at"]),
             models.Index(fields=["updated_at"]),
+            models.Index(
+                fields=["-uploaded_at", "id"],
+                condition=models.Q(withdrawn_at__isnull=False),
+                name="withdrawn_records",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -28,9 +28,11 @@ SAMPLED_STRUCTURES = 200
 def add(agency: Agency, details: Details, user: User | None) -> Earthquake:
     """The same origin again is a revision. A twin would have no records, and grey every state."""
     span = (details.start - SAME_ORIGIN, details.start + SAME_ORIGIN)
-    known = agency.earthquakes.filter(start__range=span, is_described=True, is_drill=False).first()
-    if known:
-        return revise(known.merged_into or known, details, user)
+    known = agency.earthquakes.filter(start__range=span, is_described=True, is_drill=False)
+    if own := known.filter(merged_into=None).first():
+        return revise(own, details, user)
+    if (merged := known.first()) and merged.merged_into:
+        return merged.merged_into  # an aftershock's origin says nothing of its main shock's
     return grouping.add(agency, details, user)
 
 

@@ -100,6 +100,7 @@ class StaleEstimates(models.Model):
     """A row asks the scheduler for new ones. A flag on the earthquake would make workers queue."""
 
     earthquake = models.ForeignKey(Earthquake, models.CASCADE, related_name="+")
+    asked_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return str(self.earthquake)

@@ -7,7 +7,7 @@ from shm_portal.assessments.models import Assessment
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures.models import Structure
-from shm_portal.triage import states
+from shm_portal.triage import spreading, states
 from shm_portal.triage.models import Exposure
 
 PENDING = (Record.Status.QUEUED, Record.Status.RUNNING)
@@ -17,6 +17,7 @@ STUCK = (Record.Status.NEEDS_INPUT, Record.Status.FAILED)
 def structures(agency: Agency) -> QuerySet[Structure]:
     """Each with its `state`, which is never left green because the scheduler is late."""
     states.mark_overdue(agency)
+    spreading.catch_up(agency)
     return Structure.objects.filter(agency=agency).select_related("state")
 
 

@@ -32,7 +32,7 @@ INSPECTION_WORDS = {
     "unassigned": "Not assigned",
     "assigned": "Assigned",
     "inspected": "Inspected",
-    "reopened": "Shaken since inspection",
+    "reopened": "Needs another visit",
 }
 
 

@@ -19,7 +19,7 @@ from shm_portal.triage.models import Exposure
 
 REACH = timedelta(days=365)  # either way from the earthquake in hand
 SHOCKS_SHOWN = 8
-FAINT_AT_EACH_END = 10  # harmless shocks between them say nothing new of the frequency
+FAINT_AT_EACH_END = 4  # harmless shocks between them say nothing new of the frequency
 _LONG = ("result", "description", "files", "hints")
 
 

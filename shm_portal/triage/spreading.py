@@ -1,16 +1,19 @@
 """The scheduler's duty: estimating the shaking at structures that did not record an earthquake."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import isclose
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from domain.shaking import HARMFUL_M_S2, NOTICEABLE_M_S2, SITE_SPREAD, is_missed
 from inference.shaking import Origin, estimates
+from shm_portal.agencies.models import Agency
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
@@ -18,6 +21,8 @@ from shm_portal.triage import exposures, states
 from shm_portal.triage.models import Exposure, StaleEstimates
 
 CLOSE_ENOUGH = 0.1  # each new record moves every estimate a little, and rewriting all would be slow
+SCHEDULER_LATE = timedelta(seconds=30)
+_CATCHING_UP = Lock()
 Estimate = tuple[float | None, str]
 NO_ESTIMATE: Estimate = (None, "")
 
@@ -31,8 +36,20 @@ class Site(NamedTuple):
     ruled_at: datetime | None
 
 
+def catch_up(agency: Agency) -> None:
+    """One query, unless the scheduler has stopped. Readers then take turns to do its work."""
+    own = StaleEstimates.objects.filter(earthquake__agency=agency)
+    if own.filter(asked_at__lt=timezone.now() - SCHEDULER_LATE).exists():
+        with _CATCHING_UP:
+            _spread_all(own)
+
+
 def spread_stale() -> None:
-    asked = dict(StaleEstimates.objects.values_list("pk", "earthquake"))
+    _spread_all(StaleEstimates.objects.all())
+
+
+def _spread_all(stale: QuerySet[StaleEstimates]) -> None:
+    asked = dict(stale.values_list("pk", "earthquake"))
     for earthquake in Earthquake.objects.filter(pk__in=set(asked.values())).order_by("-start"):
         spread(earthquake)
         done = [pk for pk, earthquake_id in asked.items() if earthquake_id == earthquake.pk]

@@ -78,4 +78,12 @@ class Migration(migrations.Migration):
                 fields=["damage_class", "-created_at"], name="assessments_damage__64449d_idx"
             ),
         ),
+        migrations.AddIndex(
+            model_name="assessment",
+            index=models.Index(
+                condition=models.Q(("superseded", True)),
+                fields=["-created_at", "id"],
+                name="superseded_assessments",
+            ),
+        ),
     ]

@@ -390,4 +390,12 @@ class Migration(migrations.Migration):
             model_name="record",
             index=models.Index(fields=["updated_at"], name="records_rec_updated_be27d2_idx"),
         ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                condition=models.Q(("withdrawn_at__isnull", False)),
+                fields=["-uploaded_at", "id"],
+                name="withdrawn_records",
+            ),
+        ),
     ]

@@ -10,7 +10,8 @@ from domain.earthquake import Details
 from domain.errors import InputError
 from domain.shaking import Grid
 from shm_portal.earthquakes.models import Earthquake
-from shm_portal.triage import actions, grouping, queries, ranking
+from shm_portal.triage import actions, describing, grouping, queries, ranking
+from shm_portal.triage.models import StaleEstimates
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
 
 KM_DEG = 1 / 111.2
@@ -165,3 +166,18 @@ def test_the_strongest_shaking_is_assessed_first(send, run_jobs, measurements_on
     run_jobs()
     assessed_at = {d: r.windows.get().assessments.get().created_at for d, r in records.items()}
     assert sorted(drifts, key=assessed_at.get) == sorted(drifts, reverse=True)
+
+
+def test_a_stopped_scheduler_leaves_no_silent_structure_green(site, shake, owner):
+    record = shake(site("next", 1), QUIET, LAST_MONTH)
+    grouping.add(owner.agency, Details(start=TONIGHT, magnitude=7, latitude=0, longitude=10), owner)
+    StaleEstimates.objects.update(asked_at=TONIGHT)
+    assert queries.structures(owner.agency).get(pk=record.structure_id).state.unrecorded
+
+
+def test_importing_a_merged_aftershock_again_leaves_the_main_shock_as_it_was(owner):
+    main = describing.add(owner.agency, Details(start=TONIGHT, magnitude=7), owner)
+    later = Details(start=TONIGHT + timedelta(minutes=5), magnitude=4)
+    grouping.merge(describing.add(owner.agency, later, owner), main, owner)
+    again = describing.add(owner.agency, later, owner)
+    assert (again, again.magnitude, again.start) == (main, 7, TONIGHT)
