@@ -1,6 +1,9 @@
 """What the readers of networks' files share."""
 
+import codecs
+import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,7 +15,10 @@ from domain.errors import InputError, field_messages
 from ingest import limits
 from ingest.zones import fixed_zone
 
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _NAMED_ZONE = re.compile(r"(.*\d) ?([A-Za-z]+)")
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w-]+)""")
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!#?\w+;)", re.DOTALL)
 
 
 def check_size(source: str, size_bytes: int, limit_bytes: int) -> None:
@@ -20,15 +26,33 @@ def check_size(source: str, size_bytes: int, limit_bytes: int) -> None:
         raise InputError(source, f"is larger than the limit of {limits.size(limit_bytes)}")
 
 
-def xml_root(source: str, content: bytes) -> Any:
+def decoded(content: bytes) -> str:
+    """An editor or a shell saves in its own encoding, and leaves the declaration as it was."""
+    if content.startswith(UTF_16_MARKS):
+        return content.decode("utf-16", "replace")
+    declared = _DECLARED.search(content[:200])
+    for encoding in ("utf-8-sig", declared[1].decode() if declared else "ascii"):
+        with suppress(UnicodeError, LookupError):
+            return content.decode(encoding)
+    return content.decode("cp1252", "replace")
+
+
+def xml_root(source: str, text: str) -> Any:
     """No entity is expanded, and nothing outside the file is opened."""
     parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+        encoding="utf-8",
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
     )
+    above, opening, rest = text.partition("<")  # a browser puts a sentence above what it shows
+    mended = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", opening + rest)
     try:
-        root = etree.fromstring(content.lstrip(), parser)
+        root = etree.fromstring(mended.encode(errors="replace"), parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(source, f"is not whole XML: see line {error.lineno}") from error
+        line = above.count("\n") + (error.lineno or 1)
+        raise InputError(source, f"is not whole XML: see line {line}") from error
     if root.getroottree().docinfo.doctype:
         raise InputError(source, "has a DOCTYPE, which a seismic network's file never has")
     return root
@@ -60,4 +84,6 @@ def details(
 
 
 def number(text: str | None) -> float | None:
-    return float(text) if text and text.strip() else None
+    """XML Schema spells a missing figure NaN."""
+    value = float(text) if text and text.strip() else math.nan
+    return None if math.isnan(value) else value

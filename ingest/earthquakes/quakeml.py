@@ -9,8 +9,8 @@ from ingest.earthquakes.parsing import details, moment, number, xml_root
 _NAMES_FIRST = ("earthquake name", "nearest cities", "region name")
 
 
-def events(source: str, content: bytes) -> list[Any]:
-    root = xml_root(source, content)
+def events(source: str, text: str) -> list[Any]:
+    root = xml_root(source, text)
     kind = root.tag.rpartition("}")[2]
     if kind == "shakemap_grid":
         raise InputError(source, "is a ShakeMap grid; add it as the earthquake's ShakeMap")

@@ -15,7 +15,15 @@ from domain.errors import InputError
 from domain.shaking import Grid
 from domain.trace import STANDARD_GRAVITY_M_S2
 from ingest import archive
-from ingest.earthquakes.parsing import check_size, details, moment, number, xml_root
+from ingest.earthquakes.parsing import (
+    UTF_16_MARKS,
+    check_size,
+    decoded,
+    details,
+    moment,
+    number,
+    xml_root,
+)
 from ingest.source import SourceFile
 
 MAX_BYTES = 128 << 20
@@ -36,7 +44,7 @@ def read(file: SourceFile) -> ShakeMap:
     check_size(file.name, file.size_bytes, MAX_BYTES)
     check_size(f"{file.name}, unzipped", archive.expanded_bytes(file), MAX_BYTES)
     with TemporaryDirectory() as folder:
-        members = archive.unpack([file], Path(folder))
+        members = [_narrowed(member) for member in archive.unpack([file], Path(folder))]
         grids = [member for member in members if b"<shakemap_grid" in member.head]
         # An uncertainty.xml has the same form, and may lie beside it.
         with_peaks = [member for member in grids if _PEAKS.search(member.head)]
@@ -54,11 +62,20 @@ def read(file: SourceFile) -> ShakeMap:
             raise InputError(chosen.name, f"is a faulty ShakeMap: {str(error)[:200]}") from error
 
 
+def _narrowed(file: SourceFile) -> SourceFile:
+    """Windows PowerShell saves a download as UTF-16, and the table is read as bytes."""
+    if not file.head.startswith(UTF_16_MARKS):
+        return file
+    check_size(file.name, file.size_bytes, MAX_BYTES)
+    with file.open() as stream:
+        return SourceFile(file.name, decoded(stream.read()).encode())
+
+
 def _read(file: SourceFile) -> ShakeMap:
     # Only the header is parsed as XML. The rest is one table of numbers, read line by line.
     if not (opening := _DATA.search(file.head)):
         raise ValueError("it has no grid_data")
-    root = xml_root(file.name, file.head[: opening.start()] + b"</shakemap_grid>")
+    root = xml_root(file.name, decoded(file.head[: opening.start()]) + "</shakemap_grid>")
     if root.get("shakemap_event_type", "").upper() == "SCENARIO":
         raise InputError(file.name, "maps a scenario, not a real earthquake")
     event, spec = _element(root, "event"), _element(root, "grid_specification")

@@ -1,6 +1,7 @@
 """The USGS's GeoJSON: a feed, a catalogue search or one event's detail."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -9,11 +10,13 @@ from domain.errors import InputError
 from ingest.earthquakes.parsing import details, moment
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CALLBACK = re.compile(r"\s*[\w.]+\((.*)\);?\s*", re.DOTALL)  # around a .geojsonp feed
 
 
-def events(source: str, content: bytes) -> list[Any]:
+def events(source: str, text: str) -> list[Any]:
+    wrapped = _CALLBACK.fullmatch(text)
     try:
-        body = json.loads(content)
+        body = json.loads(wrapped[1] if wrapped else text)
     except (ValueError, RecursionError) as error:
         raise InputError(source, "is neither QuakeML nor whole GeoJSON") from error
     features = body.get("features", [body]) if isinstance(body, dict) else None
@@ -38,9 +41,8 @@ def described(feature: Any) -> Details:
         case _:
             longitude = latitude = depth_km = None
     magnitude = said.get("mag", said.get("magnitude"))
-    return details(
-        start, said.get("place"), longitude, latitude, depth_km=depth_km, magnitude=magnitude
-    )
+    name = said.get("place") or said.get("flynn_region")  # the second is the EMSC's
+    return details(start, name, longitude, latitude, depth_km=depth_km, magnitude=magnitude)
 
 
 def _is_feature(value: object) -> bool:

@@ -55,8 +55,13 @@ def read(content):
         json.dumps(feature(START)).encode("utf-8-sig"),
         feed(feature(START, at=(-117.5, 35.7, -10.5), time=START.isoformat(), depth=10.5)),
         feed(feature(START), feature(START, status="deleted"), feature(START, time=None)),
+        QUAKEML.encode("utf-16"),
+        ("\n" + QUAKEML).encode("utf-8-sig"),
+        "The document tree is shown below.\n" + QUAKEML.partition("\n")[2],
+        f"eqfeed_callback({json.dumps(feature(START))});\n",
+        feed(feature(START, place=None, flynn_region="Harbour fault")),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_each_spelling_gives_the_preferred_origin_with_its_depth_in_km(content):
     assert read(content) == [WHOLE]
@@ -85,13 +90,13 @@ def test_what_a_feed_leaves_out_stays_out():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "neither QuakeML nor"),
+        ("M 6.4", "neither QuakeML nor"),
         (QUAKEML[:-30], "not whole XML"),
-        ("<html/>", "not QuakeML"),
+        ("<kml/>", "not QuakeML"),
         (grid_xml(START), "is a ShakeMap"),
         (QUAKEML.replace("<event>", "<event><type>not existing</type>"), "holds no earthquake"),
         (QUAKEML.replace("35.7", "135.7"), "latitude"),
-        (QUAKEML.replace("6.4", "NaN"), "magnitude"),
+        (QUAKEML.replace("6.4", "INF"), "magnitude"),
         (QUAKEML.replace("2019", "0001"), "1900"),
         ('<!DOCTYPE quakeml [<!ENTITY a "b">]><quakeml>&a;</quakeml>', "DOCTYPE"),
         ("[" * 100_000, "neither QuakeML nor"),
@@ -104,5 +109,31 @@ def test_what_a_feed_leaves_out_stays_out():
     ids=range(15),
 )
 def test_a_refusal_names_the_cause(content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("written", "declared", "saved"),
+    [
+        ("Évora &amp; Beja", "UTF-8", "cp1252"),
+        ("Évora & Beja", "US-ASCII", "utf-8"),
+        ("<![CDATA[Évora & Beja]]>", "ISO-8859-1", "latin-1"),
+    ],
+)
+def test_a_name_survives_its_encoding(written, declared, saved):
+    text = QUAKEML.replace("Harbour", written).replace("UTF-8", declared)
+    assert read(text.encode(saved))[0].name == "Évora & Beja fault"
+
+
+def test_a_figure_that_is_not_a_number_is_missing():
+    assert read(QUAKEML.replace("10500", "NaN")) == [WHOLE.model_copy(update={"depth_km": None})]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("\n", "empty"), ("<!DOCTYPE html><p>M 6", "web page"), (b"\x1f\x8b\x08", "compressed")],
+)
+def test_a_wrong_download_is_named(content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)

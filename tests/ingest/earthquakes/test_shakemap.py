@@ -39,8 +39,12 @@ def reversed_rows(content):
         reversed_rows(GRID),
         zipped({"grid.xml": GRID}),
         zipped({"a/uncertainty.xml": UNCERTAINTY, "a/grid.xml": GRID, "a/info.json": b"{}"}),
+        GRID.decode().encode("utf-16"),
+        GRID.replace(b"UTF-8", b"US-ASCII").replace(b"Harbour", "Évora & Beja".encode()),
+        GRID.replace(b"Harbour", "Évora".encode("latin-1")),
+        b"The document tree is shown below." + GRID.partition(b"?>")[2],
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_each_spelling_puts_the_same_peaks_in_the_same_places(content):
     earthquake, grid = read(content)
