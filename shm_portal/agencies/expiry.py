@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from django.conf import settings
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -48,7 +47,7 @@ def _remind(agency: Agency, due: Q) -> bool:
                 "agency": agency,
                 "tokens": theirs[:MOST_LISTED],
                 "more": max(count - MOST_LISTED, 0),
-                "site": settings.PUBLIC_URL.geturl().rstrip("/"),
+                "site": mail.site(),
             }
             subject = f"{agency.name}: renew {count} API token{'s' * (count > 1)}"
             is_sent |= mail.send(person.email, subject, "expiry", context)

@@ -10,6 +10,7 @@ from domain.inspection import FindingError
 from shm_portal.agencies.models import User
 from shm_portal.audit.models import Entry
 from shm_portal.earthquakes.models import Earthquake
+from shm_portal.inspections import call_out
 from shm_portal.inspections.models import OPEN, Inspection, Status
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
@@ -57,6 +58,8 @@ def assign(
         update_fields=["assignee", "assigned_by", "instructions", "earthquake", "updated_at"],
     )
     Entry.objects.bulk_create(entries)
+    if changed and assignee != user:
+        call_out.ask(assignee, drill_id)
     return rows
 
 
