@@ -126,8 +126,8 @@ class _Report:
             story.append(notice("Some records have no verdict, so the order may change.", waiting))
         story.append(
             note(
-                "A class is the structure's present state: the worst since it was last repaired or "
-                "found sound, whichever earthquake did it. Unknown does not mean undamaged."
+                "A class is the structure's present state: the worst since its last inspection or "
+                "repair, whichever earthquake did it. Unknown does not mean undamaged."
             )
         )
         return section("Structures by class", *story)

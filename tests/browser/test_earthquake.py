@@ -1,11 +1,13 @@
 """The earthquake page's scripts: refreshing, ticks and the map."""
 
 import re
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from shm_portal.triage import actions
+from tests.support.inspecting import signed
 from tests.support.shaking import SEVERE, building
 from tests.support.town import shaken_town
 
@@ -41,6 +43,14 @@ def test_a_refresh_keeps_ticks_focus_and_typing(page, town, monkeypatch):
     page.get_by_role("button", name="Assign the ticked").click()
     asked = parse_qs(urlsplit(page.url).query)
     assert asked == {"earthquake": [str(town.earthquake.pk)], "structure": ["depot", "library"]}
+
+
+def test_the_inspection_column_stays_in_view_on_a_laptop(page, town):
+    signed(town.structures["school"], "moderate", seen_at=town.start - timedelta(minutes=1))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.reload()
+    assert "Shaken since" in page.locator("#ranked").inner_text()
+    assert page.locator("#ranked").evaluate("list => list.scrollWidth - list.clientWidth") == 0
 
 
 def test_the_map_spans_the_antimeridian_and_leads_to_the_worst_of_a_pile(page, town):

@@ -5,6 +5,7 @@ from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from django import forms
+from django.db.models import Count, Q
 from django.utils import timezone
 
 from domain.damage import GRADES
@@ -15,9 +16,10 @@ from domain.inspection import (
     FindingError,
     RepairReport,
 )
-from shm_portal.agencies.models import Agency, Role, User
+from shm_portal.agencies.models import Agency, Role
 from shm_portal.display.looks import LOOKS
 from shm_portal.inspections import words
+from shm_portal.inspections.models import OPEN
 from shm_portal.pages.forms.base import place_error
 
 CLASSES = [(grade, LOOKS[grade].word) for grade in GRADES]
@@ -135,8 +137,8 @@ class FindingForm(forms.Form):
 
 
 class PersonField(forms.ModelChoiceField):
-    def label_from_instance(self, person: User) -> str:
-        return f"{person.display_name} ({person.role})"
+    def label_from_instance(self, person: Any) -> str:
+        return f"{person.display_name} ({person.role}, {person.open_count:,} open)"
 
 
 class AssigneeForm(forms.Form):
@@ -145,7 +147,8 @@ class AssigneeForm(forms.Form):
     def __init__(self, data: Any, agency: Agency) -> None:
         super().__init__(data)
         field: Any = self.fields["assignee"]
-        field.queryset = agency.people().exclude(role=Role.VIEWER)
+        held = Count("inspections", filter=Q(inspections__status__in=OPEN))
+        field.queryset = agency.people().exclude(role=Role.VIEWER).annotate(open_count=held)
 
 
 class AssignForm(AssigneeForm):

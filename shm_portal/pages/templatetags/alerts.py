@@ -4,12 +4,14 @@ from typing import Any
 
 from django import template
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from domain.notices import Kind
 from shm_portal.agencies.models import Agency
 from shm_portal.alerts import queries, recipients, wording
 from shm_portal.alerts.models import Delivery
+from shm_portal.earthquakes.models import Earthquake
 from shm_portal.structures.models import Structure
 
 LATEST_ALERTS = 3
@@ -38,6 +40,13 @@ def alert_reach(agency: Agency) -> dict[str, Any]:
         "undelivered": troubled.filter(status__in=unsent).distinct().count(),
         "is_late": queries.courier_is_late(agency),
     }
+
+
+@register.simple_tag
+def open_alert_count(earthquake: Earthquake) -> int:
+    own = Earthquake.objects.filter(Q(pk=earthquake.pk) | Q(merged_into=earthquake))
+    rows = queries.alerts(earthquake.agency_id).filter(earthquake__in=own)
+    return queries.narrowed(rows, queries.Status.OPEN).count()
 
 
 @register.simple_tag

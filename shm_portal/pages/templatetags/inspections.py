@@ -61,6 +61,12 @@ def inspections_of(structure: Structure) -> dict[str, Any]:
 
 
 @register.simple_tag
+def progress_of(structure: Structure, earthquake: Earthquake | None) -> queries.Progress:
+    drill_id = earthquake.drill_id if earthquake else None
+    return queries.progress([structure.pk], drill_id)[structure.pk]
+
+
+@register.simple_tag
 def running_drill(structure: Structure) -> Earthquake | None:
     """One that has ended no longer exists."""
     drills = Earthquake.objects.filter(agency=structure.agency_id, is_drill=True)

@@ -23,6 +23,7 @@ from shm_portal.inspections.models import Inspection
 from shm_portal.pages.forms.inspection import AssigneeForm, FindingForm, VoidForm, show_faults
 from shm_portal.pages.views import access
 from shm_portal.pages.views.access import user_of
+from shm_portal.pages.views.inspections import say_assigned
 from shm_portal.triage import assigning, inspecting, judging
 
 
@@ -58,7 +59,10 @@ def reassign(request: HttpRequest, inspection_id: UUID) -> HttpResponse:
     with telling(request):
         if not form.is_valid():
             raise InputError("assignee", "choose an inspector")
-        row = assigning.reassign(row, form.cleaned_data["assignee"], user)
+        assignee, before = form.cleaned_data["assignee"], row.assignee
+        row = assigning.reassign(row, assignee, user)
+        if assignee != before:
+            say_assigned(request, assignee, 1)
     return redirect("inspection", row.pk)
 
 

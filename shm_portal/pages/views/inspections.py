@@ -13,8 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 from pydantic import BaseModel, ValidationError
 
 from domain.errors import InputError, field_messages
+from shm_portal.agencies.models import User
 from shm_portal.earthquakes.models import Earthquake
-from shm_portal.inspections import listing, queries, words
+from shm_portal.inspections import call_out, listing, queries, words
 from shm_portal.inspections.listing import InspectionFilter
 from shm_portal.inspections.models import OPEN
 from shm_portal.pages.forms.inspection import AssignForm
@@ -85,10 +86,10 @@ def assign(request: HttpRequest) -> HttpResponse:
         except InputError as error:
             form.add_error(None, f"{str(error).capitalize()}.")
         else:
-            name, count = form.cleaned_data["assignee"].display_name, len(chosen)
-            messages.success(request, f"Assigned {count} structure{'s' * (count > 1)} to {name}.")
+            say_assigned(request, form.cleaned_data["assignee"], len(chosen))
             if earthquake:
-                return redirect("earthquake", earthquake.pk)
+                filters = QueryDict(asked.get("filters", ""))
+                return redirect(reverse("earthquake", args=[earthquake.pk], query=filters))
             return redirect(f"{reverse('inspections')}?status=open")
     offered = chosen or list(queries.with_status(ranked, "unassigned", drill_id)[:OFFERED])
     progress = queries.progress([structure.pk for structure in offered], drill_id)
@@ -96,10 +97,21 @@ def assign(request: HttpRequest) -> HttpResponse:
         "form": form,
         "rows": [(structure, progress[structure.pk]) for structure in offered],
         "is_chosen": bool(chosen),
+        "filters": asked.get("filters", ""),
         "earthquake": earthquake,
         "drill": drill_id,
     }
     return render(request, "inspections/assign.html", context)
+
+
+def say_assigned(request: HttpRequest, assignee: User, count: int) -> None:
+    said = f"Assigned {count:,} structure{'s' * (count > 1)} to {assignee.display_name}."
+    if assignee == user_of(request):
+        messages.success(request, said)
+    elif call_out.reaches(assignee):
+        messages.success(request, f"{said} They are told by email.")
+    else:
+        messages.warning(request, f"{said} No email can reach them, so tell them yourself.")
 
 
 @require_POST
