@@ -41,7 +41,7 @@ def test_the_page_shows_the_plan_and_saves_it_once_confirmed(engineer, agency, s
     confirm = {"confirm": shown.context["plan"].digest}
     assert engineer.post(PAGE, confirm).url == "/"
     assert people(agency) == {"town-hall": 75, "i-depot-i": 30}
-    assert "<i>Depot</i> Building, 2 storeys Unknown" in read("/")
+    assert "<i>Depot</i> Building, 2 storeys No record has arrived yet. Unknown" in read("/")
     assert "no longer waiting" in engineer.post(PAGE, confirm).text
 
 
