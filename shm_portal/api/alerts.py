@@ -80,11 +80,6 @@ class AlertView(AgencyView):
     def body(self, alert: Alert) -> AlertBody:
         return AlertBody.of(alert, self.own_url)
 
-    def standing_for(self, earthquake_id: UUID) -> UUID:
-        """One that was merged stands for the one that it joined."""
-        known = self.user.agency.earthquakes.filter(pk=earthquake_id)
-        return known.values_list("merged_into", flat=True).first() or earthquake_id
-
 
 class Alerts(AlertView):
     @extend_schema(
@@ -96,8 +91,9 @@ class Alerts(AlertView):
         """The agency's alerts, latest first."""
         wanted = self.query(AlertFilter)
         said = wanted.model_dump(exclude={"updated_since"})
-        if wanted.earthquake:
-            said["earthquake"] = self.standing_for(wanted.earthquake)
+        self.structure_named(wanted.structure)
+        if earthquake := self.earthquake_named(wanted.earthquake):
+            said["earthquake"] = earthquake.pk
         elif not wanted.delivery:
             said["drill"] = bool(wanted.drill)
         return self.page(
@@ -127,8 +123,8 @@ class AcknowledgeAll(AlertView):
     def post(self, request: Request) -> Response:
         """Acknowledges the open alerts of one earthquake."""
         said = validated(Acknowledgement, request.data)
-        get_object_or_404(self.user.agency.earthquakes, pk=said.earthquake)
-        rows = queries.narrowed(self.rows, earthquake=self.standing_for(said.earthquake))
+        named = get_object_or_404(self.user.agency.earthquakes, pk=said.earthquake)
+        rows = queries.narrowed(self.rows, earthquake=named.merged_into_id or named.pk)
         count = answers.acknowledge_all(rows, said.seen_at or timezone.now(), self.user)
         return answer(Acknowledged(count=count))
 

@@ -58,7 +58,8 @@ class Windows(AgencyView):
     def get(self, request: Request) -> Response:
         """Maintenance windows, the last to be planned first."""
         wanted, rows = self.query(MaintenanceFilter), maintenance.of(self.user.agency)
-        rows = rows.filter(structure__slug=wanted.structure) if wanted.structure else rows
+        if structure := self.structure_named(wanted.structure):
+            rows = rows.filter(structure=structure)
         return self.page(wanted.changed(rows), MaintenanceBody.of, ("-created_at", "id"))
 
     @extend_schema(

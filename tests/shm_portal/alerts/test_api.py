@@ -37,6 +37,13 @@ def test_alerts_are_filtered_and_acknowledged(world, api, django_assert_max_num_
     assert Alert.objects.get(acknowledged_at=None).is_drill
 
 
+@pytest.mark.parametrize(
+    "query", ["alerts/?structure=hal", "maintenance/?structure=hal", f"alerts/?earthquake={0:032}"]
+)
+def test_a_misspelt_filter_does_not_read_as_all_clear(api, query):
+    assert "your agency has none" in api.get(f"{V1}/{query}").json()["detail"]
+
+
 def test_a_message_and_its_alerts_lead_to_each_other(world, admin, subscribe):
     subscribe(structures=[hall.slug for hall in world.add(2)])
     world.shake([*world.agency.structures.all(), *world.add()], "minor")
