@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 
 def install() -> None:
@@ -37,7 +38,7 @@ def main(arguments: list[str]) -> None:
         sys.exit("SHM Portal needs Python 3.11 or newer.")
     install()
     if arguments[:1] == ["test"]:
-        command = [PYTHON, "-P", "-m", "pytest", *arguments[1:]]
+        command = [PYTHON, "-P", "-m", "pytest", *IN_PARALLEL, *arguments[1:]]
         os.chdir(ROOT)
     else:
         command = [PYTHON, "-P", "-m", "shm_portal", *(arguments or ["serve", "--demo"])]

@@ -36,7 +36,7 @@ PATHS = {
     "page_earthquake": "/earthquakes/{earthquake}/",
     "page_earthquake_filtered": "/earthquakes/{earthquake}/?class=unknown&page=3",
     "page_earthquakes": "/earthquakes/",
-    "page_structure": "/structures/site-5000/",
+    "page_structure": "/structures/site-100/",
     "page_alerts": "/alerts/",
     "page_inspections": "/inspections/",
     "page_history": "/history/",

@@ -19,6 +19,8 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):  # only the process that gathers results can tell
+        return
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.getoption("--no-skips") and reporter.stats.get("skipped"):
         reporter.write_line("\nWith --no-skips, a skipped test fails the run.", red=True)

@@ -128,6 +128,11 @@ def merge(earthquake: Earthquake, target: Earthquake, user: User | None) -> Eart
     with _changing(target.agency_id, [earthquake, target]):
         if earthquake.is_dated and not (target.is_dated or earthquake.is_described):
             raise _undated(target)
+        # Records of the one would pass for records of the other, and clear structures unseen.
+        are_described = earthquake.is_described and target.is_described
+        if are_described and abs(earthquake.start - target.start) > SAME_EARTHQUAKE:
+            cause = f"its time shows it to be another earthquake than {target}"
+            raise InputError(str(earthquake), f"{cause}; if one time is wrong, correct it first")
         _take(earthquake.windows.filter(superseded=False), target, user)
         if earthquake.is_described and not target.is_described:
             _describe(target, earthquake.details(), user)

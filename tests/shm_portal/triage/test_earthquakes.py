@@ -177,7 +177,16 @@ def test_a_stopped_scheduler_leaves_no_silent_structure_green(site, shake, owner
 
 def test_importing_a_merged_aftershock_again_leaves_the_main_shock_as_it_was(owner):
     main = describing.add(owner.agency, Details(start=TONIGHT, magnitude=7), owner)
-    later = Details(start=TONIGHT + timedelta(minutes=5), magnitude=4)
+    later = Details(start=TONIGHT + timedelta(minutes=2), magnitude=4)
     grouping.merge(describing.add(owner.agency, later, owner), main, owner)
     again = describing.add(owner.agency, later, owner)
     assert (again, again.magnitude, again.start) == (main, 7, TONIGHT)
+
+
+def test_two_described_earthquakes_far_apart_in_time_are_not_merged(owner):
+    first, second = (
+        grouping.add(owner.agency, Details(start=TONIGHT + timedelta(minutes=late)), owner)
+        for late in (0, 11)
+    )
+    with pytest.raises(InputError, match="another earthquake"):
+        grouping.merge(second, first, owner)
