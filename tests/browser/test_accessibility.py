@@ -20,6 +20,7 @@ WITHOUT_LOGIN = {"login", "join", "password-reset", "password-reset-confirm"}
 MAIN = {"portfolio", "earthquake", "structure", "assessment", "alerts", "inspections"}
 MAIN |= {"inspection", "inspection-placard", "login"}
 DRAWN_BY_SCRIPT = {"assessment": "#timeline .main-svg", "record-signals": ".main-svg"}
+NEVER_SERIOUS = {"region": {"enabled": False}}  # and slow
 OF_COLOUR = {"runOnly": ["color-contrast", "link-in-text-block"]}
 FINDINGS = """async (options) => {
     const {violations} = await axe.run({...options, preload: false, resultTypes: ["violations"]});
@@ -29,9 +30,12 @@ FINDINGS = """async (options) => {
 
 
 def findings(page, options=None):
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
-    return page.evaluate(FINDINGS, options or {})
+    return page.evaluate(FINDINGS, options or {"rules": NEVER_SERIOUS})
+
+
+def with_axe(page):
+    page.add_init_script(Axe().axe_script)
+    return page
 
 
 def other_states(world, run_jobs):
@@ -79,7 +83,9 @@ def test_no_page_has_a_serious_finding(live_page, run_jobs):
     names = [name for name, _ in visits]
     assert {*names} >= MAIN | WITHOUT_LOGIN | DRAWN_BY_SCRIPT.keys()
     assert names.count("inspection-placard") == 3
-    member, stranger = (live_page(user, viewport=DESK) for user in (world.people[Role.ADMIN], None))
+    member, stranger = (
+        with_axe(live_page(user, viewport=DESK)) for user in (world.people[Role.ADMIN], None)
+    )
 
     faults = []
     for name, address in visits:
@@ -100,6 +106,6 @@ def test_no_page_has_a_serious_finding(live_page, run_jobs):
 
 
 def test_the_check_sees_a_fault(new_page):
-    page = new_page(None)
-    page.set_content('<html lang="en"><title>A</title><main><input></main>')
+    page = with_axe(new_page(None))
+    page.goto('data:text/html,<html lang="en"><title>A</title><main><input></main>')
     assert [finding.split()[0] for finding in findings(page)] == ["label"]
