@@ -27,6 +27,7 @@ from shm_portal.records.text import storable
 
 OWN_URL = "http://127.0.0.1:8000"
 TICK_S = 1.0
+BACKLOG_TICK_S = 0.1
 REMIND_EVERY_S = 3600
 LEASE = timedelta(seconds=30)
 RETRY_AFTER_S = (5, 15, 30, 60, 120, 300, 600)  # and then the last again
@@ -47,7 +48,8 @@ class Courier:
     def __init__(self, own_url: str = OWN_URL) -> None:
         self.own_url = own_url
         self.errands: list[Errand] = []
-        self.duties = (self.settle, self.renew, routing.route, packing.pack, self.start)
+        self.is_behind = self.was_answered = False
+        self.duties = (self.settle, self.renew, self.route, packing.pack, self.start)
 
     def round(self) -> None:
         """Waits for no server."""
@@ -56,13 +58,16 @@ class Courier:
 
     def rest(self, most_s: float) -> None:
         """Until an answer comes."""
+        most_s = min(most_s, BACKLOG_TICK_S) if self.is_behind else most_s
         if self.errands:
             wait([errand.result for errand in self.errands], most_s, FIRST_COMPLETED)
-        else:
+        elif not self.is_behind:
             time.sleep(most_s)
 
     def settle(self) -> None:
-        for errand in [errand for errand in self.errands if errand.result.done()]:
+        answered = [errand for errand in self.errands if errand.result.done()]
+        self.was_answered = bool(answered)
+        for errand in answered:
             _mark(errand, errand.result.result())
             self.errands.remove(errand)
 
@@ -73,6 +78,11 @@ class Courier:
             if delivery.due_at and delivery.due_at - now < LEASE * 2 / 3:
                 delivery.due_at = now + LEASE
                 _this_try(delivery).update(due_at=delivery.due_at)
+
+    def route(self) -> None:
+        """The rest of a backlog waits while servers are taking the worst of it."""
+        if not (self.is_behind and self.was_answered):
+            self.is_behind = routing.route()
 
     def start(self) -> None:
         """A recipient gets one message at a time, so that a slow one holds up only itself."""
@@ -121,7 +131,7 @@ def tick() -> None:
     """Sends all that is due now, and waits for the answers."""
     courier = Courier()
     courier.round()
-    while courier.errands:
+    while courier.errands or courier.is_behind:
         courier.rest(TICK_S)
         courier.round()
 

@@ -26,6 +26,7 @@ def prepare(delivery: Delivery, address: str, own_url: str) -> Send:
     # A name must neither end the header, nor be decoded as an encoded word.
     subject = " ".join(_subject(delivery, alerts, tally).split()).replace("=?", "= ?")
     body = "\n\n".join(_paragraphs(delivery, alerts, tally, own_url)) + "\n"
+    body = body.replace("\N{NO-BREAK SPACE}", " ")  # pagers have only ASCII
     return partial(_send, EmailMessage(subject, body, to=[address], headers=headers))
 
 

@@ -13,8 +13,9 @@ from domain.notices import Kind, grade_of, is_wanted
 from domain.state import RULINGS
 from shm_portal.alerts import maintenance, recipients
 from shm_portal.alerts.models import Alert, Parcel, Recipient
+from shm_portal.alerts.queries import WORST_FIRST
 
-BATCH_ALERTS = 500  # in one transaction, which on SQLite holds up every upload
+BATCH_ALERTS = 200  # in one transaction, which holds up their sending and, on SQLite, every upload
 
 
 class Audience:
@@ -41,19 +42,24 @@ class Audience:
         ]
 
 
-def route() -> None:
-    """One that ended before its turn, or that maintenance holds, stays as it is."""
+def route() -> bool:
+    """Only the most urgent batch, so that it is sent before the next. Returns whether more wait.
+
+    One that ended before its turn, or that maintenance holds, stays as it is.
+    """
     ready = Alert.objects.filter(is_unrouted=True, ended_at=None).exclude(maintenance.holds())
-    ids = list(ready.order_by("raised_at").values_list("pk", flat=True))
-    for at in range(0, len(ids), BATCH_ALERTS):
-        with transaction.atomic():
-            batch = Alert.objects.filter(pk__in=ids[at : at + BATCH_ALERTS], is_unrouted=True)
-            alerts = list(batch.select_for_update(skip_locked=True, no_key=True))
-            audience = Audience(alert.agency_id for alert in alerts)
-            parcels = [*_parcels(alerts, audience), *_corrections(alerts, audience)]
-            Parcel.objects.bulk_create(parcels, ignore_conflicts=True)
-            routed = Alert.objects.filter(pk__in=[alert.pk for alert in alerts])
-            routed.update(is_unrouted=False, published_at=timezone.now(), updated_at=timezone.now())
+    ids = list(ready.order_by(*WORST_FIRST).values_list("pk", flat=True)[: BATCH_ALERTS + 1])
+    if not ids:
+        return False
+    with transaction.atomic():
+        batch = Alert.objects.filter(pk__in=ids[:BATCH_ALERTS], is_unrouted=True)
+        alerts = list(batch.select_for_update(skip_locked=True, no_key=True))
+        audience = Audience(alert.agency_id for alert in alerts)
+        parcels = [*_parcels(alerts, audience), *_corrections(alerts, audience)]
+        Parcel.objects.bulk_create(parcels, ignore_conflicts=True)
+        routed = Alert.objects.filter(pk__in=[alert.pk for alert in alerts])
+        routed.update(is_unrouted=False, published_at=timezone.now(), updated_at=timezone.now())
+    return bool(alerts) and len(ids) > BATCH_ALERTS
 
 
 def _parcels(alerts: Sequence[Alert], audience: Audience) -> Iterator[Parcel]:

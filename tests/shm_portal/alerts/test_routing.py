@@ -71,6 +71,20 @@ def test_hundreds_make_one_digest_and_the_first_severe_does_not_wait(
     assert sent() == []
 
 
+def test_a_severe_alert_goes_before_a_backlog_is_routed(
+    world, subscribe, sent, later, mailoutbox, monkeypatch
+):
+    monkeypatch.setattr("shm_portal.alerts.routing.BATCH_ALERTS", 2)
+    subscribe()
+    halls = world.add(7)
+    world.shake(halls[:6], "minor")
+    world.shake(halls[6:], "severe")
+    assert sent() == ["duty: 2 alerts (severe damage: 1, minor damage: 1)"]
+    assert mailoutbox[0].body.isascii() and not Alert.objects.filter(is_unrouted=True)
+    later(minutes=3)
+    assert sent() == ["duty: 5 alerts (minor damage: 5)"]
+
+
 def test_stations_that_go_silent_together_make_one_message(
     world, subscribe, sent, later, monkeypatch
 ):
