@@ -74,6 +74,7 @@ class Change:
     state: State
     due_at: datetime | None  # when its next data is or was due
     now: datetime
+    is_revised: bool = False  # by a person, or by assessing the deciding record again
 
     @property
     def is_eventful(self) -> bool:
@@ -82,13 +83,16 @@ class Change:
             grade_of(self.class_before) != grade_of(self.state.damage_class)
             or self.was_overdue != self.state.overdue
             or self.was_in_doubt
+            or (self.is_revised and bool(grade_of(self.class_before) or self.state.ruling))
             or any(self._may_raise(causes) for _, causes in self._troubles)
         )
 
     def news(self, told: Sequence[Notice]) -> list[Notice]:
         """New notices, and earlier ones that have ended or are true again."""
         verdicts = list(self._verdicts([n for n in told if n.kind in VERDICT_KINDS]))
-        rises = [notice for notice in (*told, *verdicts) if notice.kind == Kind.RISE]
+        latest = {n.id: n for n in (*told, *verdicts) if n.kind in VERDICT_KINDS}
+        verdicts += self._redated(list(latest.values()))
+        rises = [n for n in (*told, *verdicts) if n.kind == Kind.RISE and n.wakes]
         others = [notice for notice in told if notice.kind not in VERDICT_KINDS]
         return [
             *verdicts,
@@ -119,6 +123,21 @@ class Change:
                 )
                 yield lowered
                 yield from (replace(n, ended_at=self.now, ended_by_id=lowered.id) for n in wrong)
+
+    def _redated(self, told: Sequence[Notice]) -> Iterator[Notice]:
+        """Damage that was taken for old, and so woke no one, may prove to be tonight's."""
+        present = self.state.damage_class
+        standing = [n for n in told if not n.ended_at and n.damage_class == present]
+        if not grade_of(present) or not standing or any(n.wakes for n in standing):
+            return
+        causes = [outcome for outcome in self.state.counted if outcome.damage_class == present]
+        first = min(causes, key=self._time_of)
+        if first.basis == Basis.ASSESSMENT and self._is_news(first):
+            silent = [n for n in standing if n.kind == Kind.RISE]
+            before = silent[0].class_before if silent else DamageClass.UNKNOWN
+            rise = self._notice(Kind.RISE, first, f"{present}/{_occasion(first)}/{len(told)}")
+            yield replace(rise, class_before=before)
+            yield from (replace(n, ended_at=self.now) for n in silent)
 
     def _overdue(self, told: Sequence[Notice]) -> Iterator[Notice]:
         if not self.state.overdue:

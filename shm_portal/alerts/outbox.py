@@ -31,6 +31,7 @@ class Move:
     state: State
     last_data_at: datetime | None
     was_in_doubt: bool  # a record was stuck, missing or inconclusive
+    is_revised: bool = False  # by a person, or by assessing the deciding record again
 
 
 def post(moves: Sequence[Move]) -> None:
@@ -63,6 +64,7 @@ def _change(move: Move, now: datetime) -> Change:
         state=move.state,
         due_at=move.last_data_at and move.last_data_at + timedelta(seconds=interval_s or 0),
         now=now,
+        is_revised=move.is_revised,
     )
 
 

@@ -38,7 +38,7 @@ class Watch:
     def __init__(self):
         self.told, self.state = {}, state(HALL, [], None, NOW)
 
-    def __call__(self, *outcomes, last_data=NOW, now=NOW):
+    def __call__(self, *outcomes, last_data=NOW, now=NOW, is_revised=False):
         """Gives the kind and class of each new notice that wakes someone."""
         before, self.state = self.state, state(HALL, outcomes, last_data, now)
         doubts = [o for o in before.counted if o.basis not in (Basis.PENDING, Basis.NOTHING)]
@@ -47,6 +47,7 @@ class Watch:
         self.change = Change(
             "hall", before.damage_class, before.overdue, was_in_doubt, self.state, due_at, now
         )
+        self.change = replace(self.change, is_revised=is_revised)
         news = self.change.news(list(self.told.values())) if self.change.is_eventful else []
         assert len({notice.id for notice in news}) == len(news)
         fresh = [notice for notice in news if notice.id not in self.told]
@@ -98,6 +99,29 @@ def test_an_inspector_can_raise_the_class(watch):
 def test_an_old_record_is_listed_and_wakes_no_one(watch):
     assert watch(shaking("severe", 73), shaking("unknown", 80), shaking("none", 72.5)) == []
     assert watch.standing == ["rise"]
+
+
+@pytest.mark.parametrize(
+    ("other", "told"), [("none", "rise moderate"), ("severe", "shaken severe")]
+)
+def test_a_record_that_proves_to_be_tonights_is_told_once(watch, other, told):
+    misdated, old = shaking("moderate", 8000), shaking(other, 9000)
+    corrected = replace(misdated, happened_at=NOW, earthquake_id=uuid4())
+    assert watch(misdated) == watch(misdated, old, is_revised=True) == []
+    assert watch(corrected, old, is_revised=True) == [told]
+    assert watch(corrected, old, is_revised=True) == []
+
+
+@pytest.mark.parametrize("damage_class", ["minor", "severe"])
+def test_tonights_damage_stays_open_when_an_old_record_is_withdrawn(watch, damage_class):
+    old, new = shaking("severe", 9000), shaking(damage_class)
+    watch(old), watch(old, new)
+    assert watch(new, is_revised=True) == [f"rise {damage_class}"]
+
+
+def test_confirming_old_damage_wakes_no_one(watch):
+    old = shaking("severe", 9000)
+    assert watch(old) == watch(old, ruling("severe"), is_revised=True) == []
 
 
 def test_old_damage_does_not_make_news_of_yesterday(watch):
