@@ -13,6 +13,7 @@ from domain.state import Basis, Outcome, State, Urgency, deciding_outcome
 
 NEWS_FOR = timedelta(hours=72)  # what happened longer ago wakes no one
 STUCK_TOGETHER = timedelta(hours=1)  # a logger that is set up wrongly fails with every upload
+UNDATED = "The record is undated, so it may be of an earlier earthquake."
 _NAMESPACE = UUID("6f0c1c52-3b0e-4a5f-9d55-0d3f6a1be7a4")
 
 
@@ -40,6 +41,7 @@ class Notice:
     reason: str
     happened_at: datetime
     wakes: bool  # otherwise it is only listed
+    is_undated: bool = False  # so `happened_at` is its record's upload
     earthquake_id: UUID | None = None
     record_id: UUID | None = None
     assessment_id: UUID | None = None
@@ -118,6 +120,7 @@ class Change:
                     self._notice(Kind.LOWERED, self.state.deciding, f"{last.id}"),
                     urgency=Urgency.NONE,
                     happened_at=self.now,
+                    is_undated=False,
                     wakes=any(notice.wakes for notice in wrong),
                     earthquake_id=last.earthquake_id,
                 )
@@ -250,9 +253,10 @@ class Change:
             class_before=self.class_before,
             urgency=urgency,
             score=(self.state.priority.weight or 0.0) if is_graded else cause.shaking_m_s2,
-            reason=cause.reason,
+            reason=f"{cause.reason} {UNDATED}" if cause.is_undated else cause.reason,
             happened_at=self._time_of(cause),
             wakes=self._is_news(cause),
+            is_undated=cause.is_undated or cause.basis == Basis.STUCK,
             earthquake_id=cause.earthquake_id,
             record_id=cause.record_id,
             assessment_id=cause.assessment_id,

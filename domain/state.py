@@ -53,6 +53,7 @@ class Outcome:
     doubtful: bool = False
     basis: Basis = Basis.ASSESSMENT
     happened_at: datetime | None = None  # its own time, or its arrival if that cannot be trusted
+    is_undated: bool = False  # so `happened_at` is its arrival
     counts_at: datetime | None = None  # only a ruling made after this settles it
     awaited_until: datetime | None = None  # a missing record may still be on its way
     record_id: UUID | None = None

@@ -28,6 +28,7 @@ class AlertBody(BaseModel):
     record: UUID | None
     assessment: UUID | None
     happened_at: datetime
+    undated: bool = Field(description="If so, `happened_at` is when its record was uploaded.")
     raised_at: datetime
     acknowledged_at: datetime | None
     acknowledged_by: str | None
@@ -42,6 +43,7 @@ class AlertBody(BaseModel):
         derived = {
             "status": queries.status_of(alert),
             "drill": alert.is_drill,
+            "undated": alert.is_undated,
             "headline": wording.headline(alert),
             "structure": alert.structure.slug,
             "earthquake": alert.event and alert.event.pk,

@@ -109,7 +109,7 @@ def _info(agency: Agency, alert: Alert, own_url: str) -> Any:
         _cap.urgency("Immediate" if alert.wakes and not is_lowered else "Past"),
         _cap.severity("Unknown" if is_of_data else _SEVERITIES.get(alert.damage_class, "Unknown")),
         _cap.certainty("Unknown" if is_of_data else certainty),
-        _cap.onset(_time(alert.happened_at)),
+        *([] if alert.is_undated else [_cap.onset(_time(alert.happened_at))]),
         _cap.senderName(agency.name),
         _cap.headline(wording.headline(alert)[:LONGEST_HEADLINE]),
         _cap.description(alert.reason),

@@ -84,6 +84,6 @@ def _lines(alert: Alert) -> Iterator[str]:
     if alert.ended_at:
         yield f"This has not been so since {local_time(alert.ended_at, zone)}."
     yield worded(alert.reason)
-    yield f"At {local_time(alert.happened_at, zone)}."
+    yield f"{'Uploaded at' if alert.is_undated else 'At'} {local_time(alert.happened_at, zone)}."
     if alert.acknowledged_by:
         yield f"Acknowledged by {alert.acknowledged_by.display_name}."

@@ -28,6 +28,7 @@ class Alert(models.Model):
     record_id = models.UUIDField(null=True)
     assessment_id = models.UUIDField(null=True)
     happened_at = models.DateTimeField()
+    is_undated = models.BooleanField(default=False, help_text="That is then an upload's time.")
     raised_at = models.DateTimeField()
     published_at = models.DateTimeField(help_text="Later than that, if it was held back.")
     wakes = models.BooleanField()

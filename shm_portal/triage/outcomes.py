@@ -96,6 +96,7 @@ def shown_by(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposu
             DamageClass(row.damage_class),
             **{name: getattr(row, name) for name in _OWN_FIELDS},
             happened_at=happened_at,
+            is_undated=not (span or by_hand),
             counts_at=uploaded_at if row.doubtful and not by_hand else happened_at,
             record_id=row.window__record,
             assessment_id=row.pk,

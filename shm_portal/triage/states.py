@@ -59,7 +59,7 @@ def refresh_all(
             rows.append(row := model(structure_id=structure.pk, **scope, **fields))
         if not drill_id:
             structure.state = row
-        moves.append(_move(structure, drill_id, before, present, fields["last_data_at"]))
+        moves.append(_move(structure, drill_id, before, present, fields["last_data_at"], user))
     if rows:
         model.objects.bulk_create(
             rows,
@@ -130,13 +130,20 @@ def _move(
     before: Standing | None,
     present: State,
     last_data_at: datetime | None,
+    user: User | None,
 ) -> outbox.Move:
+    is_assessed_again = (
+        before is not None
+        and before.deciding_record_id == present.deciding.record_id
+        and before.deciding_assessment_id != present.deciding.assessment_id
+    )
     return outbox.Move(
         structure=structure,
         drill_id=drill_id,
         class_before=DamageClass(before.damage_class if before else DamageClass.UNKNOWN),
         was_overdue=bool(before and before.overdue),
         was_in_doubt=bool(before and before.is_in_doubt),
+        is_revised=user is not None or is_assessed_again,
         state=present,
         last_data_at=last_data_at,
     )

@@ -8,10 +8,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from domain.earthquake import Details
-from shm_portal.alerts import courier, outbox
+from shm_portal.alerts import cap, courier, outbox
 from shm_portal.alerts.models import Alert
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.triage import actions, grouping, spreading, states
+from tests.support.inspecting import signed
 from tests.support.shaking import MODERATE, QUIET, SEVERE, building, record_csv
 
 
@@ -46,6 +47,48 @@ def test_an_old_record_wakes_no_one(assessed, edit, subscribe, mailoutbox):
     courier.tick()
     assert "rise severe" in raised(wakes=False)
     assert mailoutbox == []
+
+
+def test_an_undated_record_says_so(assessed, subscribe, mailoutbox, api, agency):
+    subscribe()
+    assessed(record_csv(SEVERE))
+    courier.tick()
+    assert "record is undated" in mailoutbox[0].body and "\nUploaded at 20" in mailoutbox[0].body
+    assert api.get("/api/v1/alerts/").json()["results"][0]["undated"]
+    assert b"<onset>" not in cap.message(agency, Alert.objects.get(), "http://localhost")
+
+
+def test_a_misdated_record_wakes_once_it_is_placed_in_tonights_earthquake(
+    assessed, owner, subscribe, mailoutbox
+):
+    subscribe()
+    record = assessed(record_csv(SEVERE, start=ago(days=365)))
+    tonight = grouping.add(owner.agency, Details(start=ago(minutes=5)), owner)
+    for _ in range(2):
+        grouping.move(record.windows.filter(kind="earthquake"), tonight, owner)
+        courier.tick()
+    assert [message.subject for message in mailoutbox] == ["Severe damage: Town hall"]
+    assert Alert.objects.get(ended_at=None).earthquake == tonight
+
+
+def test_a_misdated_record_wakes_once_its_zone_is_corrected(assessed, owner, run_jobs):
+    on_the_clock = ago(hours=66).replace(tzinfo=None)
+    record = assessed(record_csv(SEVERE, start=on_the_clock), timezone="+09:00")
+    assert raised(wakes=True) == []
+    actions.supply(record, actions.Hints(timezone="UTC"), owner)
+    run_jobs()
+    assert raised(wakes=True) == raised(ended_at=None) == ["rise severe"]
+
+
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_a_shaken_alert_ends_with_an_inspection_or_its_record(
+    assessed, structure, owner, is_withdrawn
+):
+    assessed(record_csv(SEVERE, start=ago(hours=2)))
+    aftershock = assessed(record_csv(MODERATE, seed=1, start=ago(hours=1)))
+    assert raised(ended_at=None) == ["rise severe", "shaken severe"]
+    actions.withdraw(aftershock, owner) if is_withdrawn else signed(structure, "severe")
+    assert raised(ended_at=None) == ["rise severe"]
 
 
 def test_a_stuck_record_alerts_until_it_is_mended(assessed, run_jobs):
