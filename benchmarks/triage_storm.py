@@ -76,7 +76,7 @@ def rows(count: int = STRUCTURES) -> list[Row]:
     after_s = np.array([(time - began_at).total_seconds() for time in times])
     waited = np.array([time > stored_at for time in times])
     order = spearmanr(after_s[waited], -peaks[waited])[0]
-    strongest_s = after_s[np.argsort(-peaks)[: count // 10]].max()
+    strongest_s = float(after_s[np.argsort(-peaks)[: count // 10]].max())
     megabytes = sum(map(len, files)) / 1e6
     return [
         Row(

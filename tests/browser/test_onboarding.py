@@ -23,7 +23,7 @@ def test_a_structure_is_led_from_import_to_its_readiness_check(log_in):
     press(page, "Import", "link")
     choose(page, SHEET)
     press(page, "Check the file")
-    expect(page.locator("#added")).to_contain_text("10.50 m")
+    expect(page.locator("#added")).to_contain_text("10.5 m")
     press(page, "Import")
     page.goto("/structures/old-library/")
     expect(step).to_have_text("Add its channels")

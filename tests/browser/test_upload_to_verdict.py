@@ -64,7 +64,7 @@ def test_imperial_county_is_severe_with_resets_and_a_heatmap(real_data, log_in):
     assert east_west == north_south and 4 < east_west[0] < east_west[1] < 16
     assert page.evaluate(SAMPLE_STEPS) == pytest.approx([0.01] * len(page.evaluate(SAMPLE_STEPS)))
 
-    press(page, "Portfolio", "link")
+    press(page, "SHM Portal", "link")
     expect(page.get_by_role("row", name="Imperial County")).to_contain_text("Severe")
 
 
@@ -112,7 +112,7 @@ def test_a_new_structure_goes_through_the_forms_on_a_phone(log_in):
     press(page, "All of the record")
     expect(page.locator("#timeline-status")).to_have_text("Showing 0.00 to 40.00 s.")
     assert fits_the_screen(page)
-    press(page, "Portfolio", "link")
+    press(page, "SHM Portal", "link")
     assert fits_the_screen(page)
 
 

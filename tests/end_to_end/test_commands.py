@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
 def test_serve_leaves_no_orphans(folder, signal, status):
     with running_portal(folder, embedded=True) as server:
         children = server.children()
-        assert children.keys() == {"web", "verdict", "bulk", "scheduler"}
+        assert children.keys() == {"web", "verdict", "bulk", "scheduler", "courier"}
         server.process.send_signal(signal)
         assert server.process.wait(30) == status
         wait_for(lambda: not any(map(is_alive, children.values())), 20)

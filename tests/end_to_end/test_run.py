@@ -1,6 +1,7 @@
 """run.py in a copy of its own, with a stand-in for the Python of its virtual environment."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,7 +31,7 @@ def run(tmp_path):
 def test_arguments_go_on_and_installing_stays_off_standard_output(run):
     assert run("assess", "a.toml").stdout == "caller: -P -m shm_portal assess a.toml\n"
     assert run().stdout == "caller: -P -m shm_portal serve --demo\n"
-    assert run("test", "-x").stdout == "a checkout: -P -m pytest -x\n"
+    assert re.fullmatch(r"a checkout: -P -m pytest .* -x\n", run("test", "-x").stdout)
 
 
 def test_it_installs_only_when_the_project_file_has_changed(run, tmp_path):

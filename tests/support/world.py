@@ -171,7 +171,7 @@ def _add_earthquakes(world, hall):
     world.ids |= ids
     grid = networks.upload(networks.grid_xml(start), f"{world.mark}.xml")
     describing.give_shakemap(add("fault", start), grid, engineer)
-    foreshock = add("foreshock", start - timedelta(hours=2))
+    foreshock = add("foreshock", start - timedelta(minutes=2))
     world.spare |= {"window": window.pk, "earthquake": foreshock.pk, "start": start}
     spreading.spread_stale()
 
