@@ -3,12 +3,16 @@
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from signal import SIGINT, SIGTERM
 
 import pytest
 
+from shm_portal.datadir import kept_secret
 from tests.support.portal import Portal, running_portal, wait_for
+
+needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
 
 
 def is_alive(pid):
@@ -18,15 +22,11 @@ def is_alive(pid):
         return False
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("restarted")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
-@pytest.mark.parametrize(("signal", "status"), [(SIGINT, 0), (SIGTERM, 0), (9, -9)])
-def test_serve_leaves_no_orphans(folder, signal, status):
+@contextmanager
+def ended_by(signal, status, folder):
+    """A start costs seconds, so each of these tests also checks one way of stopping."""
     with running_portal(folder, embedded=True) as server:
+        yield server
         children = server.children()
         assert children.keys() == {"web", "verdict", "bulk", "scheduler", "courier"}
         server.process.send_signal(signal)
@@ -35,6 +35,7 @@ def test_serve_leaves_no_orphans(folder, signal, status):
         assert "Traceback" not in server.log.read_text()
 
 
+@needs_proc
 def test_tokens_made_at_once_in_a_fresh_folder_all_work(tmp_path):
     fresh = Portal(tmp_path)
     with ThreadPoolExecutor(2) as pool:
@@ -45,20 +46,21 @@ def test_tokens_made_at_once_in_a_fresh_folder_all_work(tmp_path):
         assert (result.returncode, result.stderr) == (0, "")
         assert re.fullmatch(r"\S{40,}\n", result.stdout)
 
-    with running_portal(tmp_path, embedded=True) as portal:
+    with ended_by(SIGINT, 0, tmp_path) as portal:
         for result, status in ((engineer, 400), (viewer, 403)):
             portal.token = result.stdout.strip()
             assert portal.call("structures/", {})[0] == status
 
 
-def test_the_generated_password_is_shown_until_it_is_changed(folder, portal):
-    with running_portal(folder, embedded=True) as first:
+@needs_proc
+def test_the_generated_password_is_shown_until_it_is_changed(tmp_path):
+    with ended_by(9, -9, tmp_path) as first:
         assert re.fullmatch(r"\w{20}", first.password)
-        assert first.password != portal.password
+        assert first.password != kept_secret("first-password-admin", 10)  # of another folder
         changed = first.run("login", first.agency, first.username)
         assert re.search(r"Password: \w{20}\n", changed.stdout), changed.stderr
         assert first.password not in changed.stdout
-    with running_portal(folder, embedded=True) as second:
+    with ended_by(SIGTERM, 0, tmp_path) as second:
         assert "as you set it" in second.password
 
 
