@@ -4,13 +4,14 @@ import pytest
 from django.conf import settings
 from django.test import Client
 
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
 WAIT_MS = 120_000  # the first job waits for the worker to load its model
 
 
 @pytest.fixture(scope="module")
 def browser():
     """Django takes Playwright's event loop for a sign of async code, and would refuse to query."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not chromium:
         pytest.skip("needs a browser: put chromium on PATH")
     from playwright.sync_api import expect, sync_playwright

@@ -127,7 +127,10 @@ def test_uploading_needs_no_javascript(portal, log_in):
 def test_the_portfolio_follows_a_record_without_a_reload(portal, log_in):
     portal.add(building("watched"))
     page = log_in()
+    page.clock.install()
+    page.goto("/")
     row = page.get_by_role("row", name="Watched")
     expect(row).to_contain_text("No record has arrived yet")
-    portal.upload("watched", {"record.csv": record_csv(SEVERE)})
+    portal.settled(portal.upload("watched", {"record.csv": record_csv(SEVERE)}))
+    page.clock.fast_forward(20_000)
     expect(row).to_contain_text("Severe")

@@ -103,10 +103,11 @@ def test_what_a_feed_leaves_out_stays_out():
         ('{"features": [1]}', "not the GeoJSON"),
         (feed(), "holds no earthquake"),
         (feed(feature(START, time=1e300)), "cannot be used"),
+        (feed(feature(START, time=START.timestamp())), "seconds since 1970"),
         (feed(feature(START, magnitude=[])), "magnitude"),
         (b" " * (catalogue.MAX_BYTES + 1), "limit of 20 MB"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_refusal_names_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
