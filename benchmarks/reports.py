@@ -1,21 +1,14 @@
 """Reports and lists of a simulated earthquake, downloaded from a real server on PostgreSQL."""
 
-import os
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.request import ProxyHandler, Request, build_opener
 
 from benchmarks.timing import Row, best_s
-from benchmarks.triage_storm import record, site
-from shm_portal.server.setup import configure
-from tests.support.portal import Portal, has_services, running_portal
+from benchmarks.triage_lists import STRUCTURES, large_portal
+from tests.support.portal import Portal, has_services
 
-STRUCTURES = 10_000
-ORIGINALS = 16
 PATHS = {
     "assessment_pdf": "assessments/{assessment}/report/",
     "earthquake_pdf_tenth": "earthquakes/{earthquake}/report/?q=site-7",
@@ -30,21 +23,8 @@ PATHS = {
 def rows() -> list[Row]:
     if not has_services():
         sys.exit("This benchmark needs PostgreSQL and Redis: set DATABASE_URL and REDIS_URL.")
-    start = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=5)
-    with TemporaryDirectory() as folder, running_portal(Path(folder)) as portal:
-        for number in range(ORIGINALS):
-            portal.add(site(number))
-            portal.settled(portal.upload(f"site-{number}", {"record.csv": record(number, start)}))
-        os.environ.update(portal.env)
-        configure()
-        from django.db import connection
-
-        from benchmarks.triage_copies import fill
-        from shm_portal.assessments.models import Assessment
-
-        assessment_id = Assessment.objects.latest("created_at").pk
-        earthquake_id = fill(STRUCTURES, earthquakes=0)
-        connection.close()
+    with large_portal(STRUCTURES, earthquakes=0) as (portal, earthquake_id):
+        assessment_id = portal.call("assessments/?structure=site-0")[1]["results"][0]["id"]
         return list(_timed(portal, assessment=assessment_id, earthquake=earthquake_id))
 
 

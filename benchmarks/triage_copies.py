@@ -91,3 +91,4 @@ def _copy_record(
 def _analyse() -> None:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
+        cursor.execute("CHECKPOINT")  # or the lists are timed while these copies go to disk

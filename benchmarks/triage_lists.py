@@ -5,11 +5,13 @@ A few simulated records go through the worker. The database then copies their ro
 
 import os
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from urllib.request import ProxyHandler, Request, build_opener
+from uuid import UUID
 
 import numpy as np
 
@@ -43,7 +45,9 @@ PATHS = {
 }
 
 
-def rows(structures: int = STRUCTURES, earthquakes: int = EARTHQUAKES) -> list[Row]:
+@contextmanager
+def large_portal(structures: int, earthquakes: int) -> Iterator[tuple[Portal, UUID]]:
+    """With its latest earthquake. Django is set up on its database."""
     start = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=5)
     with TemporaryDirectory() as folder, running_portal(Path(folder)) as portal:
         for number in range(ORIGINALS):
@@ -55,13 +59,16 @@ def rows(structures: int = STRUCTURES, earthquakes: int = EARTHQUAKES) -> list[R
 
         from benchmarks.triage_copies import fill
 
-        earthquake_id = fill(structures, earthquakes)
-        timed = list(_timed(portal, earthquake_id))
-        connection.close()
-    return timed
+        with closing(connection):
+            yield portal, fill(structures, earthquakes)
 
 
-def _timed(portal: Portal, earthquake_id: object) -> Iterator[Row]:
+def rows() -> list[Row]:
+    with large_portal(STRUCTURES, EARTHQUAKES) as (portal, earthquake_id):
+        return list(_timed(portal, earthquake_id))
+
+
+def _timed(portal: Portal, earthquake_id: UUID) -> Iterator[Row]:
     from django.conf import settings
     from django.db import connection
     from django.test import Client

@@ -10,7 +10,7 @@ from shm_portal.agencies.models import Agency, User
 
 
 class Earthquake(models.Model):
-    """Written through `triage.grouping`."""
+    """Written through `triage.placing` and `triage.grouping`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     agency = models.ForeignKey(Agency, models.PROTECT, related_name="earthquakes")

@@ -17,6 +17,7 @@ from shm_portal.server.setup import HOST
 from shm_portal.wsgi import application
 
 THREADS = 16  # an export holds one for as long as it is being downloaded
+GC_OBJECTS = 50_000  # a page of a list makes nearly as many, and frees them without a collection
 MULTIPART_OVERHEAD_BYTES = 1 << 20
 TOO_LARGE = (
     f"The upload is larger than the limit of {limits.size(limits.MAX_RECORD_BYTES)} "
@@ -50,6 +51,7 @@ def serve(port: int) -> None:
     _allow_open_files(THREADS * limits.MAX_FILES + 1024)
     resolve("/healthz")  # imports every view now, and not during the first request
     gc.freeze()  # so that no request waits while a collection walks them
+    gc.set_threshold(GC_OBJECTS)
     server = create_server(
         application,
         host=HOST,

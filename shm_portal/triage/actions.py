@@ -31,7 +31,7 @@ from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import grouping, previews, resending, states, turns
+from shm_portal.triage import placing, previews, resending, states, turns
 from shm_portal.triage.queries import STUCK
 
 REMEMBERED = ("unit", "rate_hz", "timezone", "date_order")
@@ -49,7 +49,7 @@ def save_structure(
     outdated = existing and not history.assess_alike(structure.describe(), description)
     place = (description.latitude, description.longitude)
     if not existing or place != (structure.latitude, structure.longitude):
-        grouping.estimate_again(agency.pk)
+        placing.estimate_again(agency.pk)
     store.write(structure, description, user)
     if outdated:
         records = structure.records.filter(withdrawn_at=None)

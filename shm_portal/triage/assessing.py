@@ -20,7 +20,7 @@ from shm_portal.records import originals, samples
 from shm_portal.records.models import Record
 from shm_portal.records.text import storable
 from shm_portal.structures import store
-from shm_portal.triage import grouping, states, turns
+from shm_portal.triage import placing, states, turns
 
 
 def run(job: Job) -> None:
@@ -56,7 +56,7 @@ def run(job: Job) -> None:
         if fault is None:
             record.status = Record.Status.DONE
             history.add(record, files, description, findings)
-            grouping.place(record)
+            placing.place(record)
         else:
             record.status, record.message = Record.Status.FAILED, storable(str(fault))
             if isinstance(fault, NeedsInput):

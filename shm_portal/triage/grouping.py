@@ -1,67 +1,34 @@
-"""Which earthquake each window belongs to, by its time or by an engineer's word."""
+"""An engineer's changes to earthquakes: describing, merging and moving their records."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from domain.earthquake import CLOCK_DRIFT, SAME_EARTHQUAKE, SILENCE_GRACE, UNDATED_DELAY, Details
+from domain.earthquake import CLOCK_DRIFT, SAME_EARTHQUAKE, UNDATED_DELAY, Details
 from domain.errors import InputError
 from domain.shaking import Grid
 from domain.windows import Kind
 from shm_portal.agencies.models import Agency, User
-from shm_portal.assessments.models import Assessment
 from shm_portal.audit import log
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
 from shm_portal.records.models import Record, Window
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import exposures, states
+from shm_portal.triage import exposures, placing, states
 from shm_portal.triage.models import Exposure
-
-RECENT = timedelta(days=30)
-
-
-def place(record: Record) -> None:
-    """Puts a record's earthquakes among the agency's. Call with its structure locked."""
-    rows = Assessment.objects.filter(
-        window__record=record,
-        window__kind=Kind.EARTHQUAKE,
-        window__is_placed_by_hand=False,
-        superseded=False,
-    )
-    for row in rows.select_related("window").only("window", "strongest_s"):
-        window = row.window
-        window.record = record
-        if record.drill_id:
-            window.earthquake_id = record.drill_id
-        elif twin := _placed_twin(window):
-            window.earthquake_id = twin.earthquake_id
-            window.is_placed_by_hand = twin.is_placed_by_hand and twin.record_id == record.pk
-        else:
-            window.earthquake_id = _by_time(window, row.strongest_s)
-        window.save(update_fields=["earthquake", "is_placed_by_hand"])
-
-
-def estimate_again(agency_id: int) -> None:
-    """After structures were added or moved."""
-    recent = Earthquake.objects.filter(agency=agency_id, is_drill=False, merged_into=None)
-    recent = recent.filter(start__gte=timezone.now() - RECENT)
-    exposures.mark_stale(recent.values_list("pk", flat=True))
 
 
 def add(agency: Agency, details: Details, user: User | None) -> Earthquake:
     """Describes the one that records have already made at that time, if no one else has."""
     with transaction.atomic():
         _lock_all(agency.pk)
-        known = _nearest(agency.pk, details.start, SAME_EARTHQUAKE)
+        known = placing.nearest(agency.pk, details.start, SAME_EARTHQUAKE)
         if not known or known.is_described:
-            known = _new(agency.pk, details.start, is_dated=True, created_by=user)
+            known = placing.begin(agency.pk, details.start, is_dated=True, created_by=user)
         return describe(known, details, user)
 
 
@@ -112,7 +79,7 @@ def move(windows: Sequence[Window], target: Earthquake | None, user: User | None
         if target is None:
             first = min(windows, key=lambda window: (not window.is_dated, window.ended_by))
             start = first.start if first.start and first.is_dated else first.ended_by
-            target = _new(agency_id, start, first.is_dated, created_by=user)
+            target = placing.begin(agency_id, start, first.is_dated, created_by=user)
         if not target.is_dated and any(window.is_dated for window in windows):
             raise _undated(target)
         copies = Window.objects.filter(event__in=[w.event for w in windows], superseded=False)
@@ -186,7 +153,9 @@ def _strays(earthquake: Earthquake) -> list[Earthquake]:
     undated = made.filter(
         is_dated=False, start__range=(start - SAME_EARTHQUAKE, start + UNDATED_DELAY)
     )
-    strays = [e for e in undated if _nearest(agency_id, e.start, UNDATED_DELAY) == earthquake]
+    strays = [
+        e for e in undated if placing.nearest(agency_id, e.start, UNDATED_DELAY) == earthquake
+    ]
     if not earthquake.exposures.exclude(assessment=None).exists():
         near = made.filter(
             is_dated=True, start__range=(start - SAME_EARTHQUAKE, start + SAME_EARTHQUAKE)
@@ -254,61 +223,8 @@ def _log(earthquake: Earthquake, user: User | None, action: str, summary: str, *
     log.entry(earthquake.agency_id, user, action, summary, target=earthquake.pk, **more).save()
 
 
-def _placed_twin(window: Window) -> Window | None:
-    """The same span before the record was cut anew, or another record's copy of it."""
-    placed = Window.objects.exclude(earthquake=None).exclude(pk=window.pk)
-    earlier = placed.filter(
-        record=window.record,
-        superseded=True,
-        is_placed_by_hand=True,
-        offset_s__lt=window.end_s,
-        offset_s__gt=window.offset_s - F("duration_s"),
-    )
-    if twin := earlier.last():
-        return twin
-    return None if window.is_dated else placed.filter(event=window.event, superseded=False).first()
-
-
-def _by_time(window: Window, strongest_s: float) -> UUID:
-    agency_id = window.record.structure.agency_id
-    moment, reach = window.record.uploaded_at, UNDATED_DELAY
-    if window.start and window.is_dated:
-        moment, reach = window.start + timedelta(seconds=strongest_s), SAME_EARTHQUAKE
-    earthquake = _nearest(agency_id, moment, reach, window.is_dated)
-    if not earthquake:
-        _lock(agency_id)  # two workers may meet a new earthquake together
-        earthquake = _nearest(agency_id, moment, reach, window.is_dated)
-    return (earthquake or _new(agency_id, moment, window.is_dated)).pk
-
-
-def _nearest(
-    agency_id: int, moment: datetime, reach: timedelta, is_dated: bool = True
-) -> Earthquake | None:
-    """An undated record's neighbours may be of any year, so a dated one does not join them."""
-    span = (moment - reach, moment + SAME_EARTHQUAKE)
-    near = Earthquake.objects.filter(agency=agency_id, is_drill=False, start__range=span)
-    near = near.filter(is_dated=True) if is_dated else near
-    nearest = min(near, key=lambda e: (not e.is_dated, abs(e.start - moment)), default=None)
-    return nearest and (nearest.merged_into or nearest)
-
-
-def _new(agency_id: int, start: datetime, is_dated: bool, **more: Any) -> Earthquake:
-    return Earthquake.objects.create(
-        agency_id=agency_id,
-        start=start,
-        is_dated=is_dated,
-        silence_due_at=timezone.now() + SILENCE_GRACE,
-        **more,
-    )
-
-
 def _lock_all(agency_id: int) -> None:
     """Or a worker could put a record in an earthquake while it is being merged or dismissed."""
     rows = Structure.objects.filter(agency=agency_id).order_by("pk")
     list(rows.select_for_update(no_key=True).values_list("pk"))
-    _lock(agency_id)
-
-
-def _lock(agency_id: int) -> None:
-    """Taken after any structure's lock."""
-    Agency.objects.select_for_update(no_key=True).get(pk=agency_id)
+    placing.lock_agency(agency_id)

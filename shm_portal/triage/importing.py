@@ -14,7 +14,7 @@ from shm_portal.records.models import Record
 from shm_portal.records.text import storable
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import actions, grouping, states
+from shm_portal.triage import actions, placing, states
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -53,7 +53,7 @@ def carry_out(user: User, planned: portfolio.Plan) -> bool:
             unrecorded.append((row, change.after))
     store.write_all(unrecorded, user)
     states.refresh_all(unrecorded, user=user)
-    grouping.estimate_again(agency.pk)
+    placing.estimate_again(agency.pk)
     return True
 
 

@@ -1,11 +1,14 @@
 from django.db import models
 
 from domain.damage import DamageClass
+from domain.shaking import HARMFUL_M_S2
 from domain.state import Basis
 from shm_portal.assessments.models import Assessment
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record
 from shm_portal.structures.models import Structure
+
+IS_HARMFUL = models.Q(recorded_m_s2__gte=HARMFUL_M_S2) | models.Q(estimate_m_s2__gte=HARMFUL_M_S2)
 
 
 class Standing(models.Model):
@@ -91,6 +94,7 @@ class Exposure(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["earthquake", "structure"], name="one_exposure")
         ]
+        indexes = [models.Index(fields=["structure"], condition=IS_HARMFUL, name="harmful_shaking")]
 
     def __str__(self) -> str:
         return f"{self.structure} in {self.earthquake}"

@@ -15,7 +15,7 @@ from domain.shaking import HARMFUL_M_S2, is_missed
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, queries
-from shm_portal.triage.models import Exposure
+from shm_portal.triage.models import IS_HARMFUL, Exposure
 
 REACH = timedelta(days=365)  # either way from the earthquake in hand
 SHOCKS_SHOWN = 8
@@ -84,9 +84,12 @@ def strongest(earthquakes: Sequence[Earthquake]) -> Earthquake:
 def frequency_lost(structure_ids: Sequence[int], sequence: Sequence[Earthquake]) -> dict[int, Loss]:
     """By structure, through all of what `around` gave, in one query."""
     ends = [*sequence[:FAINT_AT_EACH_END], *sequence[-FAINT_AT_EACH_END:]]
-    is_harmful = Q(recorded_m_s2__gte=HARMFUL_M_S2) | Q(estimate_m_s2__gte=HARMFUL_M_S2)
-    rows = Exposure.objects.filter(structure__in=structure_ids, earthquake__in=list(sequence))
-    return _losses(rows.filter(is_harmful | Q(earthquake__in=ends)))
+    own = Exposure.objects.filter(structure__in=structure_ids).values("pk")
+    # A union, so that each half has its index and a long sequence's faint rows go unread.
+    telling = own.filter(IS_HARMFUL, earthquake__in=list(sequence)).union(
+        own.filter(earthquake__in=ends)
+    )
+    return _losses(Exposure.objects.filter(pk__in=telling))
 
 
 def of_structure(structure: Structure) -> Shaken:

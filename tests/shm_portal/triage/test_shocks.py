@@ -10,7 +10,7 @@ from domain.errors import InputError
 from domain.inspection import Finding
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.jobs.runner import run_next
-from shm_portal.triage import actions, grouping, inspecting, queries
+from shm_portal.triage import actions, grouping, inspecting, placing, queries
 from shm_portal.triage.models import StructureState
 from tests.support.shaking import MODERATE, QUIET, SEVERE, building, record_csv
 
@@ -182,6 +182,6 @@ def test_estimates_written_as_an_earthquake_gets_its_date_still_count(green, sit
     shake(site("struck"), SEVERE, None)
     # As a description that commits just behind the scheduler's batch leaves it.
     Earthquake.objects.update(is_dated=True)
-    grouping.estimate_again(green.agency_id)
+    placing.estimate_again(green.agency_id)
     run_jobs()
     assert state(green).damage_class == "unknown"
