@@ -1,4 +1,4 @@
-"""Agencies, and the logins and tokens that whoever runs the portal makes for them."""
+"""Agencies, and the logins that whoever runs the portal makes for them."""
 
 from zoneinfo import available_timezones
 
@@ -7,7 +7,7 @@ from django.db import IntegrityError
 
 from domain.errors import InputError
 from domain.trace import name_key
-from shm_portal.agencies import members, passwords, tokens
+from shm_portal.agencies import members, passwords
 from shm_portal.agencies.acting import FieldFault, Fields, acting, clean_name, note
 from shm_portal.agencies.models import Agency, Role, User
 
@@ -41,10 +41,6 @@ def change_agency(
             raise FieldFault("name", "this name cannot be used; choose another") from None
         agency.refresh_from_db()
         note(agency.pk, by, "agency.changed", "Changed the agency's settings.", "", before, after)
-
-
-def issue_token(agency: Agency, role: Role) -> str:
-    return tokens.issue(agency, None, f"Command line, {role}", role)[1]
 
 
 def set_login(agency: Agency, username: str, password: str, role: Role | None = None) -> User:

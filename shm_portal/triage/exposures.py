@@ -87,10 +87,7 @@ def update(
     return [
         (row.structure_id, _unrecorded(row, earthquake, by_id[row.structure_id]))
         for row in harmful
-        if owes_a_record(
-            by_id[row.structure_id].created_at, earthquake := earthquakes[row.earthquake_id]
-        )
-        and is_missed(row.recorded_m_s2, row.estimate_m_s2 or 0, spans_the_peak(row, earthquake))
+        if is_unrecorded(row, earthquake := earthquakes[row.earthquake_id], by_id[row.structure_id])
         and not any(_holds(showing, row, earthquake) for showing in by_structure[row.structure_id])
     ]
 
@@ -103,6 +100,16 @@ def write(rows: Sequence[Exposure], fields: list[str]) -> None:
 
 def mark_stale(earthquake_ids: Iterable[UUID]) -> None:
     StaleEstimates.objects.bulk_create(StaleEstimates(earthquake_id=pk) for pk in earthquake_ids)
+
+
+def is_unrecorded(row: Exposure, earthquake: Earthquake, structure: Structure) -> bool:
+    """Harmful shaking that its records of this earthquake should show, and do not."""
+    estimate_m_s2 = row.estimate_m_s2 or 0
+    return (
+        estimate_m_s2 >= HARMFUL_M_S2
+        and owes_a_record(structure.created_at, earthquake)
+        and is_missed(row.recorded_m_s2, estimate_m_s2, spans_the_peak(row, earthquake))
+    )
 
 
 def owes_a_record(added_at: datetime, earthquake: Earthquake) -> bool:

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 import domain.sequence
 from domain.damage import DamageClass, worst
 from domain.sequence import Loss, Reading
-from domain.shaking import HARMFUL_M_S2, is_missed
+from domain.shaking import HARMFUL_M_S2
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, queries
@@ -99,7 +99,7 @@ def of_structure(structure: Structure) -> Shaken:
     )
     rows = rows.select_related("earthquake", "assessment")
     shocks = [
-        Shock(row, _is_missed(row, structure))
+        Shock(row, exposures.is_unrecorded(row, row.earthquake, structure))
         for row in rows.defer(*(f"assessment__{name}" for name in _LONG))
     ]
     shocks = [shock for shock in shocks if shock.exposure.assessment_id or shock.is_missed]
@@ -136,13 +136,3 @@ def _losses(rows: QuerySet[Exposure]) -> dict[int, Loss]:
 
 def _is_dated(exposure: Any) -> bool:
     return bool(exposure.strongest_at or exposure.is_placed_by_hand)
-
-
-def _is_missed(row: Exposure, structure: Structure) -> bool:
-    estimate_m_s2 = row.estimate_m_s2 or 0
-    spans = exposures.spans_the_peak(row, row.earthquake)
-    return (
-        estimate_m_s2 >= HARMFUL_M_S2
-        and exposures.owes_a_record(structure.created_at, row.earthquake)
-        and is_missed(row.recorded_m_s2, estimate_m_s2, spans)
-    )

@@ -1,8 +1,8 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from shm_portal.agencies.accounts import issue_token
 from shm_portal.agencies.models import Role
+from tests.support.fixtures import issue_token
 
 WAIT_MS = 30_000
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from shm_portal.agencies.accounts import issue_token
 from shm_portal.agencies.models import Role
+from tests.support.fixtures import issue_token
 from tests.support.portal import wait_for
 from tests.support.shaking import SEVERE, record_csv
 

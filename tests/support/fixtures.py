@@ -5,7 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from rest_framework.test import APIClient
 
 from ingest.source import Hints
-from shm_portal.agencies.accounts import agency_named, issue_token
+from shm_portal.agencies import tokens
+from shm_portal.agencies.accounts import agency_named
 from shm_portal.agencies.models import Role, User
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.runner import run_next
@@ -85,6 +86,10 @@ def portal(tmp_path_factory):
 def api(owner):
     """A client with an engineer's token for the owner's agency."""
     return api_client(owner.agency)
+
+
+def issue_token(agency, role):
+    return tokens.issue(agency, None, f"Command line, {role}", role)[1]
 
 
 def api_client(agency, role=Role.ENGINEER):
