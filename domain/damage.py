@@ -1,7 +1,7 @@
 """Damage classes, and the limits that separate them."""
 
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -23,6 +23,9 @@ class DamageClass(StrEnum):
 
 
 GRADES = (DamageClass.NONE, DamageClass.MINOR, DamageClass.MODERATE, DamageClass.SEVERE)
+
+# Peak drift ratio; peak strain over yield; residual displacement in m; share of frequency lost.
+Measure = Literal["drift", "strain", "residual", "frequency"]
 
 
 def worst(*classes: DamageClass) -> DamageClass:
