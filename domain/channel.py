@@ -37,6 +37,7 @@ Polarity = Literal[1, -1]
 Role = Literal["floor", "foundation", "bent", "abutment", "free-field"]
 
 SAME_AXIS_DEG = 15.0
+SHORTEST_SPAN_M = 0.2
 
 
 class Change(Value):
@@ -90,7 +91,14 @@ class Channel(Value):
     offset: float = Field(default=0.0, description="In SI; subtracted before the gain.")
     polarity: Polarity = Field(default=1, description="-1 when the sensor is wired backward.")
     member: Text | None = None
-    yield_strain: float | None = Field(default=None, gt=0, le=0.1)
+    yield_strain: float | None = Field(
+        default=None, gt=0, le=0.1, description="Without it, a strain gauge is not graded."
+    )
+    from_height_m: Height | None = Field(
+        default=None,
+        description="The level that a displacement sensor measures height_m against, which makes "
+        "it a drift. Without it, only the residual is graded.",
+    )
     installed_on: date | None = Field(
         default=None, description="Before this day (UTC) the channel is neither needed nor read."
     )
@@ -112,6 +120,22 @@ class Channel(Value):
     def _has_direction(self) -> Self:
         if self.is_horizontal_accelerometer and self.azimuth_deg is None:
             raise ValueError(f"channel {self.name} needs azimuth_deg, or vertical = true")
+        return self
+
+    @model_validator(mode="after")
+    def _spans_a_height(self) -> Self:
+        if self.from_height_m is None:
+            return self
+        if self.quantity != "displacement" or self.vertical:
+            raise ValueError(
+                f"channel {self.name}: from_height_m is for horizontal displacement sensors"
+            )
+        moved_m = (change.height_m for change in self.changes if change.height_m is not None)
+        if min([self.height_m, *moved_m]) - self.from_height_m < SHORTEST_SPAN_M:
+            raise ValueError(
+                f"channel {self.name}: from_height_m must be at least {SHORTEST_SPAN_M} m "
+                "below height_m"
+            )
         return self
 
     @model_validator(mode="after")
@@ -143,6 +167,17 @@ class Channel(Value):
     @property
     def is_horizontal_accelerometer(self) -> bool:
         return self.quantity == "acceleration" and not self.vertical
+
+    @property
+    def is_gauge(self) -> bool:
+        """A strain gauge or displacement sensor that can be graded."""
+        return self.quantity == "displacement" or (
+            self.quantity == "strain" and self.yield_strain is not None
+        )
+
+    @property
+    def span_m(self) -> float | None:
+        return None if self.from_height_m is None else self.height_m - self.from_height_m
 
 
 def axis_gap_deg(first_deg: float, second_deg: float) -> float:

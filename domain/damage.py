@@ -59,5 +59,27 @@ class Thresholds(Value):
         return grade(drift, self.limits)
 
 
+class Limits(Value):
+    """The values of a measure other than drift at which each class begins."""
+
+    minor: float = Field(ge=1e-5, le=100)
+    moderate: float = Field(ge=1e-5, le=100)
+    severe: float = Field(ge=1e-5, le=100)
+
+    @model_validator(mode="after")
+    def _rise(self) -> Self:
+        if not self.minor < self.moderate < self.severe:
+            raise ValueError("limits must rise from minor to moderate and severe")
+        return self
+
+    @classmethod
+    def of(cls, limits: tuple[float, float, float]) -> Self:
+        return cls(minor=limits[0], moderate=limits[1], severe=limits[2])
+
+    @property
+    def limits(self) -> tuple[float, float, float]:
+        return self.minor, self.moderate, self.severe
+
+
 def grade(value: float, limits: tuple[float, float, float]) -> DamageClass:
     return GRADES[sum(value >= limit for limit in limits)]

@@ -30,8 +30,11 @@ FLAGS = {
     "gain": Flag(
         "disagrees with the other levels, so a gain, unit or clock may be wrong", Effect.LEFT_OUT
     ),
+    "scale": Flag(
+        "is out of all proportion to the shaking, so its unit or gain may be wrong", Effect.LEFT_OUT
+    ),
     "low_rate": Flag("is sampled too slowly", Effect.LEFT_OUT),
-    "wrong_quantity": Flag("does not hold accelerations", Effect.LEFT_OUT),
+    "wrong_quantity": Flag("does not hold the quantity that it should", Effect.LEFT_OUT),
     "clock": Flag("is out of time with the other channels", Effect.LEFT_OUT),
     "upright": Flag("seems vertical, as it reads gravity or its file says so", Effect.DOUBT),
     "clipped": Flag("is clipped", Effect.DOUBT),
@@ -39,6 +42,9 @@ FLAGS = {
     "jump": Flag("jumps, as if part of the record were cut out", Effect.DOUBT),
     "tilt": Flag("has a step in its baseline, as from a tilt of over half a degree", Effect.DOUBT),
     "truncated": Flag("comes from a file that was cut short", Effect.DOUBT),
+    "step": Flag("steps to a new level, as a gauge does that slips or debonds", Effect.DOUBT),
+    "no_level": Flag("has no steady level before the shaking", Effect.DOUBT),
+    "short": Flag("ends before the shaking does", Effect.DOUBT),
     "gap": Flag("has a gap", Effect.HOLE),
     "flat": Flag("has a flat line", Effect.HOLE),
     "overlap": Flag("has two different readings for the same time", Effect.HOLE),

@@ -9,9 +9,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from domain.channel import SAME_AXIS_DEG, Azimuth, Channel, Text, axis_gap_deg
-from domain.damage import Thresholds, Value
+from domain.damage import Limits, Measure, Thresholds, Value
 from domain.errors import InputError, field_messages
-from domain.thresholds import BRIDGE_SYSTEMS, default_thresholds
+from domain.thresholds import (
+    BRIDGE_SYSTEMS,
+    HALL_LIMITS,
+    RESIDUAL_DRIFT_LIMITS,
+    STRAIN_LIMITS,
+    default_thresholds,
+)
 
 Kind = Literal["building", "bridge", "timber-hall"]
 CodeLevel = Literal["pre", "low", "moderate", "high"]
@@ -97,6 +103,13 @@ class Structure(Value):
     spans_m: tuple[Length, ...] = ()
     frequencies_hz: tuple[Annotated[float, Field(ge=0.03, le=100)], ...] = ()
     thresholds: Thresholds | None = None
+    strain_limits: Limits | None = Field(default=None, description="Of peak strain over yield.")
+    residual_limits_m: Limits | None = Field(
+        default=None, description="Of any displacement sensor's residual."
+    )
+    frequency_limits: Limits | None = Field(
+        default=None, description="Of a timber hall's lasting loss of frequency: 0.02 is 2 %."
+    )
     isolation: Isolation | None = None
     tolerances: Tolerances = Tolerances()
     members: tuple[Member, ...] = ()
@@ -119,6 +132,20 @@ class Structure(Value):
         default_thresholds(self.kind, self.system, self.code_level)
         for direction in self.directions:
             self.thresholds_along(direction.azimuth_deg)
+        return self
+
+    @model_validator(mode="after")
+    def _limits_are_plausible(self) -> Self:
+        if self.frequency_limits and self.kind != "timber-hall":
+            raise ValueError(
+                "frequency_limits are for timber halls: other structures soften and recover"
+            )
+        if self.frequency_limits and self.frequency_limits.severe >= 1:
+            raise ValueError("frequency_limits are shares under 1: 0.02 is 2 %")
+        if self.residual_limits_m and self.residual_limits_m.severe > 0.1 * self.height_m:
+            raise ValueError("residual_limits_m pass a tenth of height_m: are they given in mm?")
+        if self.strain_limits and not 0.02 <= self.strain_limits.minor <= 10:
+            raise ValueError("strain_limits are multiples of yield_strain: 0.3 is 30 % of it")
         return self
 
     @model_validator(mode="after")
@@ -171,6 +198,31 @@ class Structure(Value):
     def thresholds_along(self, azimuth_deg: float) -> Thresholds:
         default = default_thresholds(self.kind, *self.system_along(azimuth_deg))
         return self._direction(azimuth_deg).thresholds or self.thresholds or default
+
+    def limits_of(
+        self, measure: Measure, azimuth_deg: float, span_m: float | None = None
+    ) -> tuple[float, float, float] | None:
+        """Where minor, moderate and severe begin; None for a measure that is not graded here.
+
+        `span_m` is the height that a displacement sensor spans, else taken as one storey.
+        """
+        if measure == "drift":
+            return self.thresholds_along(azimuth_deg).limits
+        own = {
+            "strain": self.strain_limits,
+            "residual": self.residual_limits_m,
+            "frequency": self.frequency_limits,
+        }[measure]
+        if own:
+            return own.limits
+        if self.kind == "timber-hall":
+            return HALL_LIMITS[measure]
+        if measure == "residual":
+            storeys = 1 if self.kind == "bridge" else self.storeys or 1
+            height_m = span_m or self.height_m / storeys
+            minor, moderate, severe = (share * height_m for share in RESIDUAL_DRIFT_LIMITS)
+            return minor, moderate, severe
+        return STRAIN_LIMITS if measure == "strain" else None
 
     @classmethod
     def from_toml(cls, source: str, content: bytes) -> Self:

@@ -1,11 +1,12 @@
-"""Default drift thresholds for each structural system.
+"""Default drift thresholds for each structural system, and limits of the other measures.
 
 Building figures are the median drifts of FEMA's Hazus Earthquake Model (slight, moderate,
 extensive, complete), as tabulated by storey in the NHERI SimCenter Damage and Loss Model
-Library 3.2. The bridge figures are the portal's own defaults.
+Library 3.2. A timber hall's strain, residual and frequency limits were published for one hall.
+The rest are the portal's own defaults.
 """
 
-from domain.damage import Thresholds
+from domain.damage import Measure, Thresholds
 
 BUILDING_SYSTEMS = {
     "W1": "Light wood frame",
@@ -91,6 +92,17 @@ BRIDGE_THRESHOLDS = {
 # Shares of an isolator's displacement capacity at which minor, moderate and severe begin.
 ISOLATOR_LIMITS = (0.7, 0.85, 1.0)
 
+HALL_THRESHOLDS = Thresholds(minor=1 / 120, moderate=1 / 60, severe=1 / 30, complete=1 / 15)
+HALL_LIMITS: dict[Measure, tuple[float, float, float]] = {
+    "strain": (0.3, 0.6, 0.9),
+    "residual": (0.0005, 0.002, 0.006),
+    "frequency": (0.02, 0.05, 0.12),
+}
+# Steel and reinforcement are ductile: damage begins at yield, and rises as the Hazus drifts do.
+STRAIN_LIMITS = (1.0, 2.0, 5.0)
+# Shares of the height spanned, after the first three residual-drift states of FEMA P-58.
+RESIDUAL_DRIFT_LIMITS = (0.002, 0.005, 0.01)
+
 
 def default_thresholds(kind: str, system: str | None, code_level: str | None) -> Thresholds:
     """Raises ValueError, naming the choices, when the tables have no such entry."""
@@ -98,8 +110,8 @@ def default_thresholds(kind: str, system: str | None, code_level: str | None) ->
         if system not in BRIDGE_THRESHOLDS:
             raise ValueError(f"a bridge's system must be {' or '.join(BRIDGE_SYSTEMS)}")
         return BRIDGE_THRESHOLDS[system]
-    if kind == "timber-hall":
-        system, code_level = system or "W2", code_level or "pre"
+    if kind == "timber-hall" and (system is None or system in BUILDING_THRESHOLDS):
+        return HALL_THRESHOLDS
     if system not in BUILDING_THRESHOLDS:
         raise ValueError(f"system must be one of {', '.join(BUILDING_SYSTEMS)}")
     levels = BUILDING_THRESHOLDS[system]
