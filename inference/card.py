@@ -30,5 +30,13 @@ def read_card(folder: Path, name: str) -> Card:
 
 
 @cache
-def shipped_card() -> Card:
-    return read_card(SHIPPED, "hybrid")
+def shipped_cards() -> tuple[Card, ...]:
+    """The broadest first."""
+    cards = (read_card(SHIPPED, path.stem) for path in SHIPPED.glob("*.json"))
+    return tuple(sorted(cards, key=lambda card: -len(card.kinds)))
+
+
+def shipped_card(structure: Structure) -> Card:
+    """The one for that kind of structure, which may still not know it."""
+    cards = shipped_cards()
+    return next((card for card in cards if structure.kind in card.kinds), cards[0])

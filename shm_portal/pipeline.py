@@ -23,12 +23,12 @@ from inference.screening import clocks, quality
 from inference.screening.windows import find_windows, longest_window_s
 from inference.verdict import assess as assess
 from inference.verdict import no_earthquake, out_of_service, wording
-from inference.verdict.direction import Model
+from inference.verdict.direction import Weights
 from ingest.source import Hints, Saved, SourceFile
 from ingest.spool import Spool
 
 if TYPE_CHECKING:
-    from inference.hybrid.serving import HybridModel
+    from inference.hybrid.serving import Shelf
 
 
 def survey(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
@@ -80,7 +80,7 @@ def read(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> lis
 
 
 def examine(
-    structure: Structure, traces: Sequence[Trace], weights: Callable[[], Model | None]
+    structure: Structure, traces: Sequence[Trace], weights: Callable[[], Weights | None]
 ) -> list[Finding]:
     """Each window of a record, with a verdict for each earthquake. Weights load only for one."""
     record = eras(structure, traces)
@@ -172,13 +172,13 @@ def _clock_offsets_s(record: Sequence[Era], traces: Sequence[Trace]) -> dict[str
     }
 
 
-def weights_from(folder: Path) -> "HybridModel":
+def weights_from(folder: Path) -> "Shelf":
     """Warm on return. Imports torch, so the web process never calls it."""
-    from inference.hybrid.serving import HybridModel
+    from inference.hybrid.serving import Shelf
 
-    return HybridModel.load(folder)
+    return Shelf.load(folder)
 
 
 @cache
-def shipped_weights() -> "HybridModel":
+def shipped_weights() -> "Shelf":
     return weights_from(SHIPPED)

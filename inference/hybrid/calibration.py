@@ -18,7 +18,7 @@ def spread(network: HybridNetwork, held_out: Batch) -> float:
         for liquid, signals, context, recorded in zip(*parts, strict=True)
     ]
     answers = distributions(torch.cat(outputs))
-    low, median, high = np.array([answer.quantiles(INTERVAL) for answer in answers]).T
-    errors = held_out["log_ratio"].numpy() - median
+    low, median, high = np.array([answer[0].quantiles(INTERVAL) for answer in answers]).T
+    errors = held_out["log_ratio"][:, 0].numpy() - median
     needed = np.maximum(errors / (high - median), errors / (low - median))
     return round(float(np.quantile(needed, INTERVAL[-1] - INTERVAL[0])), 3)

@@ -1,52 +1,84 @@
 """Simulated cases as labelled windows, made by the same code that serves real records."""
 
+from collections.abc import Iterable, Sequence
+from functools import partial
+
 import numpy as np
 from numpy.random import Generator
 
+from domain.damage import Measure
+from domain.structure import Structure
 from inference.batches import Progress, Split, in_batches
 from inference.evidence.measure import measure
-from inference.hybrid.features import FRAME_S, WINDOW_FRAMES, samples_of, windows_of
-from inference.simulation.population import Case, Recipe, cases
+from inference.hybrid.families import Family
+from inference.hybrid.features import FRAME_S, WINDOW_FRAMES, Windows, samples_of
+from inference.simulation.population import Case
 
 Dataset = dict[str, np.ndarray]
 
-TRAINING_RECIPE = Recipe(one_level_share=0.12, faint_share=0.1)
 OTHER_WINDOW_SHARE = 0.15  # the rest are the window with the largest measured drift
 
 
-def dataset(split: Split, seed: int, count: int, progress: Progress) -> Dataset:
-    batches = list(in_batches(_batch, split, seed, count, progress))
-    return {key: np.concatenate([batch.pop(key) for batch in batches]) for key in list(batches[0])}
+def dataset(family: Family, split: Split, seed: int, count: int, progress: Progress) -> Dataset:
+    return joined(list(in_batches(partial(_batch, family), split, seed, count, progress)))
 
 
-def _batch(rng: Generator, count: int) -> Dataset:
-    rows = [row for case in cases(rng, count, TRAINING_RECIPE) if (row := _example(rng, case))]
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    """Empties the parts as it goes, so that nothing is held twice."""
+    return {key: np.concatenate([part.pop(key) for part in parts]) for key in list(parts[0])}
+
+
+def stacked(examples: Iterable[Dataset | None]) -> Dataset:
+    rows = [row for row in examples if row]
     return {key: np.stack([row[key] for row in rows]) for key in rows[0]}
 
 
-def _example(rng: Generator, case: Case) -> Dataset | None:
+def _batch(family: Family, rng: Generator, count: int) -> Dataset:
+    return stacked(example(rng, family, case) for case in family.cases(rng, count))
+
+
+def example(
+    rng: Generator, family: Family, case: Case, other_window_share: float = OTHER_WINDOW_SHARE
+) -> Dataset | None:
+    """One window of the case's first axis; None if no sensor of it can be used."""
     evidence = measure(case.structure, case.traces)
     if not evidence.axes:
         return None
-    axis = evidence.axes[0]
-    windows = windows_of(case.structure, axis, evidence.rate_hz)
-    peaks = np.flatnonzero(windows.anchor_drift == windows.anchor_drift.max())
-    index = rng.choice(len(windows.anchor_drift) if rng.random() < OTHER_WINDOW_SHARE else peaks)
-    first, anchor = int(windows.first_frames[index]), windows.anchor_drift[index]
+    axis, measures = evidence.axes[0], family.preset.measures
+    windows = family.windows_of(case.structure, axis, evidence.rate_hz)
+    drifts = windows.anchors[:, 0]
+    peaks = np.flatnonzero(drifts == drifts.max())
+    index = rng.choice(len(drifts) if rng.random() < other_window_share else peaks)
+    first = int(windows.first_frames[index])
 
-    rate_hz, limits = case.traces[0].rate_hz, np.array(axis.thresholds.limits)
-    onsets = np.zeros(WINDOW_FRAMES, dtype=bool)
-    for limit in limits[limits <= case.peak_drift]:
-        frame = int(np.argmax(case.true_drift >= limit) / rate_hz / FRAME_S) - first
-        if 0 <= frame < WINDOW_FRAMES:
-            onsets[frame] = True
-    true_drift = case.true_drift[samples_of(first, rate_hz)].max()
+    frames = (np.array(case.onsets_s) / FRAME_S).astype(int) - first
+    truth = case.truth | {"drift": case.true_drift[samples_of(first, case.rate_hz)].max()}
+    log_ratio = np.log([truth[name] for name in measures] / windows.anchors[index])
+    row = unlabelled(windows, index, measures, case.structure, axis.azimuth_deg)
+    return row | {
+        "log_ratio": log_ratio.astype(np.float32),
+        "has_truth": np.array(True),
+        "grade": (log_ratio[:, None] >= row["log_limits"]).sum(axis=1).max(),
+        "onsets": np.isin(np.arange(WINDOW_FRAMES), frames),  # a worse class is entered
+    }
+
+
+def unlabelled(
+    windows: Windows,
+    index: int,
+    measures: Sequence[Measure],
+    structure: Structure,
+    azimuth_deg: float,
+) -> Dataset:
+    """A row that lacks only its `grade`."""
+    limits = np.array([structure.limits_of(name, azimuth_deg) for name in measures])
     return {
         "liquid": windows.liquid[index].astype(np.float16),
         "signals": windows.signals[index].astype(np.float16),
         "context": windows.context[index],
         "recorded": windows.recorded[index],
-        "log_ratio": np.array(np.log(true_drift / anchor), dtype=np.float32),
-        "log_limits": np.log(limits / anchor).astype(np.float32),
-        "onsets": onsets,  # frames in which the true drift enters a worse class
+        "log_limits": np.log(limits / windows.anchors[index][:, None]).astype(np.float32),
+        "log_ratio": np.zeros(len(measures), dtype=np.float32),
+        "has_truth": np.array(False),
+        "onsets": np.zeros(WINDOW_FRAMES, dtype=bool),
     }

@@ -1,17 +1,18 @@
-"""The model's answer: a mixture of logistic distributions over the log of the peak storey drift.
+"""The model's answer: a mixture of logistic distributions over the log of each measure.
 
-Class probabilities and the interval are both read from it, so they cannot disagree with each
+Class probabilities and the intervals are both read from them, so they cannot disagree with each
 other or with the thresholds in force.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from domain.assessment import DriftEstimate
-from domain.damage import Thresholds
+from domain.damage import Measure
+from domain.structure import Structure
 from domain.trace import Samples
 
 COMPONENTS = 3
@@ -21,31 +22,38 @@ GRID_WIDTHS = np.linspace(-9, 9, 200)  # about each centre, where quantiles are 
 
 
 @dataclass(frozen=True)
-class DriftDistribution:
+class Distribution:
     weights: Samples
     centres: Samples
     widths: Samples
 
-    def below(self, log_drift: Samples) -> Samples:
-        return self.weights @ expit((log_drift - self.centres[:, None]) / self.widths[:, None])
+    def below(self, logs: Samples) -> Samples:
+        return self.weights @ expit((logs - self.centres[:, None]) / self.widths[:, None])
 
     def quantiles(self, shares: Sequence[float]) -> Samples:
-        """Of the log drift."""
+        """Of the log."""
         grid = np.sort(self.centres[:, None] + GRID_WIDTHS * self.widths[:, None], axis=None)
         return np.interp(shares, self.below(grid), grid)
 
-    def spread(self, factor: float) -> "DriftDistribution":
+    def spread(self, factor: float) -> "Distribution":
         """Stretched about its median."""
         (median,) = self.quantiles([0.5])
         centres = median + factor * (self.centres - median)
-        return DriftDistribution(self.weights, centres, factor * self.widths)
+        return Distribution(self.weights, centres, factor * self.widths)
 
-    def estimate(self, floor_drift: float | None = None) -> DriftEstimate:
+    def estimate(self, floor: float | None = None) -> DriftEstimate:
         """What lies under a measured floor is moved up to it."""
         quantiles = np.exp(self.quantiles(INTERVAL))
-        low, median, high = np.maximum(quantiles, floor_drift or 0.0).tolist()
+        low, median, high = np.maximum(quantiles, floor or 0.0).tolist()
         return DriftEstimate(median=median, low=low, high=high)
 
-    def probabilities(self, thresholds: Thresholds) -> Samples:
-        """Of none, minor, moderate and severe."""
-        return np.diff(self.below(np.log(thresholds.limits)).clip(0, 1), prepend=0, append=1)
+
+def class_probabilities(
+    distributions: Mapping[Measure, Distribution], structure: Structure, azimuth_deg: float
+) -> Samples:
+    """Of none, minor, moderate and severe, where the worst measure decides."""
+    below = np.ones(3)
+    for measure, distribution in distributions.items():
+        if limits := structure.limits_of(measure, azimuth_deg):
+            below *= distribution.below(np.log(limits)).clip(0, 1)
+    return np.diff(below, prepend=0, append=1)

@@ -13,6 +13,7 @@ from inference.batches import Progress, Split, in_batches
 from inference.evidence.measure import measure
 from inference.hybrid.context import CONTEXT_INPUTS
 from inference.hybrid.dataset import dataset
+from inference.hybrid.families import HYBRID
 from inference.hybrid.features import windows_of
 from inference.hybrid.serving import HybridModel
 from inference.scores import UNKNOWN, Grades, class_scores, confusion, grade_number, share
@@ -22,7 +23,7 @@ from inference.verdict.assessment import assess_evidence
 
 Table = dict[str, np.ndarray]
 
-_loaded = cache(HybridModel.load)
+_loaded = cache(partial(HybridModel.load, name="hybrid"))
 
 
 def evaluate(
@@ -70,10 +71,9 @@ def _boosted_trees(seed: int, count: int, progress: Progress) -> Callable[[np.nd
     """Fitted to the model's own training cases, with every measured number that it is given."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    data = dataset(Split.TRAINING, seed, count, progress)
-    grades = (data["log_ratio"][:, None] >= data["log_limits"]).sum(axis=1)
+    data = dataset(HYBRID, Split.TRAINING, seed, count, progress)
     trees = HistGradientBoostingClassifier(learning_rate=0.05, max_iter=600, random_state=0)
-    return trees.fit(data["context"], grades).predict
+    return trees.fit(data["context"], data["grade"]).predict
 
 
 def _batch(folder: Path, recipe: Recipe, rng: Generator, count: int) -> list[dict[str, Any]]:
@@ -86,7 +86,7 @@ def _row(case: Case, model: HybridModel) -> dict[str, Any]:
     context = np.full(CONTEXT_INPUTS, np.nan)
     if evidence.axes:
         windows = windows_of(case.structure, evidence.axes[0], evidence.rate_hz)
-        context = windows.context[windows.anchor_drift.argmax()]
+        context = windows.context[windows.anchors[:, 0].argmax()]
     drift, estimate = verdict.measured.peak_drift, verdict.estimated_peak_drift
     thresholds = case.structure.thresholds_along(0)
     return {

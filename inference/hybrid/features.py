@@ -34,7 +34,7 @@ class Windows:
     liquid: Floats
     context: Floats
     recorded: Mask
-    anchor_drift: Samples  # the model predicts the worst storey as a multiple of this
+    anchors: Samples  # a column for each measure, which the model predicts as a multiple of it
 
 
 def windows_of(structure: Structure, axis: AxisEvidence, rate_hz: float) -> Windows:
@@ -65,7 +65,7 @@ def windows_of(structure: Structure, axis: AxisEvidence, rate_hz: float) -> Wind
         liquid=liquid[frame_rows],
         context=np.array(context, dtype=np.float32),
         recorded=frame_rows < frames,
-        anchor_drift=np.array(anchors),
+        anchors=np.array(anchors)[:, None],
     )
 
 

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from inference.hybrid.features import SIGNED
 from inference.hybrid.network import HybridNetwork, Inputs, mixture
 from inference.training import Batch
 
@@ -17,26 +16,27 @@ RESET_COST = 0.005  # for each reset; free ones would fire always or never
 
 
 def answer_loss(outputs: Tensor, batch: Batch) -> Tensor:
-    """How unlikely the answer makes the true drift, and the true class."""
+    """How unlikely the answer makes the true measures, and the true class."""
     log_weights, centres, widths = mixture(outputs)
-    standard = (batch["log_ratio"][:, None] - centres) / widths
+    standard = (batch["log_ratio"][..., None] - centres) / widths
     log_density = -standard - 2 * functional.softplus(-standard) - widths.log()
-    drift_loss = -torch.logsumexp(log_weights + log_density, dim=-1).mean()
+    unlikely = -torch.logsumexp(log_weights + log_density, dim=-1).mean(dim=1)
+    measure_loss = (unlikely * batch["has_truth"]).mean()
 
     limits = batch["log_limits"]
-    below = torch.sigmoid((limits[..., None] - centres[:, None]) / widths[:, None])
-    below = (below * log_weights.exp()[:, None]).sum(dim=-1)
+    below = torch.sigmoid((limits[..., None] - centres[:, :, None]) / widths[:, :, None])
+    below = (below * log_weights.exp()[:, :, None]).sum(dim=-1).clamp(min=1e-12)
+    below = below.log().sum(dim=1).exp()  # the gradient of prod would wait for the host
     edges = functional.pad(functional.pad(below, (1, 0)), (0, 1), value=1.0)
-    grades = (batch["log_ratio"][:, None] >= limits).sum(dim=1)
-    class_loss = functional.nll_loss((edges.diff().clamp(min=0) + 1e-6).log(), grades)
-    return drift_loss + CLASS_WEIGHT * class_loss
+    class_loss = functional.nll_loss((edges.diff().clamp(min=0) + 1e-6).log(), batch["grade"])
+    return measure_loss + CLASS_WEIGHT * class_loss
 
 
 def hybrid_loss(network: HybridNetwork, batch: Batch) -> Tensor:
     signals, recorded = batch["signals"].float(), batch["recorded"]
     if network.training:  # which way an axis points means nothing
         signs = 2.0 * torch.randint(2, (len(signals), 1, 1), device=signals.device) - 1
-        signals[..., : len(SIGNED)] *= signs
+        signals[..., : network.preset.signed_signals] *= signs
     readout, run = network(Inputs(batch["liquid"].float(), signals, batch["context"], recorded))
 
     onsets = batch["onsets"][recorded].float()

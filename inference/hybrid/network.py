@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from domain.trace import Samples
-from inference.hybrid.distribution import DriftDistribution
+from inference.hybrid.distribution import OUTPUTS, Distribution
 from inference.hybrid.liquid import LiquidPath, LiquidRun
 from inference.hybrid.presets import Preset
 
@@ -106,13 +106,14 @@ class HybridNetwork(nn.Module):
 
 
 def mixture(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The compact head's log weights, centres and widths, over log(drift / anchor drift)."""
-    logits, centres, widths = outputs.chunk(3, dim=-1)
+    """Log weights, centres and widths over log(true / anchor): (windows, measures, components)."""
+    logits, centres, widths = outputs.unflatten(-1, (-1, OUTPUTS)).chunk(3, dim=-1)
     return logits.log_softmax(dim=-1), centres, NARROWEST + nn.functional.softplus(widths - 2)
 
 
-def distributions(outputs: Tensor, log_scale: Samples | float = 0.0) -> list[DriftDistribution]:
-    """One for each row of outputs, times that row's scale."""
+def distributions(outputs: Tensor, log_anchors: Samples | float = 0.0) -> list[list[Distribution]]:
+    """For each window, one for each measure."""
     log_weights, centres, widths = (part.cpu().double().numpy() for part in mixture(outputs))
-    centres = centres + np.reshape(log_scale, (-1, 1))
-    return list(map(DriftDistribution, np.exp(log_weights), centres, widths))
+    centres = centres + np.asarray(log_anchors)[..., None]
+    windows = zip(np.exp(log_weights), centres, widths, strict=True)
+    return [list(map(Distribution, *window)) for window in windows]

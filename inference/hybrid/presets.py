@@ -1,9 +1,9 @@
 """The network's sizes."""
 
-from domain.damage import Value
+from domain.damage import Measure, Value
 from inference.hybrid.context import CONTEXT_INPUTS
 from inference.hybrid.distribution import OUTPUTS
-from inference.hybrid.features import FRAME_S, LIQUID_INPUTS, SIGNALS
+from inference.hybrid.features import FRAME_S, LIQUID_INPUTS, SIGNALS, SIGNED
 
 
 class Preset(Value):
@@ -24,6 +24,8 @@ class Preset(Value):
     context_width: int
     head_width: int
     outputs: int
+    measures: tuple[Measure, ...] = ("drift",)  # each has a mixture among the outputs
+    signed_signals: int = len(SIGNED)  # the first so many change sign with the axis
 
 
 # The sizes of the publication: 16 channels for 30 s, at 200 Hz and at 50 Hz, to four class logits.

@@ -1,5 +1,6 @@
 """Trained weights, ready to judge a record. The liquid path runs as the compiled scan."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -7,12 +8,15 @@ import numpy as np
 import torch
 
 from domain.assessment import Attention, ModelIdentity, Reset
+from domain.damage import Measure
+from domain.errors import InputError
 from domain.structure import Structure
 from inference import weights
 from inference.card import Card
 from inference.evidence.axis import AxisEvidence
-from inference.hybrid.distribution import DriftDistribution
-from inference.hybrid.features import FRAME_S, SAMPLES_PER_FRAME, WINDOW_FRAMES, Windows, windows_of
+from inference.hybrid.distribution import Distribution, class_probabilities
+from inference.hybrid.families import FAMILIES
+from inference.hybrid.features import FRAME_S, SAMPLES_PER_FRAME, WINDOW_FRAMES, Windows
 from inference.hybrid.network import HybridNetwork, Inputs, distributions
 from inference.hybrid.presets import Preset
 from inference.hybrid.scan import LiquidScan
@@ -23,7 +27,7 @@ from inference.verdict.direction import Prediction
 class Answers(NamedTuple):
     """Each has one entry for each window."""
 
-    distributions: list[DriftDistribution]
+    distributions: list[dict[Measure, Distribution]]
     attention: np.ndarray
     gates: np.ndarray
     resets: np.ndarray
@@ -32,6 +36,7 @@ class Answers(NamedTuple):
 class HybridModel:
     def __init__(self, network: HybridNetwork, card: Card) -> None:
         self.card = card
+        self.family = FAMILIES[card.name]
         self.identity = ModelIdentity(
             name=card.name, preset=network.preset.name, sha256=card.sha256
         )
@@ -40,10 +45,10 @@ class HybridModel:
         self._network = network.eval().to(self._device)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, name: str) -> Self:
         """Warm on return, so that the first record waits for no compiler."""
         torch.set_num_threads(1)  # a few windows are too little to share, and cores may be busy
-        card, tensors = weights.load(folder, "hybrid")
+        card, tensors = weights.load(folder, name)
         preset = Preset.model_validate(card.architecture)
         network = HybridNetwork(preset)
         network.load_state_dict(tensors)
@@ -51,8 +56,8 @@ class HybridModel:
         model.answer(_blank_window(preset))
         return model
 
-    def knows(self, structure: Structure) -> bool:
-        return self.card.knows(structure)
+    def model_for(self, structure: Structure) -> Self | None:
+        return self if self.card.knows(structure) else None
 
     @torch.inference_mode()
     def answer(self, windows: Windows) -> Answers:
@@ -72,13 +77,14 @@ class HybridModel:
             readout = self._network.read_out(states, Inputs(*inputs))
         if not readout.outputs.isfinite().all():
             raise FloatingPointError("the model gave no finite answer")
-        drifts = distributions(readout.outputs, np.log(windows.anchor_drift))
-        return Answers(drifts, readout.attention.cpu().numpy(), run.gates, run.resets)
+        rows = distributions(readout.outputs, np.log(windows.anchors))
+        named = [dict(zip(self._network.preset.measures, row, strict=True)) for row in rows]
+        return Answers(named, readout.attention.cpu().numpy(), run.gates, run.resets)
 
     def predict(self, structure: Structure, axis: AxisEvidence, rate_hz: float) -> Prediction:
-        windows = windows_of(structure, axis, rate_hz)
+        windows = self.family.windows_of(structure, axis, rate_hz)
         answers = self.answer(windows)
-        medians = np.array([drift.estimate().median for drift in answers.distributions])
+        medians = np.array([each["drift"].estimate().median for each in answers.distributions])
         deciding = int(medians.argmax())
 
         # Where windows overlap, the one with the larger estimate speaks.
@@ -88,10 +94,13 @@ class HybridModel:
             span = slice(windows.first_frames[index], windows.first_frames[index] + WINDOW_FRAMES)
             attention[span] = answers.attention[index] * medians[index]
             gates[span], fired[span] = answers.gates[index], answers.resets[index]
+        spread = self.card.calibration.get("spread", 1)
+        answer = {
+            name: each.spread(spread) for name, each in answers.distributions[deciding].items()
+        }
         return Prediction(
-            distribution=answers.distributions[deciding].spread(
-                self.card.calibration.get("spread", 1)
-            ),
+            distributions=answer,
+            probabilities=class_probabilities(answer, structure, axis.azimuth_deg),
             resets=[
                 Reset(
                     time_s=round((frame + 0.5) * FRAME_S, 2),
@@ -109,6 +118,23 @@ class HybridModel:
         )
 
 
+class Shelf:
+    """Several models, of which the first that knows a structure judges it."""
+
+    def __init__(self, models: Sequence[HybridModel]) -> None:
+        self.models = tuple(models)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        names = [name for name in FAMILIES if (folder / f"{name}.json").exists()]
+        if not names:
+            raise InputError(str(folder), "holds no weights and card")
+        return cls([HybridModel.load(folder, name) for name in names])
+
+    def model_for(self, structure: Structure) -> HybridModel | None:
+        return next((model for model in self.models if model.model_for(structure)), None)
+
+
 def _blank_window(preset: Preset) -> Windows:
     return Windows(
         first_frames=np.zeros(1, dtype=np.int64),
@@ -116,5 +142,5 @@ def _blank_window(preset: Preset) -> Windows:
         liquid=np.zeros((1, WINDOW_FRAMES, preset.liquid_inputs), dtype=np.float32),
         context=np.zeros((1, preset.context_inputs), dtype=np.float32),
         recorded=np.ones((1, WINDOW_FRAMES), dtype=bool),
-        anchor_drift=np.ones(1),
+        anchors=np.ones((1, len(preset.measures))),
     )

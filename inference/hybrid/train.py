@@ -10,35 +10,31 @@ from inference.batches import Progress, Split
 from inference.card import Card
 from inference.hybrid.calibration import spread
 from inference.hybrid.dataset import Dataset, dataset
+from inference.hybrid.families import Family
 from inference.hybrid.loss import answer_loss, hybrid_loss
 from inference.hybrid.network import HybridNetwork
-from inference.hybrid.presets import COMPACT
-from inference.simulation.population import MOST_STOREYS
 from inference.training import Schedule, fit
 
-DESCRIPTION = (
-    "Estimates the worst storey's peak drift along one axis, from accelerometers on any levels "
-    "of a building or on a bridge's column."
-)
-LIMITS = (
-    f"Trained on simulation alone: buildings of 1 to {MOST_STOREYS} storeys and single bridge "
-    "bents, in one plane, under stochastic ground motions. Labels are the simulator's own storey "
-    "drifts. It knows nothing of torsion, vertical motion, brittle failure at small drift, "
-    "unseating or settlement. It supports an inspection and does not replace one."
-)
 
-
-def train(folder: Path, seed: int, cases: int, epochs: int, progress: Progress) -> None:
-    training = dataset(Split.TRAINING, seed, cases, progress)
-    validation = dataset(Split.VALIDATION, seed, max(cases // 25, 12), progress)
-    train_on(training, validation, folder, seed, epochs, progress)
+def train(
+    family: Family, folder: Path, seed: int, cases: int, epochs: int, progress: Progress
+) -> None:
+    training = dataset(family, Split.TRAINING, seed, cases, progress)
+    validation = dataset(family, Split.VALIDATION, seed, max(cases // 25, 12), progress)
+    train_on(family, training, validation, folder, seed, epochs, progress)
 
 
 def train_on(
-    training: Dataset, validation: Dataset, folder: Path, seed: int, epochs: int, progress: Progress
+    family: Family,
+    training: Dataset,
+    validation: Dataset,
+    folder: Path,
+    seed: int,
+    epochs: int,
+    progress: Progress,
 ) -> None:
     torch.manual_seed(seed)
-    network = HybridNetwork(COMPACT)
+    network = HybridNetwork(family.preset)
     network.liquid.threshold.requires_grad_(False)  # it stays at 0.5 until fine-tuning
     context = torch.from_numpy(training["context"])
     network.context_mean.copy_(context.mean(dim=0))
@@ -46,12 +42,12 @@ def train_on(
 
     def checkpoint(validation_losses: list[float]) -> None:
         card = Card(
-            name="hybrid",
-            description=DESCRIPTION,
-            limits=LIMITS,
-            kinds=("building", "bridge"),
-            most_storeys=MOST_STOREYS,
-            architecture=COMPACT.model_dump(),
+            name=family.name,
+            description=family.description,
+            limits=family.limits,
+            kinds=family.kinds,
+            most_storeys=family.most_storeys,
+            architecture=family.preset.model_dump(),
             training={
                 "data": "simulated",
                 "seed": seed,
@@ -68,7 +64,8 @@ def train_on(
     ]
     # The measured numbers need many more steps than the signals can afford, so they go first.
     numbers = [
-        {key: data[key] for key in ("context", "log_ratio", "log_limits")} for data in splits
+        {key: data[key] for key in ("context", "log_ratio", "log_limits", "grade", "has_truth")}
+        for data in splits
     ]
     fit(
         network,
@@ -85,6 +82,6 @@ def train_on(
         progress,
         checkpoint,
     )
-    card, tensors = weights.load(folder, "hybrid")
+    card, tensors = weights.load(folder, family.name)
     calibration = {"spread": spread(network, splits[1])}
     weights.save(folder, card.model_copy(update={"calibration": calibration}), tensors)

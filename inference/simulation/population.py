@@ -1,14 +1,14 @@
 """A population of buildings and bridge bents, each under an earthquake of its own."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from domain.channel import Channel
-from domain.damage import GRADES, DamageClass, Thresholds
+from domain.damage import GRADES, DamageClass, Measure, Thresholds, grade, worst
 from domain.structure import Structure
 from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_THRESHOLDS
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
@@ -46,8 +46,14 @@ class Recipe:
 class Case:
     structure: Structure
     traces: list[Trace]
-    true_drift: Samples  # the worst storey's, at each sample of the traces
+    true_drift: Samples  # the worst storey's, at each sample of the first trace
     layout: str
+    # The other measures that grade it, each as it stood at those samples. None ever falls.
+    so_far: Mapping[Measure, Samples] = field(default_factory=dict)
+
+    @property
+    def rate_hz(self) -> float:
+        return self.traces[0].rate_hz
 
     @property
     def peak_drift(self) -> float:
@@ -55,7 +61,27 @@ class Case:
 
     @property
     def damage_class(self) -> DamageClass:
-        return self.structure.thresholds_along(0).classify(self.peak_drift)
+        return worst(*(grade(value, self._limits(name)) for name, value in self.truth.items()))
+
+    @property
+    def truth(self) -> dict[Measure, float]:
+        return {name: float(history.max()) for name, history in self._histories.items()}
+
+    @property
+    def onsets_s(self) -> list[float]:
+        """When the true state first enters each class from `minor` on."""
+        histories = self._histories.items()
+        reached = np.any([h >= np.c_[list(self._limits(name))] for name, h in histories], axis=0)
+        return [int(row.argmax()) / self.rate_hz for row in reached if row.any()]
+
+    @property
+    def _histories(self) -> dict[Measure, Samples]:
+        return {"drift": self.true_drift, **self.so_far}
+
+    def _limits(self, measure: Measure) -> tuple[float, float, float]:
+        limits = self.structure.limits_of(measure, self.structure.channels[0].azimuth_deg or 0)
+        assert limits is not None
+        return limits
 
 
 def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
@@ -63,7 +89,7 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
 
     Intensities are drawn blind to the outcome; a case whose class is full is dropped.
     """
-    places = [grade for grade, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
+    places = [place for place, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
     wanted = [places[index % len(places)] for index in range(count)]
     while wanted:
         structure = _draw_description(rng)
@@ -74,8 +100,8 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
         if intensity < 0.15 and DamageClass.NONE not in wanted:
             continue
         shaken = _shake_to(rng, true, recipe.motions, intensity * thresholds.minor)
-        if shaken and (grade := thresholds.classify(peak(shaken[0].drift.ravel()))) in wanted:
-            wanted.remove(grade)
+        if shaken and (found := thresholds.classify(peak(shaken[0].drift.ravel()))) in wanted:
+            wanted.remove(found)
             yield _record(rng, structure, true, *shaken, recipe)
 
 

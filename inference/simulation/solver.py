@@ -47,12 +47,15 @@ class Frame(NamedTuple):
     rocking_n_m_rad: float = 0.0  # 0 is a fixed base
     rocking_inertia_kg_m2: float = 1.0
     rocking_dashpot_n_m_s: float = 0.0
+    damping_n_s_m: Samples = np.zeros((0, 0))  # a full matrix between floors, for modal damping
 
 
 @dataclass(frozen=True)
 class Response:
     acceleration_m_s2: Samples  # absolute; the ground, then each floor, by sample
     drift: Samples  # each storey's own deformation over its height, by sample
+    load: Samples  # each storey's frame force over its first yield force, by sample
+    plastic: Samples  # each storey's p, by sample
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -77,12 +80,14 @@ def _deform(z: float, p: float, change: float, law: Hysteresis) -> tuple[float, 
 
 @njit(cache=True, fastmath=True, nogil=True)
 def _leapfrog(
-    frame: Frame, ground: Samples, step_s: float, substeps: int, absolute: Samples, drift: Samples
+    frame: Frame, ground: Samples, step_s: float, substeps: int, absolute: Samples, states: Samples
 ) -> bool:
+    drift, load, plastic = states[0], states[1], states[2]
     storeys, law = len(frame.masses_kg), frame.hysteresis
     u, v = np.zeros(storeys + 1), np.zeros(storeys + 1)  # relative to the ground, which is [0]
     d, z, slip = np.zeros(storeys), np.zeros(storeys), np.zeros(storeys)
     shear, p = np.zeros(storeys + 1), frame.earlier_damage.copy()
+    drag = np.zeros(storeys)
     tilt = tilt_rate = 0.0
     for sample in range(len(ground)):
         slope = (ground[min(sample + 1, len(ground) - 1)] - ground[sample]) / substeps
@@ -103,14 +108,20 @@ def _leapfrog(
                     - frame.geometric_stiffness[i] * d[i]
                 )
                 moment += shear[i] * frame.heights_m[i]
+            for i in range(len(frame.damping_n_s_m)):
+                drag[i] = 0.0
+                for j in range(storeys):
+                    drag[i] += frame.damping_n_s_m[i, j] * v[j + 1]
             for i in range(storeys):
-                push = (shear[i + 1] - shear[i]) / frame.masses_kg[i]
+                push = (shear[i + 1] - shear[i] - drag[i]) / frame.masses_kg[i]
                 push -= frame.mass_damping_per_s * v[i + 1]
                 v[i + 1] += (push - ground[sample] - slope * substep) * step_s
                 u[i + 1] += v[i + 1] * step_s
                 if substep == 0:
                     absolute[i + 1, sample] = push
                     drift[i, sample] = d[i] / frame.heights_m[i]
+                    load[i, sample] = z[i] + law.hardening * (d[i] / frame.yield_m[i] - z[i])
+                    plastic[i, sample] = p[i]
                     if abs(drift[i, sample]) > COLLAPSE_DRIFT:
                         return False
             if frame.rocking_n_m_rad > 0:
@@ -118,6 +129,20 @@ def _leapfrog(
                 tilt_rate += moment / frame.rocking_inertia_kg_m2 * step_s
                 tilt += tilt_rate * step_s
     return True
+
+
+def rest_stiffness(frame: Frame, plastic: Samples) -> Samples:
+    """Each storey's, for faint motion about zero force. `plastic` is (..., storeys)."""
+    law = frame.hysteresis
+    share = law.hardening + (1 - law.hardening) * _slopes.py_func(0.0, plastic, 1.0, law)[0]
+    return frame.stiffness * share + frame.partition_stiffness - frame.geometric_stiffness
+
+
+def modes(masses_kg: Samples, stiffness: Samples) -> tuple[Samples, Samples]:
+    """Frequencies in Hz and shapes of unit modal mass, as columns. `stiffness` may be a stack."""
+    between = np.diff(np.eye(len(masses_kg)), axis=0, prepend=0) / np.sqrt(masses_kg)
+    squares, shapes = np.linalg.eigh(between.T @ (stiffness[..., None] * between))
+    return np.sqrt(squares.clip(0)) / (2 * np.pi), shapes / np.sqrt(masses_kg)[:, None]
 
 
 def _stable_step_s(frame: Frame) -> float:
@@ -141,6 +166,6 @@ def shake(
     substeps = int(np.ceil(1 / rate_hz / min(_stable_step_s(frame), longest_step_s)))
     absolute = np.empty((len(frame.masses_kg) + 1, len(ground_m_s2)))
     absolute[0] = ground_m_s2
-    drift = np.empty_like(absolute[1:])
-    stands = _leapfrog(frame, absolute[0], 1 / rate_hz / substeps, substeps, absolute, drift)
-    return Response(absolute, drift) if stands else None
+    states = np.empty((3, *absolute[1:].shape))
+    stands = _leapfrog(frame, absolute[0], 1 / rate_hz / substeps, substeps, absolute, states)
+    return Response(absolute, *states) if stands else None

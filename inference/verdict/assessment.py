@@ -12,13 +12,16 @@ from domain.windows import KIND_WORDS, Window
 from inference.evidence.measure import Evidence, measure
 from inference.signals import one_blas_thread
 from inference.verdict import wording
-from inference.verdict.direction import Judgement, Model, judge
+from inference.verdict.direction import Judgement, Weights, judge
 
 STRONG_SHAKING_M_S2 = 0.1 * STANDARD_GRAVITY_M_S2
 
 
 def assess(
-    structure: Structure, traces: Sequence[Trace], weights: Model | None, doubts: Sequence[str] = ()
+    structure: Structure,
+    traces: Sequence[Trace],
+    weights: Weights | None,
+    doubts: Sequence[str] = (),
 ) -> Assessment:
     """Without weights, or for a structure that they do not know, it rests on measurements alone."""
     evidence = measure(structure, traces)
@@ -27,8 +30,10 @@ def assess(
 
 
 @one_blas_thread()
-def assess_evidence(structure: Structure, evidence: Evidence, weights: Model | None) -> Assessment:
-    model = weights if weights and weights.knows(structure) else None
+def assess_evidence(
+    structure: Structure, evidence: Evidence, weights: Weights | None
+) -> Assessment:
+    model = weights.model_for(structure) if weights else None
     judged = [judge(structure, axis, evidence.rate_hz, model) for axis in evidence.axes]
     deciding = max(judged, key=_severity, default=None)
     measured = _measured(evidence)

@@ -1,6 +1,6 @@
 """The class along one axis: the model may raise the measured floor, and never lowers it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,12 +14,12 @@ from domain.assessment import (
     ModelIdentity,
     Reset,
 )
-from domain.damage import GRADES, DamageClass, grade
+from domain.damage import GRADES, DamageClass, Measure, grade
 from domain.structure import Structure
 from domain.thresholds import ISOLATOR_LIMITS
 from domain.trace import Samples
 from inference.evidence.axis import AxisEvidence
-from inference.hybrid.distribution import DriftDistribution
+from inference.hybrid.distribution import Distribution
 
 SPECTRAL_PERIODS_S = (0.2, 0.3, 0.5, 1.0, 2.0, 3.0)
 BORDERLINE_RATIO = 1.15
@@ -31,17 +31,21 @@ LARGEST_CONCENTRATION = 3.0  # of drift in one storey, assumed where there is no
 
 @dataclass(frozen=True)
 class Prediction:
-    distribution: DriftDistribution
+    distributions: Mapping[Measure, Distribution]
+    probabilities: Samples  # of the four grades, before any floor
     resets: list[Reset]
     attention: Attention
+    outside: Sequence[str] = ()  # clauses: how the case differs from all that the model has seen
 
 
 class Model(Protocol):
     identity: ModelIdentity
 
-    def knows(self, structure: Structure) -> bool: ...
-
     def predict(self, structure: Structure, axis: AxisEvidence, rate_hz: float) -> Prediction: ...
+
+
+class Weights(Protocol):
+    def model_for(self, structure: Structure) -> Model | None: ...
 
 
 @dataclass(frozen=True)
@@ -126,8 +130,8 @@ def judge(
         doubts.append("no sensor on the isolation plane tells isolator travel from storey drift")
     elif model:
         prediction = model.predict(structure, axis, rate_hz)
-        estimate = prediction.distribution.estimate(axis.floor_drift)
-        probabilities = prediction.distribution.probabilities(axis.thresholds)
+        estimate = prediction.distributions["drift"].estimate(axis.floor_drift)
+        probabilities = prediction.probabilities.copy()
         if (risk := probabilities[2:].sum()) > TOLERATED_RISK:
             doubts.append(
                 f"these sensors leave a {100 * risk:.0f} % chance of moderate damage or worse"

@@ -79,12 +79,13 @@ def train(
 ) -> None:
     """Train a model on simulation. The defaults remake the shipped weights."""
     from inference import weights
+    from inference.hybrid.families import FAMILIES
     from inference.hybrid.train import train as train_hybrid
 
     with file_errors(out):
         out.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
-        train_hybrid(out, seed, cases, epochs, progress)
+        train_hybrid(FAMILIES[name], out, seed, cases, epochs, progress)
     if as_json:
         print_json(weights.load(out, name)[0].model_dump(mode="json"))
     else:

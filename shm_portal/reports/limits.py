@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from inference.card import shipped_card
+from inference.card import shipped_cards
 from shm_portal.reports.pdf.blocks import Story, bullets, section
 
 _OF_THE_PORTAL = (
@@ -18,10 +18,9 @@ _OF_THE_PORTAL = (
 
 def limits(weights_sha256s: Collection[str]) -> Story:
     """A model's own limits are quoted only for the weights that its card describes."""
-    card = shipped_card()
+    cards = shipped_cards()
     said = list(_OF_THE_PORTAL)
-    if card.sha256 in weights_sha256s:
-        said.append(f"The model: {card.limits}")
-    if set(weights_sha256s) - {card.sha256, ""}:
+    said += [f"The model: {card.limits}" for card in cards if card.sha256 in weights_sha256s]
+    if set(weights_sha256s) - {"", *(card.sha256 for card in cards)}:
         said.append("Weights other than those now installed were used. See their own model card.")
     return section("Limits", *bullets(said))

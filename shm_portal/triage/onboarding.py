@@ -39,4 +39,4 @@ def latest_ambient(structure: Structure) -> Ambient | None:
 
 def readiness_of(description: domain.structure.Structure, ambient: Ambient | None) -> Readiness:
     rest = (ambient.resting, ambient.at) if ambient else (None, None)
-    return readiness(description, shipped_card(), timezone.now(), *rest)
+    return readiness(description, shipped_card(description), timezone.now(), *rest)

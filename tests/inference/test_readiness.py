@@ -55,7 +55,7 @@ LAYOUTS = {
 
 def check(structure, traces=None, rested_at=None):
     rest = resting(structure, traces) if traces else None
-    return readiness(structure, shipped_card(), NOW, rest, rested_at)
+    return readiness(structure, shipped_card(structure), NOW, rest, rested_at)
 
 
 def said(ready, topic):

@@ -10,9 +10,10 @@ from inference.batches import Split, quietly
 from inference.card import SHIPPED
 from inference.evidence.measure import measure
 from inference.hybrid.dataset import dataset
+from inference.hybrid.families import HYBRID
 from inference.hybrid.features import windows_of
 from inference.hybrid.network import HybridNetwork, Inputs, mixture
-from inference.hybrid.presets import COMPACT
+from inference.hybrid.presets import COMPACT, Preset
 from inference.hybrid.serving import HybridModel
 from inference.hybrid.train import train_on
 from inference.simulation.population import Recipe, cases
@@ -22,7 +23,7 @@ from tests.inference.sites import RATE_HZ, bridge, building, record
 
 @pytest.fixture(scope="module")
 def model():
-    return HybridModel.load(SHIPPED)
+    return HybridModel.load(SHIPPED, "hybrid")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def population():
 
 def test_the_shipped_weights_are_small_and_have_a_card(model):
     assert (SHIPPED / "hybrid.safetensors").stat().st_size < 5e6
-    assert model.card.architecture == COMPACT.model_dump(mode="json")
+    assert Preset.model_validate(model.card.architecture) == COMPACT
     assert model.card.training["data"] == "simulated"
 
 
@@ -42,7 +43,7 @@ def test_weights_that_do_not_match_their_card_are_refused(tmp_path):
     with (tmp_path / "hybrid.safetensors").open("ab") as file:
         file.write(b" ")
     with pytest.raises(InputError, match="does not match the hash"):
-        HybridModel.load(tmp_path)
+        HybridModel.load(tmp_path, "hybrid")
 
 
 def test_serving_gives_what_the_definition_gives(model, population):
@@ -56,10 +57,8 @@ def test_serving_gives_what_the_definition_gives(model, population):
             inputs = map(torch.from_numpy, (w.liquid, w.signals, w.context, w.recorded))
             readout, run = network(Inputs(*inputs))
         served = model.answer(w)
-        centres = (
-            np.array([d.centres for d in served.distributions]) - np.log(w.anchor_drift)[:, None]
-        )
-        np.testing.assert_allclose(centres, mixture(readout.outputs)[1], atol=1e-4)
+        centres = np.array([d["drift"].centres for d in served.distributions]) - np.log(w.anchors)
+        np.testing.assert_allclose(centres, mixture(readout.outputs)[1][:, 0], atol=1e-4)
         np.testing.assert_array_equal(served.resets, run.resets > 0.5)
         fired += served.resets.sum()
     assert fired > 0
@@ -93,16 +92,16 @@ def test_the_worst_window_of_a_long_record_decides_and_holds_the_resets(model):
 
 
 def test_it_does_not_claim_halls_or_towers(model):
-    assert model.knows(building(storeys=40)) and model.knows(bridge())
-    assert not model.knows(building(storeys=41))
-    assert not model.knows(bridge(kind="timber-hall", system=None))
+    assert model.model_for(building(storeys=40)) and model.model_for(bridge())
+    assert not model.model_for(building(storeys=41))
+    assert not model.model_for(bridge(kind="timber-hall", system=None))
 
 
 def test_training_learns_and_repeats_from_its_seed(tmp_path):
-    data = dataset(Split.TRAINING, 0, 60, quietly)
+    data = dataset(HYBRID, Split.TRAINING, 0, 60, quietly)
     for name in "ab":
-        train_on(data, data, tmp_path / name, seed=5, epochs=5, progress=quietly)
-    first, second = (HybridModel.load(tmp_path / name).card for name in "ab")
+        train_on(HYBRID, data, data, tmp_path / name, seed=5, epochs=5, progress=quietly)
+    first, second = (HybridModel.load(tmp_path / name, "hybrid").card for name in "ab")
     losses = first.training["validation_losses"]
     assert losses[-1] < losses[0] - 0.1
     assert first == second

@@ -9,7 +9,7 @@ import pytest
 
 from domain.assessment import Attention, ModelIdentity
 from domain.trace import Trace
-from inference.hybrid.distribution import DriftDistribution
+from inference.hybrid.distribution import Distribution, class_probabilities
 from inference.verdict import assess
 from inference.verdict.direction import Prediction
 from tests.inference.evidence.test_drift import isolated_record
@@ -30,14 +30,16 @@ class Says:
     identity = ModelIdentity(name="stand-in", preset="none", sha256="0")
 
     def __init__(self, drift, width=0.05):
-        self.distribution = DriftDistribution(np.ones(1), np.log([drift]), np.array([width]))
+        self.distribution = Distribution(np.ones(1), np.log([drift]), np.array([width]))
 
-    def knows(self, structure):
-        return structure.kind != "timber-hall"
+    def model_for(self, structure):
+        return self if structure.kind != "timber-hall" else None
 
     def predict(self, structure, axis, rate_hz):
         attention = Attention(azimuth_deg=axis.azimuth_deg, start_s=0, step_s=1, weights=(1,))
-        return Prediction(self.distribution, [], attention)
+        answer = {"drift": self.distribution}
+        chances = class_probabilities(answer, structure, axis.azimuth_deg)
+        return Prediction(answer, chances, [], attention)
 
 
 ALL_IS_WELL = Says(1e-4)

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from inference.card import shipped_card
+from inference.card import shipped_cards
 from inference.evidence.timeline import Series
 from shm_portal.assessments.models import Assessment
 from shm_portal.assessments.signals import Signals
@@ -17,7 +17,7 @@ ESTIMATE = {"median": 0.0031, "low": 0.0021, "high": 0.0041}
 
 def with_model(row, **changes):
     """As if the shipped model had spoken."""
-    sha256, result = shipped_card().sha256, row.outcome().model_dump()
+    sha256, result = shipped_cards()[0].sha256, row.outcome().model_dump()
     result["directions"][0]["estimated_peak_drift"] = ESTIMATE
     result |= {
         "model": {"name": "hybrid", "preset": "compact", "sha256": sha256},
@@ -62,7 +62,7 @@ def test_the_model_is_named_and_never_reassures_about_an_unknown(pdf, structure,
     reassuring = ("97 %", "0.31 %", "0.123", "● None", "east-west: none")
     known = pdf(with_model(row)).text.lower()
     assert all(words.lower() in known for words in reassuring)
-    assert shipped_card().sha256 in known and "14.2 s" in known and "simulation alone" in known
+    assert shipped_cards()[0].sha256 in known and "14.2 s" in known and "simulation alone" in known
 
     unknown = pdf(with_model(row, damage_class="unknown", doubts=["roof is clipped"])).text
     assert not any(words.lower() in unknown.lower() for words in reassuring)
