@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "shm_portal.structures",
     "shm_portal.earthquakes",
     "shm_portal.records",
+    "shm_portal.registry",
     "shm_portal.assessments",
     "shm_portal.inspections",
     "shm_portal.alerts",

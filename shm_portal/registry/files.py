@@ -1,0 +1,58 @@
+"""A version's weights, into storage and out again, checked against their hash both ways."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from inference.card import Card
+from shm_portal.registry.models import Version
+
+
+class Unreadable(Exception):
+    """The weights are missing, damaged, or not for this release's network."""
+
+
+def keep(folder: Path, card: Card) -> str:
+    """Returns their name in storage."""
+    content = _checked((folder / f"{card.name}.safetensors").read_bytes(), card.sha256)
+    return default_storage.save(f"models/{uuid.uuid4().hex}.safetensors", ContentFile(content))
+
+
+def read(version: Version) -> dict[str, bytes]:
+    """The weights and their card, by the file names that `--weights` expects."""
+    try:
+        with default_storage.open(version.weights.name) as stored:
+            content = _checked(stored.read(), version.sha256)
+    except OSError as error:
+        raise Unreadable("the file of its weights cannot be opened") from error
+    name = version.read_card().name
+    return {f"{name}.safetensors": content, f"{name}.json": version.card.encode()}
+
+
+@contextmanager
+def as_folder(version: Version) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        for name, content in read(version).items():
+            Path(folder, name).write_bytes(content)
+        yield Path(folder)
+
+
+def as_zip(version: Version) -> bytes:
+    with ZipFile(packed := BytesIO(), "w") as archive:
+        for name, content in read(version).items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def _checked(content: bytes, sha256: str) -> bytes:
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise Unreadable("its weights no longer match their hash")
+    return content

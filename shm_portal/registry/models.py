@@ -1,0 +1,49 @@
+import uuid
+
+from django.db import models
+
+import domain.structure
+from inference.card import Card
+from shm_portal.structures.models import Structure
+
+
+class Method(models.TextChoices):
+    """Each has its own line of versions for a structure."""
+
+    HYBRID = "hybrid"
+
+
+class Version(models.Model):
+    """Weights trained for one structure. Only its promotion and its rollback ever change."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    structure = models.ForeignKey(Structure, models.PROTECT, related_name="versions")
+    method = models.CharField(max_length=16, choices=Method, default=Method.HYBRID)
+    number = models.PositiveIntegerField(help_text="From 1, for each structure and method.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    sha256 = models.CharField(max_length=64, db_index=True)
+    weights = models.FileField(max_length=200)
+    # Text, because PostgreSQL's jsonb reorders keys.
+    card = models.TextField(help_text="inference.card.Card as JSON.")
+    description = models.TextField(help_text="The domain.Structure it was trained for, as JSON.")
+    comparison = models.TextField(help_text="The method's own report of its trial, as JSON.")
+    rival_sha256 = models.CharField(max_length=64, help_text="The weights it was compared with.")
+
+    promoted_at = models.DateTimeField(null=True, help_text="The latest time.")
+    rolled_back_at = models.DateTimeField(null=True, help_text="Since that promotion.")
+
+    class Meta:
+        ordering = ["-created_at", "id"]
+        constraints = [
+            models.UniqueConstraint(fields=["structure", "method", "number"], name="one_by_number")
+        ]
+
+    def __str__(self) -> str:
+        return f"site model {self.number}"
+
+    def read_card(self) -> Card:
+        return Card.model_validate_json(self.card)
+
+    def described(self) -> domain.structure.Structure:
+        return domain.structure.Structure.model_validate_json(self.description)

@@ -1,0 +1,75 @@
+"""Which model judges a structure, and what to call it. None stands for the shipped one."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+import domain.structure
+from inference.card import Card, shipped_card, shipped_cards
+from shm_portal.registry.models import Method, Version
+
+# A twin is the same whatever these say.
+_NO_BEARING = {
+    *("name", "slug", "latitude", "longitude", "simulated", "importance", "people"),
+    *("daily_traffic", "timezone", "date_order", "reporting_interval_s", "tolerances"),
+    *("members", "channels", "ignored_channels"),
+}
+_SENSOR_PLACE = ("quantity", "height_m", "from_height_m", "role", "vertical")
+
+
+def promoted(structure_id: int, method: Method = Method.HYBRID) -> QuerySet[Version]:
+    """The one in force first, then each that a rollback would return to."""
+    rows = Version.objects.filter(structure=structure_id, method=method, rolled_back_at=None)
+    return rows.exclude(promoted_at=None).order_by("-promoted_at")
+
+
+def judge_of(
+    structure_id: int, description: domain.structure.Structure, arrived_at: datetime
+) -> Version | None:
+    """A record keeps the model of its arrival, so no promotion rewrites what is known.
+
+    In one query.
+    """
+    rows = promoted(structure_id).filter(promoted_at__lte=arrived_at).defer("comparison")
+    version = rows.first()
+    return version if version and fits(version, description.at(arrived_at)) else None
+
+
+def fits(version: Version, description: domain.structure.Structure) -> bool:
+    """It is the structure that the twin was built of, with no sensor that the twin lacked."""
+    trained = version.described()
+    is_alike = trained.model_dump(exclude=_NO_BEARING) == description.model_dump(
+        exclude=_NO_BEARING
+    )
+    return is_alike and _layout(description) <= _layout(trained)
+
+
+def card_of(version: Version | None, description: domain.structure.Structure) -> Card:
+    return version.read_card() if version else shipped_card(description)
+
+
+def with_weights(structure_id: int, sha256: str) -> Version | None:
+    """With no query for the shipped weights."""
+    if not sha256 or is_shipped(sha256):
+        return None
+    return Version.objects.filter(structure=structure_id, sha256=sha256).first()
+
+
+def is_shipped(sha256: str) -> bool:
+    return any(card.sha256 == sha256 for card in shipped_cards())
+
+
+def name_of(version: Version | None) -> str:
+    return str(version) if version else "the shipped model"
+
+
+def _layout(description: domain.structure.Structure) -> set[tuple[Any, ...]]:
+    """A sensor that is turned about, renamed or recalibrated still sees the same motion."""
+    return {
+        (
+            *(getattr(channel, name) for name in _SENSOR_PLACE),
+            None if channel.azimuth_deg is None else channel.azimuth_deg % 180,
+        )
+        for channel in description.channels
+    }
