@@ -92,7 +92,7 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
     places = [place for place, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
     wanted = [places[index % len(places)] for index in range(count)]
     while wanted:
-        structure = _draw_description(rng)
+        structure = draw_description(rng)
         true = draw_frame(rng, structure, 0)
         thresholds = structure.thresholds_along(0)
         faint = rng.random() < recipe.faint_share
@@ -105,7 +105,7 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
             yield _record(rng, structure, true, *shaken, recipe)
 
 
-def _draw_description(rng: Generator) -> Structure:
+def draw_description(rng: Generator) -> Structure:
     fields: dict[str, Any]
     if rng.random() < 0.15:
         system = str(rng.choice(list(BRIDGE_SYSTEMS)))
