@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from domain.damage import DamageClass, Thresholds, Value
+from domain.damage import DamageClass, Limits, Measure, Thresholds, Value
 
 
 class StoreyDrift(Value):
@@ -38,6 +38,19 @@ class IsolatorTravel(Value):
     peak_m: float
     floor_m: float | None
     capacity_m: float
+
+
+class Reading(Value):
+    """One gauge's change from its level before the earthquake, beside the limits in force."""
+
+    channel: str
+    measure: Measure
+    value: float = Field(description="Peak strain over yield, peak drift ratio, or residual in m.")
+    floor: float | None = Field(
+        description="Less the error allowance; null when the gauge cannot prove it."
+    )
+    limits: Limits
+    time_s: float | None = Field(description="Of the peak; null for a residual.")
 
 
 class DriftEstimate(Value):

@@ -9,6 +9,7 @@ class Effect(StrEnum):
     DOUBT = "The channel is used, and the verdict cannot be “no damage”."
     HOLE = "These samples count as absent. Beside strong shaking, that rules out “no damage”."
     NO_FLOOR = "The verdict stands, but drift between loggers sets no measured floor."
+    NOT_GRADED = "It sets no floor. A lasting change past its limit rules out “no damage”."
     HARMLESS = "The verdict is not affected."
 
 
@@ -50,6 +51,7 @@ FLAGS = {
     "overlap": Flag("has two different readings for the same time", Effect.HOLE),
     "spike": Flag("has spikes", Effect.HOLE),
     "aligned": Flag("was moved in time to match the other channels", Effect.NO_FLOOR),
+    "slow": Flag("is sampled too slowly to follow the shaking", Effect.NOT_GRADED),
     "duplicate": Flag("had samples twice, which were kept once", Effect.HARMLESS),
     "jitter": Flag("was sampled at uneven times, and was put on even ones", Effect.HARMLESS),
     "gravity": Flag("has gravity left in", Effect.HARMLESS),

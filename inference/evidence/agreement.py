@@ -76,7 +76,7 @@ def _slept(levels: Samples) -> Mask:
     return (highest < 1.6 * lowest) & (highest > 8 * lowest).any()
 
 
-def _unexplained(signals: Sequence[Samples]) -> Samples:
+def unexplained(signals: Sequence[Samples]) -> Samples:
     """For each two signals, the share of one that a multiple of the other leaves over."""
     rows = zero_in_gaps(np.array(signals))
     rows -= rows.mean(axis=1, keepdims=True)
@@ -88,7 +88,7 @@ def _identical(sensors: Sequence[Sensor], span: slice) -> set[Sensor]:
     if len(sensors) < 2:
         return set()
     ordered = sorted(sensors, key=lambda sensor: sensor.height_m)
-    left = _unexplained([sensor.values[span] for sensor in ordered])
+    left = unexplained([sensor.values[span] for sensor in ordered])
     return {
         second
         for (i, first), (j, second) in combinations(enumerate(ordered), 2)
@@ -106,11 +106,11 @@ def _too_rigid(
         return []
     base = levels[0][0].values[span]
     upper = [s for _, s in pairs_of(structure, levels) if s.height_m > structure.height_m / 2]
-    left = _unexplained([base, *(sensor.values[span] for sensor in upper)])[0, 1:]
+    left = unexplained([base, *(sensor.values[span] for sensor in upper)])[0, 1:]
     if not (left < 0.1).any():
         return []
     stiffest = Motion(base, rate_hz).oscillator(period_s / 5, low_hz=0.05)
-    limit = min(0.1, 0.3 * _unexplained([base, stiffest])[0, 1])
+    limit = min(0.1, 0.3 * unexplained([base, stiffest])[0, 1])
     return [sensor for sensor, share in zip(upper, left, strict=True) if share < limit]
 
 
@@ -170,11 +170,11 @@ def _miscalibrated(
             drift_m - columns @ np.linalg.lstsq(columns, drift_m)[0]
             for columns in (np.column_stack(forces), np.column_stack(forces + leaks))
         )
-        size, left, unexplained = map(np.linalg.norm, (drift_m, by_forces, by_all))
+        size, left, rest = map(np.linalg.norm, (drift_m, by_forces, by_all))
         # A structure far softer than its shaking stays behind, and then its drift is the ground's.
         stays_behind = np.linalg.norm(drift_m + leaks[0]) < 0.35 * size
         beyond_tolerance = peak(drift_m) > 0.12 * peak(leaks[0])
-        if left > 0.6 * size and unexplained < 0.2 * left and beyond_tolerance and not stays_behind:
+        if left > 0.6 * size and rest < 0.2 * left and beyond_tolerance and not stays_behind:
             leaking.append([upper, *lower])
     # The sensor that the most leaking pairs share is the likeliest to be wrong.
     blame = Counter(sensor for pair in leaking for sensor in pair)

@@ -7,14 +7,17 @@ from datetime import datetime
 import numpy as np
 
 from domain import timing
+from domain.channel import Channel
 from domain.matching import calibrated, matched
 from domain.structure import Structure
 from domain.trace import Samples, Trace, name_key
+from inference.evidence.climate import Climate, climate_of
 from inference.evidence.faults import UNUSABLE, screen
 from inference.evidence.layout import Sensor, channels_by_axis, sign_along
 from inference.signals import Mask
 
 HIGHEST_GRID_RATE_HZ = 200.0
+LOWEST_GAUGE_RATE_HZ = 10.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Aligned:
     rate_hz: float
     count: int
     start: datetime | None
+    gauges: list[tuple[Channel, Trace | None, float]]  # each with how late it begins on the grid
+    climate: Climate
 
 
 def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
@@ -32,7 +37,9 @@ def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
     structure = structure.at(start)
     axes = channels_by_axis(structure)
     needed = {channel.name for channels in axes.values() for channel in channels}
-    found = {c.name: calibrated(c, t) for c, t in matched(structure, traces) if c.name in needed}
+    pairs = matched(structure, traces)
+    found = {c.name: calibrated(c, t) for c, t in pairs if c.name in needed}
+    gauges = {c.name: calibrated(c, t) for c, t in pairs if c.is_gauge}
     screened = {name: screen(trace) for name, trace in found.items()}
     left_out = {c.name: ["missing"] for cs in axes.values() for c in cs if c.name not in found}
     for name, own in screened.items():
@@ -42,6 +49,9 @@ def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
     usable = {name: trace for name, trace in found.items() if name not in left_out}
     begins_s = _shared_span(usable)
     left_out |= {name: ["clock"] for name in usable if name not in begins_s}
+    if not usable:
+        usable = {n: t for n, t in gauges.items() if t.rate_hz >= 0.99 * LOWEST_GAUGE_RATE_HZ}
+        begins_s = _shared_span(usable)
     rate_hz = min(max((usable[n].rate_hz for n in begins_s), default=100), HIGHEST_GRID_RATE_HZ)
     count = max(
         (round((s + usable[n].duration_s) * rate_hz) for n, s in begins_s.items()), default=0
@@ -68,7 +78,15 @@ def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
         c.name for c in structure.channels if start is None and (c.installed_on or c.retired_on)
     )
     start = min((t for n in begins_s if (t := usable[n].start)), default=start)
-    return Aligned(sensors, left_out, optional, rate_hz, count, start)
+    placed = usable | gauges
+    on_record_s = dict(zip(placed, timing.begins_s(list(placed.values())), strict=True))
+    origin_s = min((on_record_s[name] for name in begins_s), default=0.0)
+    on_grid = [
+        (c, gauges.get(c.name), on_record_s.get(c.name, 0.0) - origin_s)
+        for c in structure.channels
+        if c.is_gauge
+    ]
+    return Aligned(sensors, left_out, optional, rate_hz, count, start, on_grid, climate_of(pairs))
 
 
 def _as_horizontal(flags: Sequence[str], trace: Trace) -> list[str]:

@@ -1,19 +1,23 @@
 """Everything that is measured along one horizontal axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from domain.assessment import IsolatorTravel, StoreyDrift
+from domain.assessment import IsolatorTravel, Reading, StoreyDrift
 from domain.damage import DamageClass, Thresholds, grade, worst
+from domain.period import expected_period_s
 from domain.structure import Structure, Tolerances
 from domain.thresholds import ISOLATOR_LIMITS
 from domain.trace import Samples
 from inference.evidence import layout
+from inference.evidence.climate import Climate
 from inference.evidence.drift import Movement, Settings, movement
 from inference.evidence.frequency import Mode, mode_between, mode_of_top
+from inference.evidence.gauges import Gauge
 from inference.evidence.layout import Level, Sensor, height_of, motion_of
+from inference.evidence.readings import readings_of, travel_of
 from inference.signals import Motion, peak
 
 NOISY_SHARE = 0.1  # of the drift that matters, above which the higher corner is used
@@ -47,6 +51,15 @@ class AxisEvidence:
     isolator: IsolatorTravel | None
     peak_base_m_s2: float | None
     peak_top_m_s2: float | None
+    gauges: list[Gauge] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)  # what the gauges are graded on
+    climate: Climate = field(default_factory=Climate)
+
+    def with_gauges(self, structure: Structure, gauges: list[Gauge]) -> "AxisEvidence":
+        readings = [r for gauge in gauges for r in readings_of(structure, gauge, self.azimuth_deg)]
+        travels = [self.isolator, *(travel_of(structure, gauge) for gauge in gauges)]
+        isolator = max(filter(None, travels), key=lambda travel: travel.peak_m, default=None)
+        return replace(self, gauges=gauges, readings=readings, isolator=isolator)
 
     @property
     def peak_drift(self) -> float | None:
@@ -66,6 +79,7 @@ class AxisEvidence:
     @property
     def floor_class(self) -> DamageClass:
         floors = [] if self.floor_drift is None else [self.thresholds.classify(self.floor_drift)]
+        floors += [grade(r.floor, r.limits.limits) for r in self.readings if r.floor is not None]
         return worst(*(c for c in (*floors, self.isolator_class) if c != DamageClass.UNKNOWN))
 
 
@@ -119,6 +133,12 @@ def measure_axis(
         peak_base_m_s2=_peak_of(under or base_level),
         peak_top_m_s2=_peak_of(top_level),
     )
+
+
+def without_accelerometers(structure: Structure, azimuth_deg: float) -> AxisEvidence:
+    period_s = expected_period_s(structure, azimuth_deg)
+    settings = Settings(0.0, period_s, structure.tolerances, starts_late=False, ends_early=False)
+    return measure_axis(structure, azimuth_deg, [], settings)
 
 
 def _peak_of(level: Level | None) -> float | None:

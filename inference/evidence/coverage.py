@@ -1,7 +1,7 @@
 """Whether a record holds the whole earthquake."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Coverage:
     starts_late: bool
     ends_early: bool
     holed: frozenset[Sensor]  # their gaps could hide the strongest shaking
+    levels: Mapping[Sensor, Samples] = field(default_factory=dict)  # in each second
 
 
 def _relative_level(sensor: Sensor, size: int) -> Samples:
@@ -48,6 +49,7 @@ def coverage(sensors: Sequence[Sensor], lowest: Sequence[Sensor], rate_hz: float
         and not _starts_from_rest(sensors, lowest, size),
         ends_early=_typical([peak(levels[s][last - 1 : last + 1]) for s in lowest]) > STRONG_AT_END,
         holed=frozenset(s for s in sensors if _is_holed(s, shaking, first, last, size)),
+        levels=levels,
     )
 
 

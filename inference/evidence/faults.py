@@ -45,7 +45,7 @@ def screen(trace: Trace) -> Screened:
         return Screened(values, marked, ["wrong_quantity"])
     if trace.rate_hz < LOWEST_RATE_HZ * 0.99:
         return Screened(values, marked, ["low_rate"])
-    distinct, resolution, offset = _spread(without_gaps(values))
+    distinct, resolution, offset = spread(without_gaps(values))
     if distinct < FEWEST_DISTINCT_VALUES:
         return Screened(values, marked, ["dead"])
 
@@ -55,8 +55,8 @@ def screen(trace: Trace) -> Screened:
     values[spikes] = np.nan
     if peak(values) > LARGEST_PLAUSIBLE_M_S2:
         return Screened(values, marked, ["implausible"])
-    clipped = _clipped(values, resolution) | _clipped(-values, resolution)
-    flat = _frozen(values, trace.rate_hz, resolution)
+    clipped = clipped_at_top(values, resolution) | clipped_at_top(-values, resolution)
+    flat = frozen(values, trace.rate_hz, resolution)
     values[flat] = np.nan
     if peak(values) < 4 * resolution:
         return Screened(values, marked, ["dead"])
@@ -75,7 +75,7 @@ def reads_gravity(resting_m_s2: float) -> bool:
     return 0.85 < abs(resting_m_s2) / STANDARD_GRAVITY_M_S2 < 1.15
 
 
-def _spread(known: Samples) -> tuple[int, float, float]:
+def spread(known: Samples) -> tuple[int, float, float]:
     """How many different values there are, the least step between them, and their median."""
     if not len(known):
         return 0, np.inf, 0.0
@@ -134,7 +134,7 @@ def _jumps(values: Samples, rate_hz: float) -> Mask:
     return jumps
 
 
-def _clipped(values: Samples, resolution: float) -> Mask:
+def clipped_at_top(values: Samples, resolution: float) -> Mask:
     """Samples piled up at an upper limit. Real peaks thin out toward the top."""
     top = float(np.fmax.reduce(values))
     upper = np.sort(values[values > 0.25 * top]) if top > 0.2 * peak(values) else values[:0]
@@ -154,16 +154,16 @@ def _clipped(values: Samples, resolution: float) -> Mask:
     return np.zeros(len(values), dtype=bool)
 
 
-def _frozen(values: Samples, rate_hz: float, resolution: float) -> Mask:
+def frozen(values: Samples, rate_hz: float, resolution: float) -> Mask:
     """Stretches of one repeated value beside real motion. In quiet, a coarse sensor does that."""
-    frozen = np.zeros(len(values), dtype=bool)
+    stuck = np.zeros(len(values), dtype=bool)
     margin, moving = round(rate_hz / 2), max(0.05 * peak(values), 6 * resolution)
     for start, stop in runs(values[1:] == values[:-1]):
         if stop - start >= SHORTEST_FREEZE_S * rate_hz:
             beside = values[max(start - margin, 0) : stop + margin]
             if peak(beside - values[start]) > moving:
-                frozen[start : stop + 1] = True
-    return frozen
+                stuck[start : stop + 1] = True
+    return stuck
 
 
 def _drops_out(values: Samples, rate_hz: float) -> bool:

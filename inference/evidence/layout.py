@@ -117,6 +117,15 @@ def is_under_isolators(structure: Structure, channel: Channel) -> bool:
     )
 
 
+def crosses_isolators(structure: Structure, channel: Channel) -> bool:
+    """Whether a displacement sensor reads the isolators' travel, and no storey's drift."""
+    return (
+        structure.isolation is not None
+        and channel.from_height_m is not None
+        and channel.from_height_m < structure.isolation.height_m - 0.1 < channel.height_m
+    )
+
+
 def foot_m(structure: Structure) -> float:
     """The height from which storeys drift."""
     return max(structure.isolation.height_m, 0.0) if structure.isolation else 0.0

@@ -1,7 +1,7 @@
 """A record's evidence: which channels can be trusted, and what they measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain
 
@@ -14,14 +14,16 @@ from domain.period import expected_period_s
 from domain.structure import Structure
 from domain.trace import Trace
 from inference.evidence.agreement import disagreements
-from inference.evidence.alignment import align
+from inference.evidence.alignment import Aligned, align
 from inference.evidence.axis import AxisEvidence, measure_axis
 from inference.evidence.coverage import Coverage, coverage
 from inference.evidence.drift import Settings
+from inference.evidence.gauges import Gauge
+from inference.evidence.gauging import with_gauges
 from inference.evidence.layout import Sensor, levels_of
 from inference.signals import one_blas_thread, peak
 
-MISDESCRIBED = {"clock", "reversed", "upright", "wrong_quantity", "low_rate"}
+MISDESCRIBED = {"clock", "reversed", "upright", "wrong_quantity", "low_rate", "scale", "no_level"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,18 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         lowest = [sensor for sensors in by_axis.values() for sensor in levels_of(sensors)[0]]
         covered = coverage(used, lowest, aligned.rate_hz)
 
+    axes = [
+        replace(
+            measure_axis(structure, axis, sensors, _settings(structure, axis, aligned, covered)),
+            climate=aligned.climate,
+        )
+        for axis, sensors in by_axis.items()
+    ]
+    gauged = with_gauges(structure, aligned, axes, covered)
+    left_out |= {name: [flag] for name, flag in gauged.left_out.items()}
+
     harmful = left_out | {s.channel.name: _harmful_flags(s, covered) for s in used}
+    harmful |= {name: _harmful_to(gauge) for name, gauge in gauged.used.items()}
     by_flag: dict[str, list[str]] = {}
     for name, flags in harmful.items():
         if flags and name not in aligned.optional:
@@ -64,7 +77,7 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         f"{'each of channels' if len(names) > 1 else 'channel'} {listed(names)} {FLAGS[flag].words}"
         for flag, names in by_flag.items()
     ]
-    faults += _coverage_faults(covered)
+    faults += [*_coverage_faults(covered), *gauged.doubts]
     if not used and not faults:
         faults.append("no horizontal accelerometer in service covers this structure")
 
@@ -72,23 +85,11 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
     reports += [
         ChannelReport(name=s.channel.name, used=True, flags=_all_flags(s, covered)) for s in used
     ]
+    reports += [ChannelReport(name=n, used=True, flags=g.flags) for n, g in gauged.used.items()]
+    reports += [ChannelReport(name=name, used=False, flags=("slow",)) for name in gauged.slow]
     order = {channel.name: index for index, channel in enumerate(structure.channels)}
     return Evidence(
-        axes=[
-            measure_axis(
-                structure,
-                axis,
-                sensors,
-                Settings(
-                    aligned.rate_hz,
-                    expected_period_s(structure, axis),
-                    structure.tolerances,
-                    covered.starts_late,
-                    covered.ends_early,
-                ),
-            )
-            for axis, sensors in by_axis.items()
-        ],
+        axes=gauged.axes,
         channels=sorted(reports, key=lambda report: order[report.name]),
         data_faults=faults,
         signal_failed=bool(by_flag.keys() - MISDESCRIBED or _coverage_faults(covered)),
@@ -97,6 +98,18 @@ def measure(structure: Structure, traces: Sequence[Trace]) -> Evidence:
         start=aligned.start,
         peak_m_s2=max((peak(sensor.values) for sensor in used), default=None),
     )
+
+
+def _settings(structure: Structure, axis: float, aligned: Aligned, covered: Coverage) -> Settings:
+    period_s = expected_period_s(structure, axis)
+    return Settings(
+        aligned.rate_hz, period_s, structure.tolerances, covered.starts_late, covered.ends_early
+    )
+
+
+def _harmful_to(gauge: Gauge) -> list[str]:
+    """A gauge has the flag `gap` only where one could hide its peak."""
+    return [f for f in gauge.flags if FLAGS[f].effect == Effect.DOUBT or f == "gap"]
 
 
 def _doubts(sensor: Sensor) -> list[str]:

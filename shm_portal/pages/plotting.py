@@ -27,6 +27,7 @@ EFFECT_TONES = {
     Effect.DOUBT: "severe",
     Effect.HOLE: "moderate",
     Effect.NO_FLOOR: "unknown",
+    Effect.NOT_GRADED: "unknown",
     Effect.HARMLESS: "unknown",
 }
 

@@ -97,7 +97,7 @@ FAULTS = {
     "shows no motion": lambda trace: replace(trace, values=np.zeros(len(trace.values))),
     "is missing": lambda trace: replace(trace, name="another"),
     "too slowly": lambda t: replace(t, values=t.values[::10], rate_hz=t.rate_hz / 10),
-    "does not hold accelerations": lambda trace: replace(trace, quantity="voltage"),
+    "does not hold the quantity that it should": lambda trace: replace(trace, quantity="voltage"),
     "seems vertical": lambda trace: replace(trace, values=trace.values + 9.81),
 }
 

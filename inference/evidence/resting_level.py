@@ -1,0 +1,54 @@
+"""Where a gauge rested before the shaking and after it, and how well that is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domain.trace import Samples
+from inference.signals import peak, without_gaps
+
+SHORTEST_LEAD_S, LONGEST_LEAD_S = 1.0, 10.0
+ONSET_SHARE = 0.1  # of the peak
+SIGMAS = 3.0
+
+
+@dataclass(frozen=True)
+class RestingLevel:
+    value: float
+    error: float  # what noise and motion may have added
+
+
+def lead_of(values: Samples, rate_hz: float, noise: float) -> Samples:
+    """The samples just before the gauge first moves, or its first second. It has no gaps."""
+    known = without_gaps(values)
+    size = max(round(0.1 * rate_hz), 1)
+    tenths = known[: len(known) // size * size].reshape(-1, size).mean(axis=1)
+    moved = np.abs(tenths - tenths[:5].mean())
+    has_begun = moved > max(ONSET_SHARE * peak(moved), 4.5 * noise / np.sqrt(size))
+    onset = size * int(has_begun.argmax()) if has_begun.any() else len(known) // 4
+    stop = max(onset, round(SHORTEST_LEAD_S * rate_hz))
+    return known[max(stop - round(LONGEST_LEAD_S * rate_hz), 0) : stop]
+
+
+def level_before(lead: Samples, noise: float) -> RestingLevel:
+    """Its ends weigh less, since a cycle that is cut in two moves a plain mean."""
+    weights = np.sin(np.pi * (np.arange(len(lead)) + 0.5) / len(lead))
+    return RestingLevel(float(weights @ lead / weights.sum()), mean_error(lead, len(lead), noise))
+
+
+def mean_error(values: Samples, count: int, noise: float) -> float:
+    """The most that such swinging can move a mean of `count` samples, or else their noise."""
+    swinging = np.ptp(np.cumsum(values - values.mean())) / count
+    return float(np.hypot(1.5 * swinging, SIGMAS * noise / np.sqrt(count)))
+
+
+def creep(values: Samples, noise: float) -> float:
+    """The steady change for each sample that neither noise nor swinging explains."""
+    half = len(values) // 2
+    if half < 2:
+        return 0.0
+    halves = values[:half], values[-half:]
+    change = halves[1].mean() - halves[0].mean()
+    trend = change / half * np.arange(half)
+    error = np.hypot(*(mean_error(part - trend, half, noise) for part in halves))
+    return float(change / half) if abs(change) > error else 0.0
