@@ -42,6 +42,14 @@ class ScanRun(NamedTuple):
     resets: NDArray[np.bool_]  # (windows, steps)
 
 
+class TriggerInputs(NamedTuple):
+    """What the trigger read at each step, before any reset. Each is (windows, steps, ...)."""
+
+    errors: Floats
+    states: Floats
+    drifts: Floats
+
+
 class _Weights(NamedTuple):
     """Matrices are `tiled`, and a bias has a row for each window of a group."""
 
@@ -112,6 +120,28 @@ class LiquidScan:
 
     def __call__(self, inputs: Floats) -> ScanRun:
         """`inputs` is (windows, steps, channels); each is held for its step."""
+        return self._run(inputs, is_traced=False)[0]
+
+    def traced(self, inputs: Floats) -> tuple[ScanRun, TriggerInputs]:
+        """The very same run, with all that its trigger read."""
+        return self._run(inputs, is_traced=True)
+
+    @property
+    def trigger_weights(self) -> TriggerInputs:
+        weights = self._weights
+        return TriggerInputs(
+            weights.trigger_from_error, weights.trigger_from_state, weights.trigger_from_drift
+        )
+
+    @property
+    def trigger_bias(self) -> float:
+        return float(self._weights.trigger_bias)
+
+    @property
+    def threshold(self) -> float:
+        return float(self._weights.threshold)
+
+    def _run(self, inputs: Floats, is_traced: bool) -> tuple[ScanRun, TriggerInputs]:
         preset = self.preset
         if inputs.ndim != 3 or inputs.shape[2] != preset.liquid_inputs:
             raise ValueError(
@@ -127,6 +157,12 @@ class LiquidScan:
             np.empty((windows, steps), np.float32),
             np.empty((windows, steps), np.bool_),
         )
+        read = TriggerInputs(
+            *(
+                np.empty((windows, steps if is_traced else 0, len(weights)), np.float32)
+                for weights in self.trigger_weights
+            )
+        )
         work = _Work(
             now=_rows(preset.liquid_inputs),
             predicted=_rows(preset.liquid_inputs),
@@ -140,8 +176,9 @@ class LiquidScan:
         for first in range(0, windows, GROUP_WINDOWS):
             group = slice(first, first + GROUP_WINDOWS)
             share = ScanRun(run.states[group], run.gates[group], run.resets[group])
-            _scan(self._weights, work, inputs[group], share)
-        return run
+            kept = TriggerInputs(*(part[group] for part in read))
+            _scan(self._weights, work, inputs[group], share, kept)
+        return run, read
 
 
 def _copy(tensor: Tensor) -> Floats:
@@ -210,9 +247,21 @@ def _gate(weights: _Weights, work: _Work, window: int) -> np.float32:
     return np.float32(1 / (1 + np.exp(-logit)))
 
 
+@inlined
+def _keep(work: _Work, read: TriggerInputs, window: int, step: int) -> None:
+    for at in range(read.errors.shape[2]):
+        read.errors[window, step, at] = work.now[window, at] - work.predicted[window, at]
+    for at in range(read.states.shape[2]):
+        read.states[window, step, at] = work.state[window, at]
+    for at in range(read.drifts.shape[2]):
+        read.drifts[window, step, at] = work.drift[window, at]
+
+
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-def _scan(weights: _Weights, work: _Work, inputs: Floats, run: ScanRun) -> None:
-    """Fill `run` for one group of windows."""
+def _scan(
+    weights: _Weights, work: _Work, inputs: Floats, run: ScanRun, read: TriggerInputs
+) -> None:
+    """Fill `run` for one group of windows, and `read` if it has room."""
     windows, steps, channels = inputs.shape
     for window in range(windows):
         _reset(weights, work, window)
@@ -226,6 +275,8 @@ def _scan(weights: _Weights, work: _Work, inputs: Floats, run: ScanRun) -> None:
         for window in range(windows):
             run.gates[window, step] = _gate(weights, work, window)
             run.resets[window, step] = run.gates[window, step] > weights.threshold
+            if read.errors.shape[1]:
+                _keep(work, read, window, step)
             if run.resets[window, step]:
                 _reset(weights, work, window)
             if step_in_frame == weights.steps_per_frame - 1:

@@ -65,6 +65,19 @@ def test_matches_the_definition_through_resets(preset):
     assert 0.01 < run.resets.mean() < 0.5
 
 
+@each_preset
+def test_a_traced_run_is_the_same_run_and_keeps_what_the_trigger_read(preset):
+    path, inputs = liquid_path(preset), bursts(preset, GROUP_WINDOWS + 2, 20)
+    scan, defined = LiquidScan(path), path(torch.from_numpy(inputs))
+    run, read = scan.traced(inputs)
+    np.testing.assert_equal(run, scan(inputs))
+    np.testing.assert_allclose(read.errors, defined.errors, atol=1e-4)
+    np.testing.assert_allclose(read.drifts, defined.drifts, rtol=1e-4)
+    terms = (part @ weights for part, weights in zip(read, scan.trigger_weights, strict=True))
+    np.testing.assert_allclose(expit(sum(terms) + scan.trigger_bias), defined.gates, atol=1e-4)
+    assert run.resets.any()
+
+
 def test_matches_over_a_whole_published_window():
     path, inputs = liquid_path(PUBLISHED), bursts(PUBLISHED, 2, 6000)
     path.decoder.weight *= 0.01  # or the rising state alone would make the error fire

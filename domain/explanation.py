@@ -1,0 +1,95 @@
+"""How the model reached one assessment. Times count from the assessment's start."""
+
+from pydantic import Field
+
+from domain.assessment import ModelIdentity
+from domain.damage import DamageClass, Measure, Value
+
+NO_MODEL = "No model was used for this result, which rests on the measurements alone."
+
+
+class NotExplained(Exception):
+    """Its message says why, as a sentence."""
+
+
+class Answer(Value):
+    """The model's own, before any measured floor."""
+
+    probabilities: dict[DamageClass, float]
+    medians: dict[Measure, float] = Field(
+        description="Drift as a ratio, strain over yield, residual displacement in metres, and "
+        "the share of frequency lost."
+    )
+    governing: Measure = Field(description="The one whose median lies highest among its limits.")
+    level: float = Field(
+        description="That median on a logarithmic scale where minor begins at 1, moderate at 2 "
+        "and severe at 3. Unlike a probability, it never saturates."
+    )
+
+
+class AnswerSoFar(Value):
+    """Of the record cut off at one moment, then measured and judged afresh."""
+
+    time_s: float
+    answer: Answer | None = Field(description="Null while this direction has no usable signal.")
+
+
+class Influence(Value):
+    """Of the record with some channels left out, then measured and judged afresh."""
+
+    channels: tuple[str, ...] = Field(description="Several where a record is too large for more.")
+    without: Answer | None = Field(description="Null if the direction then has no answer at all.")
+    level_change: float | None = Field(description="Negative where the answer is milder without.")
+
+
+class Surprise(Value):
+    input: str = Field(description="The model's own name for it.")
+    words: str
+    channels: tuple[str, ...] = Field(description="The structure's, from which it is made.")
+    error: float = Field(description="Read less predicted, in the model's compressed units.")
+    share: float = Field(description="Of the squared error at this step.")
+
+
+class Trigger(Value):
+    """One reset. The three terms and the bias add up to the logit of its gate."""
+
+    time_s: float
+    gate: float
+    error_term: float
+    state_term: float
+    drift_term: float = Field(description="Of the accumulated error, and not of storey drift.")
+    bias: float
+    surprises: tuple[Surprise, ...] = Field(description="The largest first.")
+
+
+class Steps(Value):
+    """Inside the network. In a long record an entry covers several of its steps, and keeps peaks."""
+
+    step_s: float = Field(description="Entry i covers i to i + 1 times this.")
+    state_norm: tuple[float, ...] = Field(description="After any reset.")
+    error_norm: tuple[float, ...]
+    drift_norm: tuple[float, ...] = Field(description="The accumulated error, before any reset.")
+    gate: tuple[float, ...]
+    attention: tuple[float, ...] = Field(
+        description="Adds up to 1. It says when the model looked, and is not the place of damage."
+    )
+    fusion: tuple[tuple[float, ...], ...] = Field(
+        description="A row for each unit: 1 takes the liquid path alone, and 0 the LSTM."
+    )
+
+
+class DirectionExplanation(Value):
+    azimuth_deg: float
+    answer: Answer
+    over_time: tuple[AnswerSoFar, ...] = Field(description="The last is the whole record's.")
+    influence: tuple[Influence, ...] = Field(description="The largest first.")
+    threshold: float = Field(description="τ: a gate above it resets the liquid state.")
+    reset_count: int
+    resets: tuple[Trigger, ...] = Field(description="In order of time; the first 100 at most.")
+    steps: Steps
+
+
+class Explanation(Value):
+    model: ModelIdentity
+    duration_s: float
+    directions: tuple[DirectionExplanation, ...] = Field(description="The deciding one first.")
