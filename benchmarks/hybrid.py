@@ -15,9 +15,10 @@ from torchdiffeq import odeint
 
 from benchmarks.timing import Row, best_s
 from inference.hybrid.features import WINDOW_FRAMES
-from inference.hybrid.liquid import LiquidPath
+from inference.hybrid.liquid import LiquidPath, LiquidRun
 from inference.hybrid.network import HybridNetwork, Inputs, Readout
 from inference.hybrid.presets import COMPACT, PUBLISHED, Preset
+from inference.hybrid.recipes import BATCH_SIZE
 from inference.hybrid.scan import LiquidScan
 
 WINDOW_S = 30
@@ -33,13 +34,28 @@ def rows() -> list[Row]:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     published, compact = HybridNetwork(PUBLISHED).eval(), HybridNetwork(COMPACT).eval()
+    training = _training_pass(compact.liquid)
     with torch.inference_mode():
         return [
             *_single(published.liquid),
             *_batch(published.liquid),
             _whole("network", published, STEPS // PUBLISHED.liquid_steps_per_frame),
             _whole("compact", compact, WINDOW_FRAMES),
+            training,
         ]
+
+
+def _training_pass(path: LiquidPath) -> Row:
+    batch = torch.randn(BATCH_SIZE, WINDOW_FRAMES, path.preset.liquid_inputs)
+    ours_s, peer_s = (
+        best_s(partial(_there_and_back, form, batch), 3) / BATCH_SIZE
+        for form in (path, path.by_odeint)
+    )
+    return Row("training", ours_s, peer_s, "the compact liquid path in torch, forward and backward")
+
+
+def _there_and_back(form: Callable[[Tensor], LiquidRun], batch: Tensor) -> None:
+    form(batch).states.sum().backward()
 
 
 def _single(path: LiquidPath) -> list[Row]:
@@ -49,7 +65,7 @@ def _single(path: LiquidPath) -> list[Row]:
     ours_s = best_s(lambda: scan(window.numpy()), 30)
     note = f"{_rate(ours_s)}; states agree to {gap.max():.0e}"
     return [
-        Row("single", ours_s, best_s(lambda: path(window), 3), note),
+        Row("single", ours_s, best_s(lambda: path.by_odeint(window), 3), note),
         Row("single_odeint_only", ours_s, best_s(lambda: _odeint_only(path, window), 3)),
     ]
 
@@ -58,7 +74,10 @@ def _batch(path: LiquidPath) -> list[Row]:
     scan, windows = LiquidScan(path), torch.randn(OUR_BATCH, STEPS, PUBLISHED.liquid_inputs)
     ours_s = best_s(lambda: scan(windows.numpy())) / OUR_BATCH
     found = []
-    for name, peer in (("batch", path), ("batch_odeint_only", partial(_odeint_only, path))):
+    for name, peer in (
+        ("batch", path.by_odeint),
+        ("batch_odeint_only", partial(_odeint_only, path)),
+    ):
         peer_s, batch = min((_peer_window_s(peer, batch), batch) for batch in PEER_BATCHES)
         found.append(Row(name, ours_s, peer_s, f"{_rate(ours_s)}; peer's best batch is {batch}"))
     return found
@@ -82,8 +101,13 @@ def _whole(name: str, network: HybridNetwork, frames: int) -> Row:
     def serve() -> Readout:
         return network.read_out(torch.from_numpy(scan(inputs.liquid.numpy()).states), inputs)
 
+    def define() -> Readout:
+        every = network.preset.liquid_steps_per_frame
+        states = network.liquid.by_odeint(inputs.liquid).states
+        return network.read_out(states[:, every - 1 :: every], inputs)
+
     note = f"the whole network, {network.preset.name} preset"
-    return Row(name, best_s(serve, 30), best_s(lambda: network(inputs), 3), note)
+    return Row(name, best_s(serve, 30), best_s(define, 3), note)
 
 
 def _window(preset: Preset, frames: int) -> Inputs:

@@ -2,23 +2,29 @@
 
 import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 from itertools import accumulate
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import safetensors.numpy
 from numpy.random import Generator
+
+from inference.files import write_whole
 
 # Called with a stage's name, how much of it is done, and its total.
 Progress = Callable[[str, int, int], None]
 
 Result = TypeVar("Result")
+Arrays = dict[str, np.ndarray]
 
 BATCH_CASES = 120
-MOST_PROCESSES = 8
+MOST_PROCESSES = 16
 
 
 class Split(IntEnum):
@@ -36,10 +42,47 @@ def quietly(stage: str, done: int, total: int) -> None:
     """A Progress that shows nothing."""
 
 
-def _one_thread() -> None:
+def _start_worker() -> None:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would wait for ever for a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def processes() -> Iterator[ProcessPoolExecutor]:
+    """One for each core, with one thread each."""
+    # Spawned, because neither CUDA nor OpenMP survives a fork.
+    pool = ProcessPoolExecutor(
+        min(os.cpu_count() or 1, MOST_PROCESSES),
+        multiprocessing.get_context("spawn"),
+        _start_worker,
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def kept(
+    folder: Path, work: Callable[[Generator, int], Arrays], rng: Generator, size: int
+) -> Arrays:
+    """Does a batch's work, unless an earlier run left its result in the folder."""
+    path = folder / f"{rng.bit_generator.state['state']['state']:x}-{size}.safetensors"
+    if path.exists():
+        return safetensors.numpy.load(path.read_bytes())
+    arrays = work(rng, size)
+    write_whole(
+        path, safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
+    )
+    return arrays
 
 
 def in_batches(
@@ -55,14 +98,7 @@ def in_batches(
     with ExitStack() as stack:
         results: Iterator[Result] = map(work, streams, sizes)
         if len(sizes) > 2:
-            # Spawned, because neither CUDA nor OpenMP survives a fork.
-            pool = ProcessPoolExecutor(
-                min(os.cpu_count() or 1, MOST_PROCESSES),
-                multiprocessing.get_context("spawn"),
-                _one_thread,
-            )
-            stack.callback(pool.shutdown, cancel_futures=True)
-            results = pool.map(work, streams, sizes)
+            results = stack.enter_context(processes()).map(work, streams, sizes)
         for done, result in zip(accumulate(sizes), results, strict=True):
             progress(stage, done, count)
             yield result

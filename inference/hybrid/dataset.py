@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
 from domain.damage import Measure
 from domain.structure import Structure
-from inference.batches import Progress, Split, in_batches
+from inference.batches import Progress, Split, in_batches, kept
 from inference.evidence.measure import measure
 from inference.hybrid.families import Family
 from inference.hybrid.features import FRAME_S, WINDOW_FRAMES, Windows, samples_of
@@ -19,8 +20,16 @@ Dataset = dict[str, np.ndarray]
 OTHER_WINDOW_SHARE = 0.15  # the rest are the window with the largest measured drift
 
 
-def dataset(family: Family, split: Split, seed: int, count: int, progress: Progress) -> Dataset:
-    return joined(list(in_batches(partial(_batch, family), split, seed, count, progress)))
+def dataset(
+    family: Family,
+    split: Split,
+    seed: int,
+    count: int,
+    progress: Progress,
+    cache: Path | None = None,
+) -> Dataset:
+    work = partial(kept, cache, partial(_batch, family)) if cache else partial(_batch, family)
+    return joined(list(in_batches(work, split, seed, count, progress)))
 
 
 def joined(parts: Sequence[Dataset]) -> Dataset:

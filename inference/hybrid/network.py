@@ -1,5 +1,6 @@
 """The LSTM path, the fusion gate, attention and the head, around the liquid path."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,13 @@ class Inputs(NamedTuple):
     signals: Tensor  # (windows, samples, channels)
     context: Tensor  # (windows, values)
     recorded: Tensor  # (windows, frames); False where a short record was padded
+
+
+def inputs_of(rows: Mapping[str, Tensor]) -> Inputs:
+    """A dataset's rows hold their signals in half precision."""
+    return Inputs(
+        rows["liquid"].float(), rows["signals"].float(), rows["context"], rows["recorded"]
+    )
 
 
 class Readout(NamedTuple):
@@ -46,23 +54,12 @@ class HybridNetwork(nn.Module):
                 nn.SiLU(),
             )
 
-        self.convolutions = nn.Sequential()
-        channels = preset.signals
-        for features, stride in preset.convolutions:
-            margin = (stride + 1) // 2
-            self.convolutions.append(
-                nn.Conv1d(channels, features, stride + 2 * margin, stride, margin)
-            )
-            self.convolutions.append(nn.SiLU())
-            channels = features
-        if described:
-            self.modulate = nn.Linear(described, 2 * channels)
-        self.lstm = nn.LSTM(
-            channels, width, preset.lstm_layers, batch_first=True, dropout=preset.dropout
-        )
-
-        self.project = nn.Linear(preset.liquid_state, width)
-        self.fusion = nn.Linear(2 * width, width)
+        if preset.paths != "liquid":
+            self._add_lstm_path()
+        if preset.paths != "lstm":
+            self.project = nn.Linear(preset.liquid_state, width)
+        if preset.paths == "fused":
+            self.fusion = nn.Linear(2 * width, width)
         self.score = nn.Sequential(
             nn.Linear(width, width // 2), nn.Tanh(), nn.Linear(width // 2, 1, bias=False)
         )
@@ -70,6 +67,27 @@ class HybridNetwork(nn.Module):
             nn.Linear(width + described, preset.head_width),
             nn.SiLU(),
             nn.Linear(preset.head_width, preset.outputs),
+        )
+
+    def _add_lstm_path(self) -> None:
+        preset = self.preset
+        self.convolutions = nn.Sequential()
+        channels = preset.signals * preset.stacked_samples
+        for features, stride in preset.convolutions:
+            margin = (stride + 1) // 2
+            self.convolutions.append(
+                nn.Conv1d(channels, features, stride + 2 * margin, stride, margin)
+            )
+            self.convolutions.append(nn.SiLU())
+            channels = features
+        if preset.context_width:
+            self.modulate = nn.Linear(preset.context_width, 2 * channels)
+        self.lstm = nn.LSTM(
+            channels,
+            preset.lstm_width,
+            preset.lstm_layers,
+            batch_first=True,
+            dropout=preset.dropout,
         )
 
     def forward(self, inputs: Inputs) -> tuple[Readout, LiquidRun]:
@@ -87,18 +105,35 @@ class HybridNetwork(nn.Module):
             return context
         return self.describe(((context - self.context_mean) / self.context_scale).clamp(-6, 6))
 
-    def read_out(self, liquid_states: Tensor, inputs: Inputs) -> Readout:
-        """All that follows the liquid path, given its state at the end of each frame."""
-        context = self._described(inputs.context)
-        frames = self.convolutions(inputs.signals.transpose(1, 2)).transpose(1, 2)
+    def _remembered(self, signals: Tensor, described: Tensor) -> Tensor:
+        stacked = signals.unflatten(1, (-1, self.preset.stacked_samples)).flatten(2)
+        frames = self.convolutions(stacked.transpose(1, 2)).transpose(1, 2)
         if self.preset.context_width:
-            scale, shift = self.modulate(context)[:, None].chunk(2, dim=-1)
+            scale, shift = self.modulate(described)[:, None].chunk(2, dim=-1)
             frames = frames * (1 + scale) + shift
-        remembered, _ = self.lstm(frames)
+        return self.lstm(frames)[0]
 
+    def _fused(
+        self, liquid_states: Tensor | None, signals: Tensor, described: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The mix of the paths, and the liquid path's share of it."""
+        if self.preset.paths == "lstm":
+            remembered = self._remembered(signals, described)
+            return remembered, torch.zeros_like(remembered)
         liquid = self.project(liquid_states)
-        fusion = torch.sigmoid(self.fusion(torch.cat([liquid, remembered], dim=-1)))
-        fused = torch.lerp(remembered, liquid, fusion)
+        if self.preset.paths == "liquid":
+            return liquid, torch.ones_like(liquid)
+        remembered = self._remembered(signals, described)
+        if self.preset.paths == "mean":
+            share = torch.full_like(liquid, 0.5)
+        else:
+            share = torch.sigmoid(self.fusion(torch.cat([liquid, remembered], dim=-1)))
+        return torch.lerp(remembered, liquid, share), share
+
+    def read_out(self, liquid_states: Tensor | None, inputs: Inputs) -> Readout:
+        """All that follows the liquid path, given its state at the end of each frame, if heard."""
+        context = self._described(inputs.context)
+        fused, fusion = self._fused(liquid_states, inputs.signals, context)
         scores = self.score(fused)[..., 0].masked_fill(~inputs.recorded, -torch.inf)
         attention = torch.softmax(scores, dim=1)
         pooled = (attention[:, None] @ fused)[:, 0]
@@ -109,6 +144,16 @@ def mixture(outputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Log weights, centres and widths over log(true / anchor): (windows, measures, components)."""
     logits, centres, widths = outputs.unflatten(-1, (-1, OUTPUTS)).chunk(3, dim=-1)
     return logits.log_softmax(dim=-1), centres, NARROWEST + nn.functional.softplus(widths - 2)
+
+
+def class_shares(outputs: Tensor, log_limits: Tensor) -> Tensor:
+    """Each window's probability of each class. The worst measure decides."""
+    log_weights, centres, widths = (part[:, :, None] for part in mixture(outputs))
+    below = torch.sigmoid((log_limits[..., None] - centres) / widths)
+    below = (below * log_weights.exp()).sum(dim=-1).clamp(min=1e-12)
+    below = below.log().sum(dim=1).exp()  # the gradient of prod would wait for the host
+    edges = nn.functional.pad(nn.functional.pad(below, (1, 0)), (0, 1), value=1.0)
+    return edges.diff().clamp(min=0)
 
 
 def distributions(outputs: Tensor, log_anchors: Samples | float = 0.0) -> list[list[Distribution]]:

@@ -1,5 +1,7 @@
 """The network's sizes."""
 
+from typing import Literal
+
 from domain.damage import Measure, Value
 from inference.hybrid.context import CONTEXT_INPUTS
 from inference.hybrid.distribution import OUTPUTS
@@ -26,6 +28,10 @@ class Preset(Value):
     outputs: int
     measures: tuple[Measure, ...] = ("drift",)  # each has a mixture among the outputs
     signed_signals: int = len(SIGNED)  # the first so many change sign with the axis
+    # Baselines and ablations change these.
+    paths: Literal["fused", "mean", "lstm", "liquid"] = "fused"  # what the head hears
+    resets: bool = True
+    stacked_samples: int = 1  # that the LSTM reads side by side, in place of convolutions
 
 
 # The sizes of the publication: 16 channels for 30 s, at 200 Hz and at 50 Hz, to four class logits.

@@ -1,27 +1,48 @@
-"""Makes the hybrid model's weights from a seed."""
+"""Trains a family's network from a seed: pre-training, then fine-tuning."""
 
-from functools import partial
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
 from inference import weights
-from inference.batches import Progress, Split
-from inference.card import Card
+from inference.batches import Progress, Split, quietly
+from inference.card import Card, read_card
+from inference.hybrid import loss
 from inference.hybrid.calibration import spread
 from inference.hybrid.dataset import Dataset, dataset
 from inference.hybrid.families import Family
-from inference.hybrid.loss import answer_loss, hybrid_loss
 from inference.hybrid.network import HybridNetwork
-from inference.training import Schedule, fit
+from inference.hybrid.presets import Preset
+from inference.hybrid.recipes import FULL, Recipe, varied, weights_name
+from inference.training import Batch, Epoch, OnEpoch, Schedule, best_epoch, fit, unheard
+from inference.training.checkpoint import digest
+
+PROBE_CASES = 6
+THRESHOLD = "liquid.threshold"
 
 
-def train(
-    family: Family, folder: Path, seed: int, cases: int, epochs: int, progress: Progress
-) -> None:
-    training = dataset(family, Split.TRAINING, seed, cases, progress)
-    validation = dataset(family, Split.VALIDATION, seed, max(cases // 25, 12), progress)
-    train_on(family, training, validation, folder, seed, epochs, progress)
+class Trained(NamedTuple):
+    network: HybridNetwork
+    history: list[Epoch]
+
+
+def tensors_of(data: Dataset) -> Batch:
+    return {key: torch.from_numpy(values) for key, values in data.items()}
+
+
+def simulated(
+    family: Family, seed: int, cases: int, work: Path, progress: Progress
+) -> tuple[Dataset, Dataset]:
+    """Training and validation cases. Their batches are kept in `work` for the next call."""
+    # A few fresh cases name the folder, so that another simulator's batches are never taken.
+    probe = dataset(family, Split.EXAMPLES, 0, PROBE_CASES, quietly)
+    folder = work / f"cases-{digest(tensors_of(probe))[:12]}"
+    return (
+        dataset(family, Split.TRAINING, seed, cases, progress, folder),
+        dataset(family, Split.VALIDATION, seed, max(cases // 25, 12), progress, folder),
+    )
 
 
 def train_on(
@@ -29,59 +50,140 @@ def train_on(
     training: Dataset,
     validation: Dataset,
     folder: Path,
-    seed: int,
-    epochs: int,
-    progress: Progress,
-) -> None:
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    variant: str = FULL,
+    progress: Progress = quietly,
+    on_epoch: OnEpoch = unheard,
+    work: Path | None = None,
+) -> Card:
+    """Writes the weights and their card. With `work`, the same call goes on after a kill."""
+    name = weights_name(family.name, variant)
+    preset, recipe = varied(variant, family.preset, recipe)
+    network, history = trained(
+        preset,
+        recipe,
+        training,
+        validation,
+        seed=seed,
+        progress=progress,
+        on_epoch=on_epoch,
+        work=work and work / name,
+    )
+    card = Card(
+        name=name,
+        description=family.description,
+        limits=family.limits,
+        kinds=family.kinds,
+        most_storeys=family.most_storeys,
+        architecture=preset.model_dump(),
+        training={
+            "data": "simulated",
+            "seed": seed,
+            "training_cases": len(training["context"]),
+            "validation_cases": len(validation["context"]),
+            "variant": variant,
+            "recipe": recipe.name,
+            "stages": _stages(recipe, history),
+            "threshold": round(network.liquid.threshold.item(), 4),
+        },
+        calibration={"spread": spread(network, tensors_of(validation))},
+    )
+    weights.save(folder, card, network.state_dict())
+    return read_card(folder, name)
+
+
+def trained(
+    preset: Preset,
+    recipe: Recipe,
+    training: Dataset,
+    validation: Dataset,
+    *,
+    seed: int = 0,
+    progress: Progress = quietly,
+    on_epoch: OnEpoch = unheard,
+    work: Path | None = None,
+    device: torch.device | None = None,
+) -> Trained:
+    """A new network, taken through every stage of the recipe."""
     torch.manual_seed(seed)
-    network = HybridNetwork(family.preset)
-    network.liquid.threshold.requires_grad_(False)  # it stays at 0.5 until fine-tuning
-    context = torch.from_numpy(training["context"])
-    network.context_mean.copy_(context.mean(dim=0))
-    network.context_scale.copy_(context.std(dim=0).clamp(min=0.25))
+    network = HybridNetwork(preset)
+    data = tensors_of(training), tensors_of(validation)
+    network.context_mean.copy_(data[0]["context"].mean(dim=0))
+    network.context_scale.copy_(data[0]["context"].std(dim=0).clamp(min=0.25))
+    network.liquid.threshold.requires_grad_(False)
 
-    def checkpoint(validation_losses: list[float]) -> None:
-        card = Card(
-            name=family.name,
-            description=family.description,
-            limits=family.limits,
-            kinds=family.kinds,
-            most_storeys=family.most_storeys,
-            architecture=family.preset.model_dump(),
-            training={
-                "data": "simulated",
-                "seed": seed,
-                "training_cases": len(context),
-                "validation_cases": len(validation["context"]),
-                "epochs": epochs,
-                "validation_losses": [round(loss, 4) for loss in validation_losses],
-            },
+    def options(number: int, stage: str) -> dict[str, Any]:
+        return {
+            "seed": 3 * seed + number,
+            "on_epoch": on_epoch,
+            "checkpoint": work and work / f"{stage}.safetensors",
+            "device": device,
+        }
+
+    history = []
+    if recipe.on_context:
+        first, second = ({key: part[key] for key in loss.CONTEXT_KEYS} for part in data)
+        objective, how = loss.on_context(network), options(0, "context")
+        history += fit(network, objective, (first, second), recipe.on_context, progress, **how)
+    objective, how = loss.whole(network, recipe.drift_term), options(1, "pre-training")
+    history += fit(network, objective, data, recipe.pre_training, progress, **how)
+    history += fine_tune(
+        network,
+        training,
+        validation,
+        recipe.fine_tuning,
+        progress,
+        drift_term=recipe.drift_term,
+        learned_threshold=recipe.learned_threshold,
+        **options(2, "fine-tuning"),
+    )
+    return Trained(network, history)
+
+
+def fine_tune(
+    network: HybridNetwork,
+    training: Dataset,
+    validation: Dataset,
+    schedule: Schedule,
+    progress: Progress = quietly,
+    *,
+    drift_term: bool = True,
+    learned_threshold: bool = True,
+    seed: int = 0,
+    on_epoch: OnEpoch = unheard,
+    checkpoint: Path | None = None,
+    device: torch.device | None = None,
+) -> list[Epoch]:
+    """In place. The liquid path, but for its threshold, rests for `schedule.frozen_epochs`."""
+    network.liquid.threshold.requires_grad_(learned_threshold and network.preset.resets)
+    path = (name for name, _ in network.liquid.named_parameters("liquid") if name != THRESHOLD)
+    return fit(
+        network,
+        loss.whole(network, drift_term),
+        (tensors_of(training), tensors_of(validation)),
+        replace(schedule, frozen=(*schedule.frozen, *path)),
+        progress,
+        seed=seed,
+        on_epoch=on_epoch,
+        checkpoint=checkpoint,
+        device=device,
+    )
+
+
+def _stages(recipe: Recipe, history: list[Epoch]) -> list[dict[str, Any]]:
+    stages = []
+    for schedule in filter(None, (recipe.on_context, recipe.pre_training, recipe.fine_tuning)):
+        epochs = [epoch for epoch in history if epoch.stage == schedule.stage]
+        best = best_epoch(epochs)
+        stages.append(
+            {key: value for key, value in asdict(schedule).items() if value}
+            | {
+                "epochs_run": epochs[-1].number,
+                "best_epoch": best.number,
+                "validation_terms": {name: round(v, 4) for name, v in best.validation.items()},
+                "weights": {name: round(v, 4) for name, v in best.weights.items()},
+            }
         )
-        weights.save(folder, card, network.state_dict())
-
-    splits = [
-        {key: torch.from_numpy(v) for key, v in data.items()} for data in (training, validation)
-    ]
-    # The measured numbers need many more steps than the signals can afford, so they go first.
-    numbers = [
-        {key: data[key] for key in ("context", "log_ratio", "log_limits", "grade", "has_truth")}
-        for data in splits
-    ]
-    fit(
-        network,
-        lambda batch: answer_loss(network.from_context(batch["context"]), batch),
-        (numbers[0], numbers[1]),
-        Schedule("Pre-training on measurements", 5 * epochs, 4e-3, weight_decay=0.35),
-        progress,
-    )
-    fit(
-        network,
-        partial(hybrid_loss, network),
-        (splits[0], splits[1]),
-        Schedule("Training the whole network", epochs, 2.5e-3, weight_decay=0.2),
-        progress,
-        checkpoint,
-    )
-    card, tensors = weights.load(folder, family.name)
-    calibration = {"spread": spread(network, splits[1])}
-    weights.save(folder, card.model_copy(update={"calibration": calibration}), tensors)
+    return stages

@@ -80,12 +80,14 @@ def train(
     """Train a model on simulation. The defaults remake the shipped weights."""
     from inference import weights
     from inference.hybrid.families import FAMILIES
-    from inference.hybrid.train import train as train_hybrid
+    from inference.hybrid.recipes import one_cycle
+    from inference.hybrid.train import simulated, train_on
 
     with file_errors(out):
         out.mkdir(parents=True, exist_ok=True)
     with progress_bars() as progress:
-        train_hybrid(FAMILIES[name], out, seed, cases, epochs, progress)
+        data = simulated(FAMILIES[name], seed, cases, out / "work", progress)
+        train_on(FAMILIES[name], *data, out, one_cycle(epochs), seed=seed, progress=progress)
     if as_json:
         print_json(weights.load(out, name)[0].model_dump(mode="json"))
     else:

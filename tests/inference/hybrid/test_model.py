@@ -6,16 +6,12 @@ import torch
 
 from domain.errors import InputError
 from inference import weights
-from inference.batches import Split, quietly
 from inference.card import SHIPPED
 from inference.evidence.measure import measure
-from inference.hybrid.dataset import dataset
-from inference.hybrid.families import HYBRID
 from inference.hybrid.features import windows_of
 from inference.hybrid.network import HybridNetwork, Inputs, mixture
 from inference.hybrid.presets import COMPACT, Preset
 from inference.hybrid.serving import HybridModel
-from inference.hybrid.train import train_on
 from inference.simulation.population import Recipe, cases
 from inference.verdict import assess
 from tests.inference.sites import RATE_HZ, bridge, building, record
@@ -95,14 +91,3 @@ def test_it_does_not_claim_halls_or_towers(model):
     assert model.model_for(building(storeys=40)) and model.model_for(bridge())
     assert not model.model_for(building(storeys=41))
     assert not model.model_for(bridge(kind="timber-hall", system=None))
-
-
-def test_training_learns_and_repeats_from_its_seed(tmp_path):
-    data = dataset(HYBRID, Split.TRAINING, 0, 60, quietly)
-    for name in "ab":
-        train_on(HYBRID, data, data, tmp_path / name, seed=5, epochs=5, progress=quietly)
-    first, second = (HybridModel.load(tmp_path / name, "hybrid").card for name in "ab")
-    losses = first.training["validation_losses"]
-    assert losses[-1] < losses[0] - 0.1
-    assert first == second
-    assert 0.2 < first.calibration["spread"] < 5

@@ -129,6 +129,20 @@ def test_each_step_follows_the_three_eighths_rule(network, inputs):
     np.testing.assert_allclose(run.states, stepped, rtol=0, atol=1e-13)
 
 
+def test_the_written_out_step_has_the_values_and_gradients_of_torchdiffeq(network, inputs):
+    path = network.liquid
+    make_drift_fire(path)
+    parameters = list(path.requires_grad_().parameters())
+    ours, reference = path(inputs.liquid), path.by_odeint(inputs.liquid)
+    assert ours.resets.any()
+    torch.testing.assert_close(ours, reference, rtol=1e-10, atol=1e-12)
+    gradients = [
+        torch.autograd.grad(sum(part.square().sum() for part in run), parameters)
+        for run in (ours, reference)
+    ]
+    torch.testing.assert_close(*gradients, rtol=1e-8, atol=1e-10)
+
+
 def test_the_state_follows_its_differential_equation(preset, network, inputs):
     path = network.liquid
     exact = [path.initial_state.numpy()]

@@ -1,0 +1,89 @@
+"""How the network is trained, and the variants of it that are its baselines and ablations."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from inference.hybrid.features import SAMPLES_PER_FRAME
+from inference.hybrid.presets import Preset
+from inference.training import Schedule
+
+BATCH_SIZE = 384  # at which the rates below were chosen
+MOST_CONTEXT_EPOCHS = 40
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    on_context: Schedule | None
+    pre_training: Schedule  # the threshold stays at 0.5
+    fine_tuning: Schedule  # the threshold learns, and the liquid path rests for `frozen_epochs`
+    drift_term: bool = True
+    learned_threshold: bool = True
+
+
+PUBLISHED_RECIPE = Recipe(
+    name="published",
+    on_context=None,
+    pre_training=Schedule("Pre-training", 200, 1e-3, halving_epochs=50, patience=20),
+    fine_tuning=Schedule(
+        "Fine-tuning", 100, 1e-4, halving_epochs=100, patience=20, frozen_epochs=20
+    ),
+)
+
+
+def one_cycle(
+    epochs: int, batch_size: int = BATCH_SIZE, rate: float = 2.5e-3, weight_decay: float = 0.2
+) -> Recipe:
+    """What ships. `epochs` is of pre-training, and the other stages follow from it."""
+    rate *= (batch_size / BATCH_SIZE) ** 0.5
+
+    def stage(name: str, count: int, peak: float, decay: float) -> Schedule:
+        # A cycle's best epochs are its last, so patience is long.
+        return Schedule(name, count, peak, decay, batch_size, patience=max(count * 2 // 3, 5))
+
+    # The measured numbers need many more steps than the signals can afford, so they go first.
+    context_epochs = min(5 * epochs, MOST_CONTEXT_EPOCHS)
+    tuning = stage("Fine-tuning", max(epochs // 5, 2), rate / 10, weight_decay)
+    return Recipe(
+        name="one-cycle",
+        on_context=stage("Pre-training on measurements", context_epochs, 1.6 * rate, 0.35),
+        pre_training=stage("Pre-training", epochs, rate, weight_decay),
+        fine_tuning=replace(tuning, frozen_epochs=tuning.epochs // 2),
+    )
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What it changes in a preset and in a recipe."""
+
+    preset: dict[str, Any] = field(default_factory=dict)
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+
+FULL = "full"
+BASELINES = {
+    "lstm": Variant(
+        {"paths": "lstm", "resets": False, "convolutions": (), "stacked_samples": SAMPLES_PER_FRAME}
+    ),
+    "cnn_lstm": Variant({"paths": "lstm", "resets": False}),
+    "liquid": Variant({"paths": "liquid", "resets": False}),
+}
+ABLATIONS = {
+    FULL: Variant(),
+    "no_reset": Variant({"resets": False}),
+    "no_fusion": Variant({"paths": "mean"}),
+    "no_drift": Variant(recipe={"drift_term": False}),
+    "fixed_threshold": Variant(recipe={"learned_threshold": False}),
+    "leak_free": Variant({"leaky": False}),
+    "leak_free_no_reset": Variant({"leaky": False, "resets": False}),
+}
+VARIANTS = ABLATIONS | BASELINES
+
+
+def varied(variant: str, preset: Preset, recipe: Recipe) -> tuple[Preset, Recipe]:
+    changes = VARIANTS[variant]
+    return preset.model_copy(update=changes.preset), replace(recipe, **changes.recipe)
+
+
+def weights_name(family_name: str, variant: str) -> str:
+    return family_name if variant == FULL else f"{family_name}-{variant}"

@@ -1,0 +1,1 @@
+"""Baselines, ablations and the search for sizes and rates."""

@@ -1,0 +1,17 @@
+"""The training loop for every torch method."""
+
+from inference.training.loop import Epoch, OnEpoch, best_epoch, fit, unheard
+from inference.training.settings import Batch, Objective, Schedule, Terms, best_device
+
+__all__ = [
+    "Batch",
+    "Epoch",
+    "Objective",
+    "OnEpoch",
+    "Schedule",
+    "Terms",
+    "best_device",
+    "best_epoch",
+    "fit",
+    "unheard",
+]

@@ -1,0 +1,162 @@
+"""Epochs, early stopping and resuming."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from inference.batches import Progress
+from inference.training.checkpoint import Checkpoint, digest
+from inference.training.settings import Batch, Objective, Schedule, best_device, length
+from inference.training.stepper import Stepper
+
+BALANCE_EVERY_STEPS = 32
+VALIDATION_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Epoch:
+    stage: str
+    number: int  # 0 is the network as it came, which has no training terms
+    training: dict[str, float]  # each term, unweighted
+    validation: dict[str, float]
+    weights: dict[str, float]  # of the terms, at the epoch's end
+    training_loss: float | None  # the terms whose weights are fixed
+    validation_loss: float
+
+
+OnEpoch = Callable[[Epoch], None]
+
+
+def unheard(epoch: Epoch) -> None:
+    """An OnEpoch that does nothing."""
+
+
+def fit(
+    network: nn.Module,
+    objective: Objective,
+    data: tuple[Batch, Batch],
+    schedule: Schedule,
+    progress: Progress,
+    *,
+    seed: int = 0,
+    on_epoch: OnEpoch = unheard,
+    checkpoint: Path | None = None,
+    device: torch.device | None = None,
+) -> list[Epoch]:
+    """Trains on the first of `data`, and leaves the network at its best epoch on the second.
+
+    The network ends on the CPU, in evaluation mode. An exception from either callback cancels the
+    run. The same call goes on from `checkpoint`, and first tells `on_epoch` of the epochs done.
+    """
+    device = device or best_device()
+    store = None
+    if checkpoint:
+        settings = (schedule, dict(objective.weights), objective.balanced, seed)
+        learned = [name for name, p in network.named_parameters() if p.requires_grad]
+        identity = {
+            "settings": f"{settings} {learned} {digest(network.state_dict())}",
+            "data": digest(*data),
+        }
+        store = Checkpoint(checkpoint, identity)
+    training, validation = ({key: v.to(device) for key, v in part.items()} for part in data)
+    stepper = Stepper(network.to(device), objective, training, schedule)
+    history: list[Epoch] = []
+    best = _copy(network)
+    try:
+        if store and (saved := store.load()):
+            parts, epochs = saved
+            network.load_state_dict(parts["network"])
+            stepper.restore(parts["stepper"])
+            best, history = parts["best"], [Epoch(**epoch) for epoch in epochs]
+        else:
+            history.append(_scored(network, objective, validation, stepper, schedule.stage, 0, {}))
+        for epoch in history:
+            on_epoch(epoch)
+
+        while not _finished(history, schedule):
+            network.train()
+            terms = _train_epoch(stepper, length(training), schedule, len(history), seed, progress)
+            history.append(
+                _scored(
+                    network, objective, validation, stepper, schedule.stage, len(history), terms
+                )
+            )
+            if best_epoch(history) is history[-1]:
+                best = _copy(network)
+            if store:
+                parts = {"network": network.state_dict(), "best": best, "stepper": stepper.state()}
+                store.save(parts, [asdict(epoch) for epoch in history])
+            on_epoch(history[-1])
+    finally:
+        stepper.freeze(())
+        network.zero_grad()
+        network.cpu().eval().load_state_dict(best)
+    return history
+
+
+def best_epoch(history: list[Epoch]) -> Epoch:
+    return min(history, key=lambda epoch: epoch.validation_loss)
+
+
+def _finished(history: list[Epoch], schedule: Schedule) -> bool:
+    done = history[-1].number
+    # What was frozen has its turn before patience runs out.
+    waited = done - max(best_epoch(history).number, schedule.frozen_epochs)
+    return done >= schedule.epochs or (
+        schedule.patience is not None and waited >= schedule.patience
+    )
+
+
+def _train_epoch(
+    stepper: Stepper, rows: int, schedule: Schedule, number: int, seed: int, progress: Progress
+) -> dict[str, float]:
+    # Seeded afresh, so that a resumed run draws what an unbroken one would.
+    torch.manual_seed(int(np.random.default_rng([seed, number]).integers(2**62)))
+    stepper.freeze(schedule.frozen if number <= schedule.frozen_epochs else ())
+    steps = rows // stepper.batch_size  # every batch is whole; the rows left over differ each time
+    order = torch.randperm(rows)[: steps * stepper.batch_size].view(steps, -1).to(stepper.device)
+    for step, batch_rows in enumerate(order, start=(number - 1) * steps):
+        stepper.step(batch_rows, schedule.rate_at(step / steps))
+        if step % BALANCE_EVERY_STEPS == 0:
+            stepper.balance()
+        progress(schedule.stage, step + 1, schedule.epochs * steps)
+    return stepper.take_means()
+
+
+@torch.no_grad()
+def _scored(
+    network: nn.Module,
+    objective: Objective,
+    validation: Batch,
+    stepper: Stepper,
+    stage: str,
+    number: int,
+    training: dict[str, float],
+) -> Epoch:
+    network.eval()
+    held_out = dict.fromkeys(objective.weights, 0.0)
+    for first in range(0, length(validation), VALIDATION_ROWS):
+        batch = {key: v[first : first + VALIDATION_ROWS] for key, v in validation.items()}
+        terms = objective.terms(batch)
+        for name in held_out:
+            held_out[name] += float(terms[name]) * length(batch) / length(validation)
+    if not all(map(math.isfinite, [*training.values(), *held_out.values()])):
+        raise FloatingPointError(f"{stage}: the loss is not finite in epoch {number}")
+
+    def fixed_sum(terms: dict[str, float]) -> float:
+        return sum(
+            w * terms[n] for n, w in objective.weights.items() if n not in objective.balanced
+        )
+
+    weights = {name: float(weight) for name, weight in stepper.weights.items()}
+    training_loss = fixed_sum(training) if training else None
+    return Epoch(stage, number, training, held_out, weights, training_loss, fixed_sum(held_out))
+
+
+def _copy(network: nn.Module) -> dict[str, Tensor]:
+    return {name: value.to("cpu", copy=True) for name, value in network.state_dict().items()}

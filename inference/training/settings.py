@@ -1,0 +1,62 @@
+"""What a method tells the loop: what to minimise, and on which schedule."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+Batch = Mapping[str, Tensor]
+Terms = dict[str, Tensor]
+
+RISING_SHARE = 0.15  # of one cycle's steps
+LOWEST_SHARE = 0.04  # of its peak rate, where the cycle starts
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A weighted sum of named terms, each a mean over the batch.
+
+    On CUDA `terms` and `constrain` are recorded once and replayed, so they must not read a
+    tensor's value (`.item()`, `if`, a boolean index) or make a tensor from Python numbers.
+    """
+
+    terms: Callable[[Batch], Terms]
+    weights: Mapping[str, float]
+    # These weights adapt, until each term's gradient is its first weight times as large as that of
+    # the fixed terms together. Only the fixed terms pick the best epoch, so that epochs compare.
+    balanced: tuple[str, ...] = ()
+    constrain: Callable[[], None] = lambda: None  # puts parameters back in range after each step
+
+
+@dataclass(frozen=True)
+class Schedule:
+    stage: str
+    epochs: int
+    learning_rate: float  # the highest
+    weight_decay: float = 0.0
+    batch_size: int = 384
+    halving_epochs: int | None = None  # the rate halves this often; without it, one cycle
+    patience: int | None = None  # epochs without a new best before it stops
+    frozen: tuple[str, ...] = ()  # the names of parameters that rest for the first `frozen_epochs`
+    frozen_epochs: int = 0
+    largest_gradient_norm: float = 1.0
+
+    def rate_at(self, epochs_done: float) -> float:
+        if self.halving_epochs:
+            return self.learning_rate / 2 ** (epochs_done // self.halving_epochs)
+        done = epochs_done / self.epochs
+        if done < RISING_SHARE:
+            risen = math.sin(math.pi / 2 * done / RISING_SHARE) ** 2
+            return self.learning_rate * (LOWEST_SHARE + (1 - LOWEST_SHARE) * risen)
+        fallen = (done - RISING_SHARE) / (1 - RISING_SHARE)
+        return self.learning_rate * math.cos(math.pi / 2 * fallen) ** 2
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def length(data: Batch) -> int:
+    return len(next(iter(data.values())))

@@ -1,0 +1,135 @@
+"""One optimiser step, and the balancing of the loss's weights. Neither waits for the device."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from inference.training.graph import Graphed
+from inference.training.settings import Batch, Objective, Schedule, length
+
+BALANCE_SHARE = 0.3  # of the way to its target that a weight moves, on a log scale
+# As multiples of a weight's first value. A term that is nearly met has a small gradient, and would
+# otherwise be given an ever larger weight.
+WEIGHT_RANGE = (1e-3, 4.0)
+
+
+class Stepper:
+    """The data and the network are on the device. Every tensor here keeps its place in memory."""
+
+    def __init__(
+        self, network: nn.Module, objective: Objective, data: Batch, schedule: Schedule
+    ) -> None:
+        self._objective, self._data, self._schedule = objective, data, schedule
+        self._learned = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        self.device = device = next(network.parameters()).device
+        self._rate = torch.tensor(schedule.learning_rate, device=device)
+        self.batch_size = min(schedule.batch_size, length(data))
+        self._rows = torch.arange(self.batch_size, device=device)
+        self.weights = {
+            name: torch.tensor(float(weight), device=device)
+            for name, weight in objective.weights.items()
+        }
+        self._sums = torch.zeros(len(self.weights), device=device)
+        self._steps = 0
+        learned = self._learned.values()
+        self._optimiser = torch.optim.AdamW(
+            [
+                {"params": [p for p in learned if p.ndim > 1]},
+                {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
+            ],
+            lr=self._rate,
+            weight_decay=schedule.weight_decay,
+            fused=True,
+            capturable=device.type == "cuda",
+        )
+        self._frozen: tuple[str, ...] | None = None
+        self.freeze(())
+
+    def freeze(self, names: tuple[str, ...]) -> None:
+        """These parameters rest, and the others learn."""
+        if names == self._frozen:
+            return
+        self._frozen = names
+        for name, parameter in self._learned.items():
+            parameter.requires_grad_(name not in names)
+        self._run_step, self._run_balance = self._quick(self._step), self._quick(self._balance)
+
+    def _quick(self, work: Callable[[], None]) -> Callable[[], None]:
+        return Graphed(work) if self.device.type == "cuda" else work
+
+    def step(self, rows: Tensor, learning_rate: float) -> None:
+        self._rows.copy_(rows)
+        self._rate.fill_(learning_rate)
+        self._run_step()
+        self._steps += 1
+
+    def balance(self) -> None:
+        """Adapts the weights, on the last step's batch."""
+        if self._objective.balanced:
+            self._run_balance()
+
+    def take_means(self) -> dict[str, float]:
+        """Of each term, over the steps since the last call."""
+        means = (self._sums / self._steps).tolist()
+        self._sums.zero_()
+        self._steps = 0
+        return dict(zip(self.weights, means, strict=True))
+
+    def _terms(self) -> dict[str, Tensor]:
+        batch = {key: values.index_select(0, self._rows) for key, values in self._data.items()}
+        return self._objective.terms(batch)
+
+    def _step(self) -> None:
+        self._optimiser.zero_grad()
+        terms = self._terms()
+        values = torch.stack([terms[name] for name in self.weights])
+        (values * torch.stack(list(self.weights.values()))).sum().backward()
+        nn.utils.clip_grad_norm_(self._learned.values(), self._schedule.largest_gradient_norm)
+        self._optimiser.step()
+        with torch.no_grad():
+            self._objective.constrain()
+            self._sums += values
+
+    def _balance(self) -> None:
+        terms, first = self._terms(), self._objective.weights
+        adapted = [name for name in self._objective.balanced if terms[name].requires_grad]
+        if not adapted:
+            return
+        moving = [p for p in self._learned.values() if p.requires_grad]
+        fixed = [first[n] * terms[n] for n in first if n not in self._objective.balanced]
+        reference, *gradients = (
+            torch.autograd.grad(term, moving, retain_graph=True, allow_unused=True)
+            for term in (torch.stack(fixed).sum(), *(terms[name] for name in adapted))
+        )
+        for name, gradient in zip(adapted, gradients, strict=True):
+            # Terms compete only for the parameters that both of them reach.
+            shared = [
+                (theirs, own)
+                for theirs, own in zip(reference, gradient, strict=True)
+                if theirs is not None and own is not None
+            ]
+            theirs, own = (nn.utils.get_total_norm(side) for side in zip(*shared, strict=True))
+            target = first[name] * (theirs / (own + 1e-12)).clamp(*WEIGHT_RANGE)
+            self.weights[name] *= (target / self.weights[name]) ** BALANCE_SHARE
+
+    def state(self) -> dict[str, Tensor]:
+        moments = {
+            f"{index}.{key}": value
+            for index, state in self._optimiser.state_dict()["state"].items()
+            for key, value in state.items()
+        }
+        return moments | {f"weight.{name}": weight for name, weight in self.weights.items()}
+
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        """Before the first step."""
+        moments: dict[int, dict[str, Tensor]] = {}
+        for name, value in saved.items():
+            owner, key = name.split(".", 1)
+            if owner == "weight":
+                self.weights[key].copy_(value)
+            else:
+                moments.setdefault(int(owner), {})[key] = value
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._rate  # loading left a copy in its place
