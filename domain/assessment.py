@@ -1,6 +1,7 @@
 """One record's verdict with its evidence. Drifts are ratios; times count from its start."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -54,11 +55,29 @@ class Reading(Value):
 
 
 class DriftEstimate(Value):
-    """The worst storey's peak drift, with a 90 % interval."""
+    """The worst storey's peak drift, or another measure, with a 90 % interval."""
 
     median: float
     low: float
     high: float
+
+
+class MeasureResult(Value):
+    """Peak drift ratio, peak strain over yield, residual in m, or share of frequency lost."""
+
+    measure: Measure
+    limits: Limits
+    measured: float | None
+    floor: float | None = Field(description="Less the error allowance. Frequency sets none.")
+    channel: str | None = Field(description="The gauge that measured it.")
+    estimate: DriftEstimate | None
+
+    @property
+    def likely(self) -> float | None:
+        """One record's frequency drop is too uncertain to grade without the model."""
+        if self.estimate:
+            return self.estimate.median
+        return None if self.measure == "frequency" else self.measured
 
 
 class DirectionResult(Value):
@@ -70,6 +89,8 @@ class DirectionResult(Value):
     floor_drift: float | None
     estimated_peak_drift: DriftEstimate | None
     drifts: tuple[StoreyDrift, ...]
+    measures: tuple[MeasureResult, ...] = Field(default=(), description="Drift comes first.")
+    readings: tuple[Reading, ...] = Field(default=(), description="Of each gauge on this axis.")
     isolator: IsolatorTravel | None
     frequencies: Frequencies
     peak_base_acceleration_m_s2: float | None
@@ -88,6 +109,9 @@ class Measured(Value):
     floor_drift: float | None
     peak_base_acceleration_m_s2: float | None
     peak_acceleration_m_s2: float | None = Field(description="Of any usable channel.")
+    peak_strain_ratio: float | None = Field(default=None, description="Over the yield strain.")
+    residual_displacement_m: float | None = None
+    frequency_drop: float | None = Field(default=None, description="A timber hall's, as a share.")
 
 
 class Reset(Value):
@@ -127,6 +151,9 @@ class ModelIdentity(Value):
     name: str
     preset: str
     sha256: str
+    site_version: int | None = Field(
+        default=None, description="Its number among the structure's own models; else null."
+    )
 
 
 class Assessment(Value):
@@ -138,6 +165,12 @@ class Assessment(Value):
     measured: Measured
     estimated_peak_drift: DriftEstimate | None
     deciding_azimuth_deg: float | None
+    deciding_measure: Measure | Literal["isolator"] | None = Field(
+        default=None, description="Under `none`, the nearest to its limit. Null under `unknown`."
+    )
+    measures: tuple[MeasureResult, ...] = Field(
+        default=(), description="Along the deciding axis, with the limits that were used."
+    )
     directions: tuple[DirectionResult, ...]
     resets: tuple[Reset, ...]
     attention: tuple[Attention, ...]
@@ -146,6 +179,11 @@ class Assessment(Value):
     borderline: bool
     possible_collapse: bool
     estimate_only: bool = Field(description="No measured floor stands under the class.")
+    outside_training: tuple[str, ...] = Field(
+        default=(),
+        description="How the structure or record differs from all that the model has seen. With "
+        "any, `none` is given only where measurements alone support it.",
+    )
     signal_lost: bool = Field(description="A needed signal failed during strong shaking.")
     doubts: tuple[str, ...] = Field(description="Faults in the data; any one rules out `none`.")
     not_assessed: tuple[str, ...]

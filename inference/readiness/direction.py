@@ -10,10 +10,9 @@ from domain.structure import Structure
 from inference.evidence import layout
 from inference.evidence.layout import Level, Sensor
 from inference.siting import Siting, siting
-from inference.verdict.direction import LARGEST_CONCENTRATION
+from inference.verdict.clearing import LARGEST_CONCENTRATION, NEAR_THE_TOP
 from inference.verdict.wording import percent
 
-NEAR_THE_TOP = 0.7  # of the height, as clearing a structure without the model requires
 NOISY_SHARE = 0.25  # of the minor threshold
 CLOCK_FIX = "Put them on one logger, or state how far their clocks may differ (clock tolerance)."
 

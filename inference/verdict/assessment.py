@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from domain.assessment import Assessment, Measured
-from domain.damage import GRADES, DamageClass, worst
+from domain.damage import GRADES, DamageClass, Measure, worst
 from domain.priority import priority
 from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Trace
@@ -12,6 +12,7 @@ from domain.windows import KIND_WORDS, Window
 from inference.evidence.measure import Evidence, measure
 from inference.signals import one_blas_thread
 from inference.verdict import wording
+from inference.verdict.clearing import excesses
 from inference.verdict.direction import Judgement, Weights, judge
 
 STRONG_SHAKING_M_S2 = 0.1 * STANDARD_GRAVITY_M_S2
@@ -36,12 +37,15 @@ def assess_evidence(
     model = weights.model_for(structure) if weights else None
     judged = [judge(structure, axis, evidence.rate_hz, model) for axis in evidence.axes]
     deciding = max(judged, key=_severity, default=None)
-    measured = _measured(evidence)
+    measured = _measured(evidence, judged)
 
     doubts = list(evidence.data_faults)
     if deciding and deciding.grade == DamageClass.NONE:
         doubts += dict.fromkeys(doubt for axis in judged for doubt in axis.doubts)
-    damage_class = _settled(deciding, measured.damage_class, evidence.data_faults, doubts)
+    elif deciding:
+        index = GRADES.index(deciding.grade)
+        doubts += dict.fromkeys(doubt for axis in evidence.axes for doubt in excesses(axis, index))
+    damage_class = _settled(deciding, measured.damage_class, doubts, ())
 
     probabilities = None
     if deciding and (deciding.prediction or damage_class != DamageClass.UNKNOWN):
@@ -49,14 +53,21 @@ def assess_evidence(
     weight = priority(structure, probabilities)
     predictions = [axis.prediction for axis in judged if axis.prediction]
     shaking_m_s2 = measured.peak_base_acceleration_m_s2 or measured.peak_acceleration_m_s2 or 0.0
+    outside = dict.fromkeys(clause for prediction in predictions for clause in prediction.outside)
+    if weights and not model:
+        outside[wording.unknown_to_models(structure)] = None
     graded = deciding if damage_class != DamageClass.UNKNOWN else None
     return Assessment(
         damage_class=damage_class,
-        reason=wording.reason(structure, damage_class, deciding, doubts),
+        reason=wording.reason(
+            structure, damage_class, deciding, doubts, bool(predictions and outside)
+        ),
         probabilities=probabilities if deciding and deciding.prediction else None,
         measured=measured,
         estimated_peak_drift=deciding.estimate if deciding else None,
         deciding_azimuth_deg=deciding.evidence.azimuth_deg if deciding else None,
+        deciding_measure=graded and ("isolator" if graded.by_travel else graded.deciding.measure),
+        measures=tuple(deciding.measures) if deciding else (),
         directions=tuple(
             axis.result(
                 _settled(axis, axis.evidence.floor_class, evidence.data_faults, axis.doubts)
@@ -70,6 +81,7 @@ def assess_evidence(
         borderline=bool(graded and graded.borderline),
         possible_collapse=bool(graded and graded.possible_collapse),
         estimate_only=bool(deciding and deciding.estimate_only),
+        outside_training=tuple(outside),
         signal_lost=evidence.signal_failed and shaking_m_s2 >= STRONG_SHAKING_M_S2,
         doubts=tuple(doubts),
         not_assessed=tuple(wording.not_assessed(structure, evidence, modelled=bool(predictions))),
@@ -101,11 +113,13 @@ def no_earthquake(structure: Structure, windows: Sequence[Window]) -> Assessment
     )
 
 
-def _severity(axis: Judgement) -> tuple[int, bool, float]:
+def _severity(axis: Judgement) -> tuple[int, bool, bool, float]:
+    index = GRADES.index(axis.grade)
     return (
-        GRADES.index(axis.grade),
+        index,
         axis.possible_collapse,
-        axis.drift / axis.evidence.thresholds.minor,
+        bool(index or axis.evidence.sensors),
+        max((m.likely or 0.0) / m.limits.limits[max(index - 1, 0)] for m in axis.measures),
     )
 
 
@@ -114,21 +128,32 @@ def _settled(
 ) -> DamageClass:
     if axis is None or (axis.grade == DamageClass.NONE and (data_faults or doubts)):
         return DamageClass.UNKNOWN
+    if axis.grade == DamageClass.NONE and not axis.evidence.sensors:
+        return DamageClass.UNKNOWN
     # From faulty data an unproven `minor` is no better than `unknown`, which is inspected sooner.
     if axis.grade == DamageClass.MINOR and data_faults and floor != DamageClass.MINOR:
         return DamageClass.UNKNOWN
     return axis.grade
 
 
-def _measured(evidence: Evidence) -> Measured:
+def _measured(evidence: Evidence, judged: Sequence[Judgement]) -> Measured:
     def largest(values: Sequence[float | None]) -> float | None:
         return max((value for value in values if value is not None), default=None)
+
+    def largest_of(measure: Measure) -> float | None:
+        values = [m.measured for axis in judged for m in axis.measures if m.measure == measure]
+        return largest(
+            [*values, *(r.value for a in axes for r in a.readings if r.measure == measure)]
+        )
 
     axes = evidence.axes
     return Measured(
         damage_class=worst(*(a.floor_class for a in axes if a.floor_class != DamageClass.UNKNOWN)),
-        peak_drift=largest([axis.peak_drift for axis in axes]),
-        floor_drift=largest([axis.floor_drift for axis in axes]),
+        peak_drift=largest_of("drift"),
+        floor_drift=largest([axis.measures[0].floor for axis in judged]),
         peak_base_acceleration_m_s2=largest([axis.peak_base_m_s2 for axis in axes]),
         peak_acceleration_m_s2=evidence.peak_m_s2,
+        peak_strain_ratio=largest_of("strain"),
+        residual_displacement_m=largest_of("residual"),
+        frequency_drop=largest_of("frequency"),
     )

@@ -11,6 +11,7 @@ from domain.assessment import (
     DirectionResult,
     DriftEstimate,
     Frequencies,
+    MeasureResult,
     ModelIdentity,
     Reset,
 )
@@ -20,13 +21,12 @@ from domain.thresholds import ISOLATOR_LIMITS
 from domain.trace import Samples
 from inference.evidence.axis import AxisEvidence
 from inference.hybrid.distribution import Distribution
+from inference.verdict.clearing import BORDERLINE_RATIO, is_cleared_by_measurement, measured_doubts
+from inference.verdict.measures import deciding_measure, measures_of
 
 SPECTRAL_PERIODS_S = (0.2, 0.3, 0.5, 1.0, 2.0, 3.0)
-BORDERLINE_RATIO = 1.15
 SEVERE_FROM_CHANCE = 1 / 3  # missing severe damage costs twice as much as overcalling it
 TOLERATED_RISK = 0.1  # of moderate damage or worse, under a verdict of none
-LASTING_FREQUENCY_LOSS = 0.3  # sound structures lose up to about a fifth, and get it back
-LARGEST_CONCENTRATION = 3.0  # of drift in one storey, assumed where there is no model
 
 
 @dataclass(frozen=True)
@@ -52,42 +52,59 @@ class Weights(Protocol):
 class Judgement:
     evidence: AxisEvidence
     prediction: Prediction | None
-    estimate: DriftEstimate | None
+    measures: Sequence[MeasureResult]  # drift first
     probabilities: Samples  # of the four grades
     doubts: Sequence[str]  # why this axis cannot be cleared
 
     @property
     def grade(self) -> DamageClass:
-        """The class of the median drift, or `severe` when that is likely enough."""
+        """The median class, or `severe` when that is likely enough."""
         if self.probabilities[-1] >= SEVERE_FROM_CHANCE:
             return DamageClass.SEVERE
         return GRADES[int(np.searchsorted(np.cumsum(self.probabilities), 0.5, side="right"))]
 
     @property
+    def estimate(self) -> DriftEstimate | None:
+        return self.measures[0].estimate
+
+    @property
     def drift(self) -> float:
-        return self.estimate.median if self.estimate else self.evidence.peak_drift or 0.0
+        return self.measures[0].likely or 0.0
+
+    @property
+    def deciding(self) -> MeasureResult:
+        distributions = self.prediction.distributions if self.prediction else {}
+        return deciding_measure(self.measures, distributions, GRADES.index(self.grade))
+
+    @property
+    def by_travel(self) -> bool:
+        return travel_class(self.evidence) == self.grade != DamageClass.NONE
 
     @property
     def borderline(self) -> bool:
-        ratios = [self.drift / limit for limit in self.evidence.thresholds.limits]
+        """Some measure is near a worse class, or none is well inside this one."""
+        ratios = [np.divide(m.likely or 0.0, m.limits.limits) for m in self.measures]
         if isolator := self.evidence.isolator:
-            travel = isolator.peak_m / isolator.capacity_m
-            by_travel = travel_class(self.evidence) == self.grade != DamageClass.NONE
-            ratios = [travel / limit for limit in ISOLATOR_LIMITS] + ([] if by_travel else ratios)
+            ratios.append(np.divide(isolator.peak_m / isolator.capacity_m, ISOLATOR_LIMITS))
+        index, largest = GRADES.index(self.grade), np.max(ratios, axis=0)
+        may_be_worse = (largest[index:] > 1 / BORDERLINE_RATIO).any()
+        may_be_better = index > 0 and largest[index - 1] < BORDERLINE_RATIO
         for_caution = SEVERE_FROM_CHANCE <= self.probabilities[-1] < 0.5
-        return bool(for_caution) or any(1 / BORDERLINE_RATIO < r < BORDERLINE_RATIO for r in ratios)
+        return bool(may_be_worse or may_be_better or for_caution)
 
     @property
     def estimate_only(self) -> bool:
         """The largest drift, if one was measured at all, has no floor under it."""
-        drifts = (span.drift for span in self.evidence.spans)
-        largest = max(drifts, key=lambda drift: drift.peak_drift, default=None)
-        unproven = largest is None or largest.floor_drift is None
-        return unproven and self.evidence.floor_class != self.grade
+        drifts = [(span.drift.peak_drift, span.drift.floor_drift) for span in self.evidence.spans]
+        drifts += [(r.value, r.floor) for r in self.evidence.readings if r.measure == "drift"]
+        _, floor = max(drifts, key=lambda drift: drift[0], default=(0.0, None))
+        # A strain gauge that stayed low says nothing of the storeys that it does not see.
+        by_gauges = self.grade == DamageClass.NONE and bool(self.evidence.readings)
+        return floor is None and (by_gauges or self.evidence.floor_class != self.grade)
 
     @property
     def possible_collapse(self) -> bool:
-        drift = self.estimate.median if self.estimate else self.evidence.floor_drift or 0.0
+        drift = self.estimate.median if self.estimate else self.measures[0].floor or 0.0
         return drift >= (self.evidence.thresholds.complete or np.inf)
 
     def result(self, damage_class: DamageClass) -> DirectionResult:
@@ -97,10 +114,12 @@ class Judgement:
             thresholds=axis.thresholds,
             damage_class=damage_class,
             measured_class=axis.floor_class,
-            peak_drift=axis.peak_drift,
-            floor_drift=axis.floor_drift,
+            peak_drift=self.measures[0].measured,
+            floor_drift=self.measures[0].floor,
             estimated_peak_drift=self.estimate,
             drifts=tuple(span.drift for span in axis.spans),
+            measures=tuple(self.measures),
+            readings=tuple(axis.readings),
             isolator=axis.isolator,
             frequencies=axis.mode.spans if axis.mode else Frequencies(),
             peak_base_acceleration_m_s2=axis.peak_base_m_s2,
@@ -124,54 +143,34 @@ def travel_class(axis: AxisEvidence) -> DamageClass:
 def judge(
     structure: Structure, axis: AxisEvidence, rate_hz: float, model: Model | None
 ) -> Judgement:
-    doubts, prediction, estimate = [], None, None
+    doubts, prediction = [], None
     probabilities = np.array([1.0, 0.0, 0.0, 0.0])
-    if structure.isolation and axis.base is None:
+    if not axis.sensors:
+        pass  # gauges alone prove damage, and leave the rest of their axis not assessed
+    elif structure.isolation and axis.base is None:
         doubts.append("no sensor on the isolation plane tells isolator travel from storey drift")
     elif model:
         prediction = model.predict(structure, axis, rate_hz)
-        estimate = prediction.distributions["drift"].estimate(axis.floor_drift)
         probabilities = prediction.probabilities.copy()
         if (risk := probabilities[2:].sum()) > TOLERATED_RISK:
             doubts.append(
                 f"these sensors leave a {100 * risk:.0f} % chance of moderate damage or worse"
             )
-    elif not _cleared_by_measurement(structure, axis):
-        doubts.append("measurements alone do not show that every storey stayed under its threshold")
-    if structure.isolation and axis.base and axis.isolator is None:
-        doubts.append("no sensor below the isolators shows how far they travelled")
-    beyond_gain = (span.drift.peak_drift - span.ground_leak for span in axis.spans)
-    if max(beyond_gain, default=0.0) > BORDERLINE_RATIO**2 * axis.thresholds.minor:
-        doubts.append("the drift measured is well over the threshold, though noise may explain it")
-    if loss := _lasting_frequency_loss(structure, axis):
-        doubts.append(loss)
+        if prediction.outside and not is_cleared_by_measurement(structure, axis):
+            doubts.append(
+                "the case lies outside the model's training, and measurements alone do not clear it"
+            )
+    elif not is_cleared_by_measurement(structure, axis):
+        unseen = "joint" if structure.kind == "timber-hall" else "storey"
+        doubts.append(
+            f"measurements alone do not show that every {unseen} stayed under its threshold"
+        )
+    distributions = prediction.distributions if prediction else {}
+    reads_gauges = "residual" in distributions and not (prediction and prediction.outside)
+    doubts += measured_doubts(structure, axis, reads_gauges)
 
     least = max(GRADES.index(c) for c in (axis.floor_class, travel_class(axis)) if c in GRADES)
     probabilities[least] += probabilities[:least].sum()
     probabilities[:least] = 0
-    return Judgement(axis, prediction, estimate, probabilities.clip(0, 1), doubts)
-
-
-def _lasting_frequency_loss(structure: Structure, axis: AxisEvidence) -> str | None:
-    """It needs a driving level: a roof's own spectrum may be the ground's."""
-    if not (axis.mode and axis.spans):
-        return None
-    before_hz, after_hz = axis.mode.spans.before_hz, axis.mode.spans.after_hz
-    if structure.frequencies_hz and axis.base and not structure.isolation:
-        # The loss may date from an earthquake that was never recorded. Stated frequencies come
-        # from fainter motion, and so are higher.
-        before_hz = max(before_hz or 0.0, 0.9 * min(structure.frequencies_hz))
-    if not (before_hz and after_hz) or after_hz > (1 - LASTING_FREQUENCY_LOSS) * before_hz:
-        return None
-    return (
-        f"the frequency fell from {before_hz:.2f} to {after_hz:.2f} Hz and stayed down, "
-        "which so small a drift does not explain"
-    )
-
-
-def _cleared_by_measurement(structure: Structure, axis: AxisEvidence) -> bool:
-    whole = axis.base and axis.spans and axis.levels[-1][0].height_m > 0.7 * structure.height_m
-    return bool(whole) and all(
-        span.drift.peak_drift * min(span.storeys, LARGEST_CONCENTRATION) < axis.thresholds.minor
-        for span in axis.spans
-    )
+    measures = measures_of(structure, axis, distributions)
+    return Judgement(axis, prediction, measures, probabilities.clip(0, 1), doubts)

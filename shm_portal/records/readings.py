@@ -22,8 +22,8 @@ TIME_LACKS = frozenset({"rate", "timezone", "date_order"})
 
 
 def effect_on(flag: str, channel: Channel | None) -> Effect:
-    """A verdict rests on the horizontal accelerometers alone."""
-    is_used = channel and channel.is_horizontal_accelerometer
+    """A verdict rests on the horizontal accelerometers and the gauges."""
+    is_used = channel and (channel.is_horizontal_accelerometer or channel.is_gauge)
     return FLAGS[flag].effect if is_used else Effect.HARMLESS
 
 

@@ -173,12 +173,13 @@ def test_one_level_gives_a_labelled_estimate_with_no_floor(only):
 
 
 @pytest.mark.parametrize(
-    ("drift", "expected"), [(0.001, "none"), (0.0025, "unknown"), (0.012, "moderate")]
+    ("drift", "expected"), [(0.0005, "none"), (0.0025, "unknown"), (0.02, "moderate")]
 )
 def test_a_kind_that_the_model_does_not_know_gets_measurements_only(drift, expected):
     hall = bridge(kind="timber-hall", system=None, storeys=2)
     result = verdict(record(drift), hall, Says(0.05))
     assert (result.damage_class, result.model, result.probabilities) == (expected, None, None)
+    assert result.outside_training == ("no model was trained on a timber hall of 2 storeys",)
 
 
 def test_isolators_are_graded_only_with_a_sensor_on_their_plane():
