@@ -5,11 +5,12 @@ from domain.structure import Structure
 # T = coefficient × height_m ** exponent, the form of ASCE 7's approximate period.
 _STEEL_FRAME, _CONCRETE_FRAME, _OTHER = (0.0724, 0.8), (0.0466, 0.9), (0.0488, 0.75)
 _BY_SYSTEM = {"S1": _STEEL_FRAME, "S3": _STEEL_FRAME, "C1": _CONCRETE_FRAME, "S2": (0.0731, 0.75)}
-_BRIDGE = (0.1, 0.85)  # the portal's own rule, on the column's height
+# The portal's own rules: on a bridge's column, and through the one published hall.
+_BY_KIND = {"bridge": (0.1, 0.85), "timber-hall": (0.094, 0.75)}
 
 
 def formula_period_s(kind: str, system: str | None, height_m: float) -> float:
-    coefficient, exponent = _BRIDGE if kind == "bridge" else _BY_SYSTEM.get(system or "", _OTHER)
+    coefficient, exponent = _BY_KIND.get(kind) or _BY_SYSTEM.get(system or "", _OTHER)
     return float(coefficient * height_m**exponent)
 
 

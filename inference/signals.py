@@ -158,6 +158,16 @@ def _passed(ratios: Samples) -> Samples:
     return np.reciprocal(ratios, out=ratios)
 
 
+def low_passed(rows: Samples, rate_hz: float, corner_hz: float) -> Samples:
+    """Without phase shift. Each row may end far from where it began, and keeps that."""
+    count = rows.shape[1]
+    size = fft.next_fast_len(count + round(4 * rate_hz / corner_hz), real=True)
+    back = rows[:, -1:] + (rows[:, :1] - rows[:, -1:]) * _rise(size - count)
+    spectra = fft.rfft(np.hstack([rows, back]))
+    spectra *= _passed(fft.rfftfreq(size, 1 / rate_hz) / corner_hz)
+    return fft.irfft(spectra, size)[:, :count]
+
+
 class Motion:
     """An acceleration history, filtered and integrated whole and without phase shift."""
 

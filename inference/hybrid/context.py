@@ -20,7 +20,7 @@ CODE_LEVELS = ("pre", "low", "moderate", "high")
 PERIOD_FACTORS = (1 / 3, 0.6, 1.0, 1.4, 2.0)
 
 
-def _log(value: float | None, unit: float = 1.0) -> float:
+def log_of(value: float | None, unit: float = 1.0) -> float:
     return 0.0 if value is None else log(max(value / unit, 1e-6))
 
 
@@ -44,9 +44,9 @@ def drift_proxy(structure: Structure, axis: AxisEvidence) -> Samples:
 def describe_record(structure: Structure, axis: AxisEvidence, peak_drift: float) -> list[float]:
     return [
         *_description(structure, axis),
-        *_layout(structure, axis),
-        *_shaking(structure, axis, peak_drift),
-        *_mode(axis),
+        *describe_layout(structure, axis),
+        *describe_shaking(structure, axis, peak_drift),
+        *describe_mode(axis),
         *describe_transfer(axis),
     ]
 
@@ -62,7 +62,7 @@ def _description(structure: Structure, axis: AxisEvidence) -> list[float]:
         log(storeys),
         1 / storeys,
         log(_height_m(structure)),
-        _log(first_m, structure.height_m / storeys) if storeys > 1 else 0.0,
+        log_of(first_m, structure.height_m / storeys) if storeys > 1 else 0.0,
         float(first_m is not None),
         log(axis.period_s),
         float(bool(structure.frequencies_hz)),
@@ -72,7 +72,7 @@ def _description(structure: Structure, axis: AxisEvidence) -> list[float]:
     ]
 
 
-def _layout(structure: Structure, axis: AxisEvidence) -> list[float]:
+def describe_layout(structure: Structure, axis: AxisEvidence) -> list[float]:
     return [
         float(axis.base is not None),
         float(axis.top is not None),
@@ -84,7 +84,7 @@ def _layout(structure: Structure, axis: AxisEvidence) -> list[float]:
     ]
 
 
-def _shaking(structure: Structure, axis: AxisEvidence, peak_drift: float) -> list[float]:
+def describe_shaking(structure: Structure, axis: AxisEvidence, peak_drift: float) -> list[float]:
     sway_m = peak_drift * _height_m(structure)
     values = [log(peak_drift / axis.thresholds.minor)]
     for motion in (axis.base, axis.top):
@@ -92,26 +92,26 @@ def _shaking(structure: Structure, axis: AxisEvidence, peak_drift: float) -> lis
             values += [0.0] * 3
             continue
         values += [
-            _log(peak(motion.acceleration(axis.high_pass_hz)), STANDARD_GRAVITY_M_S2),
-            _log(peak(motion.velocity(axis.high_pass_hz)) * axis.period_s, sway_m),
-            _log(peak(motion.displacement(axis.high_pass_hz)), sway_m),
+            log_of(peak(motion.acceleration(axis.high_pass_hz)), STANDARD_GRAVITY_M_S2),
+            log_of(peak(motion.velocity(axis.high_pass_hz)) * axis.period_s, sway_m),
+            log_of(peak(motion.displacement(axis.high_pass_hz)), sway_m),
         ]
     driver = axis.base or axis.top
     assert driver is not None
     period_s = 1 / axis.mode.outset_hz if axis.mode and axis.spans else axis.period_s
     return values + [
-        _log(peak(driver.oscillator(factor * period_s, axis.high_pass_hz)), sway_m)
+        log_of(peak(driver.oscillator(factor * period_s, axis.high_pass_hz)), sway_m)
         for factor in PERIOD_FACTORS
     ]
 
 
-def _mode(axis: AxisEvidence) -> list[float]:
+def describe_mode(axis: AxisEvidence) -> list[float]:
     mode = axis.mode
     if mode is None:
         return [0.0] * 15
     spans = (mode.spans.before_hz, mode.spans.during_hz, mode.spans.after_hz)
     values = [log(mode.frequency_hz * axis.period_s), mode.fit]
-    values += [_log(hz, mode.frequency_hz) for hz in spans] + [float(bool(hz)) for hz in spans]
+    values += [log_of(hz, mode.frequency_hz) for hz in spans] + [float(bool(hz)) for hz in spans]
     if (
         mode.force is None
         or mode.displacement_m is None
@@ -126,13 +126,13 @@ def _mode(axis: AxisEvidence) -> list[float]:
     higher_modes = axis.top.acceleration(2 * mode.outset_hz)
     return [
         *values,
-        _log(force, STANDARD_GRAVITY_M_S2),
-        _log(force / sway_m, (2 * np.pi * mode.outset_hz) ** 2),
-        _log(dissipated, force * sway_m),
+        log_of(force, STANDARD_GRAVITY_M_S2),
+        log_of(force / sway_m, (2 * np.pi * mode.outset_hz) ** 2),
+        log_of(dissipated, force * sway_m),
         min(float(np.ptp(unexplained_m)) / sway_m, 4.0),
-        _log(peak(axis.overall_drift) * span_m, sway_m),
+        log_of(peak(axis.overall_drift) * span_m, sway_m),
         float(np.ptp(axis.overall_drift)) / (peak(axis.overall_drift) + 1e-12),
-        _log(peak(higher_modes), force),
+        log_of(peak(higher_modes), force),
     ]
 
 
@@ -147,19 +147,19 @@ def describe_window(
     storeys = np.array([span.storeys for span in axis.spans])
     hidden = peaks * np.sqrt(storeys)  # a long span can hide a bad storey
     values += [
-        _log(peak(axis.overall_drift[samples]), anchor),
-        _log(float(hidden.max()), anchor),
-        _log(float((peaks * storeys).max()), anchor),
-        _log(float(peaks.min()), anchor),
+        log_of(peak(axis.overall_drift[samples]), anchor),
+        log_of(float(hidden.max()), anchor),
+        log_of(float((peaks * storeys).max()), anchor),
+        log_of(float(peaks.min()), anchor),
     ]
     for index in (int(peaks.argmax()), int(hidden.argmax()), 0, len(peaks) - 1):
         span = axis.spans[index]
         values += [
-            _log(float(peaks[index]), anchor),
+            log_of(float(peaks[index]), anchor),
             log(span.storeys),
             _share_of_height(structure, span.drift.lower_m),
-            _log(span.noise, anchor),
+            log_of(span.noise, anchor),
             min(span.ground_leak / max(span.drift.peak_drift, 1e-9), 3.0),
-            *(_log(wider, max(span.drift.peak_drift, 1e-9)) for wider in span.wider_peaks),
+            *(log_of(wider, max(span.drift.peak_drift, 1e-9)) for wider in span.wider_peaks),
         ]
     return values

@@ -49,9 +49,9 @@ def _batch(family: Family, rng: Generator, count: int) -> Dataset:
 def example(
     rng: Generator, family: Family, case: Case, other_window_share: float = OTHER_WINDOW_SHARE
 ) -> Dataset | None:
-    """One window of the case's first axis; None if no sensor of it can be used."""
+    """One window of the case's first axis; None if no accelerometer of it can be used."""
     evidence = measure(case.structure, case.traces)
-    if not evidence.axes:
+    if not (evidence.axes and evidence.axes[0].sensors):
         return None
     axis, measures = evidence.axes[0], family.preset.measures
     windows = family.windows_of(case.structure, axis, evidence.rate_hz)

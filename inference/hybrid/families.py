@@ -10,8 +10,9 @@ from domain.structure import Kind, Structure
 from inference.evidence.axis import AxisEvidence
 from inference.hybrid import features
 from inference.hybrid.features import Windows
+from inference.hybrid.hall import features as hall_features
 from inference.hybrid.presets import COMPACT, Preset
-from inference.simulation import population
+from inference.simulation import hall, population
 from inference.simulation.population import Case
 
 
@@ -48,4 +49,23 @@ HYBRID = Family(
     ),
 )
 
-FAMILIES = {family.name: family for family in (HYBRID,)}
+HALL = Family(
+    name="hall",
+    description="Estimates a timber hall's peak drift, joint strain, residual displacement and "
+    "loss of frequency along one axis, from any of its accelerometers, strain gauges, "
+    "displacement sensors, thermometers and hygrometers.",
+    limits=f"Trained on simulation alone: halls of 1 to {hall.MOST_TIERS} tiers whose joints are "
+    "those of one published hall, in one plane, under stochastic ground motions. Labels are the "
+    "simulator's own state. It has never been checked against a real hall, and knows nothing of "
+    "decay, split members, sliding columns, walls or falling tiles. It supports an inspection and "
+    "does not replace one.",
+    kinds=("timber-hall",),
+    most_storeys=hall.MOST_TIERS,
+    preset=hall_features.PRESET,
+    signals=hall_features.SIGNALS,
+    liquid_inputs=hall_features.LIQUID_INPUTS,
+    windows_of=hall_features.windows_of,
+    cases=partial(hall.cases, recipe=hall.TRAINING),
+)
+
+FAMILIES = {family.name: family for family in (HYBRID, HALL)}

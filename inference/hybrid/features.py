@@ -1,5 +1,6 @@
 """One axis's evidence as 30 s windows of physical, dimensionless inputs, for any sensor layout."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,36 +38,69 @@ class Windows:
     anchors: Samples  # a column for each measure, which the model predicts as a multiple of it
 
 
+class Framing:
+    """A record's samples as frames, and its frames as windows that overlap by half."""
+
+    def __init__(self, count: int, rate_hz: float) -> None:
+        self.rate_hz = rate_hz
+        self.frames = int(np.ceil(count / rate_hz / FRAME_S))
+        last = max(self.frames - WINDOW_FRAMES, 0)
+        self.firsts = np.array([*range(0, last, HOP_FRAMES), last])
+        padded = max(self.frames, WINDOW_FRAMES) * SAMPLES_PER_FRAME
+        self._edges = np.arange(padded + 1) * rate_hz / SIGNAL_RATE_HZ
+        self._places = np.arange(count + 1.0)
+
+    def thinned(self, values: Samples | None, unit: float) -> Samples:
+        """Means at SIGNAL_RATE_HZ, compressed; zeros for what was not measured."""
+        if values is None:
+            return np.zeros(len(self._edges) - 1)
+        running = np.concatenate([[0], np.cumsum(zero_in_gaps(values))])
+        sums = np.diff(np.interp(self._edges, self._places, running))
+        return np.arcsinh(sums * SIGNAL_RATE_HZ / self.rate_hz / unit)
+
+    def windows(
+        self,
+        signals: Samples,
+        levels: Samples,
+        constants: Sequence[float],
+        context: Sequence[Sequence[float]],
+        anchors: Samples,
+    ) -> Windows:
+        """The liquid path reads each frame's `levels`, and then the `constants`."""
+        liquid = np.hstack([levels, np.tile(constants, (len(levels), 1))]).astype(np.float32)
+        frames = self.firsts[:, None] + np.arange(WINDOW_FRAMES)
+        samples = frames[:, :1] * SAMPLES_PER_FRAME + np.arange(WINDOW_FRAMES * SAMPLES_PER_FRAME)
+        return Windows(
+            first_frames=self.firsts,
+            signals=signals.astype(np.float32)[samples],
+            liquid=liquid[frames],
+            context=np.array(context, dtype=np.float32),
+            recorded=frames < self.frames,
+            anchors=anchors,
+        )
+
+
 def windows_of(structure: Structure, axis: AxisEvidence, rate_hz: float) -> Windows:
     drifts = [span.history for span in axis.spans] or [drift_proxy(structure, axis)]
-    count = len(drifts[0])
-    frames = int(np.ceil(count / rate_hz / FRAME_S))
-    signals = _signals(axis, drifts, rate_hz, max(frames, WINDOW_FRAMES))
-    levels = np.abs(signals).reshape(-1, SAMPLES_PER_FRAME, len(SIGNALS)).max(axis=1)
-    levels[:, -1] = signals[SAMPLES_PER_FRAME - 1 :: SAMPLES_PER_FRAME, -1]
+    framing = Framing(len(drifts[0]), rate_hz)
+    signals = _signals(axis, drifts, framing)
     presence = [axis.base is not None, axis.top is not None, bool(axis.spans)]
-    liquid = np.hstack([levels, np.tile(presence, (len(levels), 1))]).astype(np.float32)
-
-    last = max(frames - WINDOW_FRAMES, 0)
-    firsts = np.array([*range(0, last, HOP_FRAMES), last])
-    frame_rows = firsts[:, None] + np.arange(WINDOW_FRAMES)
-    sample_rows = firsts[:, None] * SAMPLES_PER_FRAME + np.arange(WINDOW_FRAMES * SAMPLES_PER_FRAME)
     record_peak = max(max(map(peak, drifts)), 1e-9)
     common = describe_record(structure, axis, record_peak)
     anchors, context = [], []
-    for first in firsts:
+    for first in framing.firsts:
         span = samples_of(first, rate_hz)
         peaks = np.array([max(peak(drift[span]), 1e-9) for drift in drifts])
         anchors.append(peaks.max())
         context.append([*common, *describe_window(structure, axis, span, peaks, record_peak)])
-    return Windows(
-        first_frames=firsts,
-        signals=signals[sample_rows],
-        liquid=liquid[frame_rows],
-        context=np.array(context, dtype=np.float32),
-        recorded=frame_rows < frames,
-        anchors=np.array(anchors)[:, None],
-    )
+    return framing.windows(signals, frame_levels(signals), presence, context, np.c_[anchors])
+
+
+def frame_levels(signals: Samples) -> Samples:
+    """Each signal's peak in each frame. The last is slow and signed, and keeps its value."""
+    levels = np.abs(signals).reshape(-1, SAMPLES_PER_FRAME, signals.shape[1]).max(axis=1)
+    levels[:, -1] = signals[SAMPLES_PER_FRAME - 1 :: SAMPLES_PER_FRAME, -1]
+    return levels
 
 
 def samples_of(first_frame: int, rate_hz: float) -> slice:
@@ -75,18 +109,9 @@ def samples_of(first_frame: int, rate_hz: float) -> slice:
     return slice(round(start), round(stop))
 
 
-def _signals(axis: AxisEvidence, drifts: list[Samples], rate_hz: float, frames: int) -> Floats:
+def _signals(axis: AxisEvidence, drifts: list[Samples], framing: Framing) -> Samples:
     drift_unit, acceleration_unit = axis.thresholds.minor / 2, STANDARD_GRAVITY_M_S2 / 10
-    edges = np.arange(frames * SAMPLES_PER_FRAME + 1) * rate_hz / SIGNAL_RATE_HZ
-    places = np.arange(len(drifts[0]) + 1.0)
-
-    def thinned(values: Samples | None, unit: float) -> Samples:
-        if values is None:
-            return np.zeros(len(edges) - 1)
-        running = np.concatenate([[0], np.cumsum(zero_in_gaps(values))])
-        sums = np.diff(np.interp(edges, places, running))
-        return np.arcsinh(sums * SIGNAL_RATE_HZ / rate_hz / unit)
-
+    thinned = framing.thinned
     largest = np.abs(zero_in_gaps(drifts[0]))
     for drift in drifts[1:]:
         largest = np.fmax(largest, np.abs(drift))
@@ -99,9 +124,9 @@ def _signals(axis: AxisEvidence, drifts: list[Samples], rate_hz: float, frames: 
         thinned(drifts[0], drift_unit),
         thinned(axis.mode.force if axis.mode else None, acceleration_unit),
         np.maximum.accumulate(thinned(largest, drift_unit)),
-        thinned(_softening(axis, rate_hz), 1.0),
+        thinned(_softening(axis, framing.rate_hz), 1.0),
     ]
-    return np.column_stack(columns).astype(np.float32)
+    return np.column_stack(columns)
 
 
 def _softening(axis: AxisEvidence, rate_hz: float) -> Samples | None:

@@ -87,6 +87,13 @@ def _pulse(rng: Generator, since_s: Samples, rate_hz: float) -> Samples:
     return np.gradient(bell * np.cos(phase + rng.uniform(0, 2 * np.pi))) * rate_hz
 
 
+def at_rate(motion: GroundMotion, rate_hz: float) -> Samples:
+    """Resampled through its spectrum, and again with a peak of 1."""
+    size = fft.next_fast_len(len(motion.values), real=True)
+    values = fft.irfft(fft.rfft(motion.values, size), round(size * rate_hz / motion.rate_hz))
+    return values / peak(values)
+
+
 def through_isolators(motion: GroundMotion, period_s: float, damping_ratio: float) -> Samples:
     """The acceleration of a stiff body on linear isolators."""
     travel = Motion(motion.values, motion.rate_hz).oscillator(period_s, 0.01, damping_ratio)

@@ -46,14 +46,11 @@ class Recipe:
 class Case:
     structure: Structure
     traces: list[Trace]
-    true_drift: Samples  # the worst storey's, at each sample of the first trace
+    rate_hz: float  # of the true histories, which begin with the traces
+    true_drift: Samples  # the worst storey's
     layout: str
-    # The other measures that grade it, each as it stood at those samples. None ever falls.
+    # The other measures that grade it, as each stood at the time.
     so_far: Mapping[Measure, Samples] = field(default_factory=dict)
-
-    @property
-    def rate_hz(self) -> float:
-        return self.traces[0].rate_hz
 
     @property
     def peak_drift(self) -> float:
@@ -84,13 +81,17 @@ class Case:
         return limits
 
 
+def wanted_classes(count: int) -> list[DamageClass]:
+    places = [place for place, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
+    return [places[index % len(places)] for index in range(count)]
+
+
 def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
     """Half `none` and a sixth in each other class. No structure or drawn motion is used twice.
 
     Intensities are drawn blind to the outcome; a case whose class is full is dropped.
     """
-    places = [place for place, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
-    wanted = [places[index % len(places)] for index in range(count)]
+    wanted = wanted_classes(count)
     while wanted:
         structure = draw_description(rng)
         true = draw_frame(rng, structure, 0)
@@ -184,6 +185,7 @@ def _record(
     return Case(
         structure.model_copy(update=known),
         [Trace(c.name, row, rate_hz) for c, row in zip(known["channels"], read, strict=True)],
+        rate_hz,
         true_drift[first:],
         "bridge bent" if structure.kind == "bridge" and not one_level else layout,
     )

@@ -28,6 +28,7 @@ class Hysteresis(NamedTuple):
     pinching: float = 0.0  # stiffness lost near zero force, from 0 to under 1
     residual_strength: float = 1.0
     half_life: float = 20.0  # the p by which half of the strength to be lost is gone
+    rounding: float = 0.0  # of the corner at yield, from exponent 4 toward 2, as in timber
 
 
 class Frame(NamedTuple):
@@ -62,7 +63,8 @@ class Response:
 def _slopes(z: float, p: float, direction: float, law: Hysteresis) -> tuple[float, float]:
     """dz and dp for each yield deformation travelled."""
     strength = law.residual_strength + (1 - law.residual_strength) / (1 + (p / law.half_life) ** 2)
-    yielding = (z / strength) ** 4 if z * direction > 0 else 0.0
+    square = (z / strength) ** 2
+    yielding = square * (square + law.rounding * (1 - square)) if z * direction > 0 else 0.0
     pinch = 1 - law.pinching * p / (p + 2) / (1 + (z / 0.3) ** 4)
     return direction * (1 - yielding) * pinch / (1 + law.softening * p / (1 + p / 30)), yielding
 

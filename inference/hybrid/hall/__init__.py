@@ -1,0 +1,1 @@
+"""What the hybrid model reads of a timber hall, and how it scores there."""
