@@ -1,6 +1,6 @@
 """Files to verdict. The command line and the workers both come through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ingest
+from domain.assessment import Assessment
 from domain.damage import DamageClass
 from domain.eras import Era, eras, moments, served, spliced
 from domain.errors import InputError
+from domain.explanation import Explanation
 from domain.matching import calibrated, candidates, lacks_sensitivity, matched
 from domain.structure import Structure
 from domain.timing import cut, origin
@@ -28,7 +30,7 @@ from ingest.source import Hints, Saved, SourceFile
 from ingest.spool import Spool
 
 if TYPE_CHECKING:
-    from inference.hybrid.serving import Shelf
+    from inference.hybrid.serving import HybridModel, Shelf
 
 
 def survey(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
@@ -80,15 +82,17 @@ def read(structure: Structure, files: Sequence[SourceFile], hints: Hints) -> lis
 
 
 def examine(
-    structure: Structure, traces: Sequence[Trace], weights: Callable[[], Weights | None]
+    structure: Structure,
+    traces: Sequence[Trace],
+    weights: Callable[[], Weights | None],
+    doubts: Sequence[str] = (),
 ) -> list[Finding]:
     """Each window of a record, with a verdict for each earthquake. Weights load only for one."""
     record = eras(structure, traces)
     pairs = served(record)
-    is_aligned = any(trace.clock_shift_s for trace in traces)
-    offer_s = {} if is_aligned else _clock_offsets_s(record, traces)
+    offer_s = _clock_offer_s(record, traces)
     windows = find_windows(record, traces, offer_s, ingest.in_turn)
-    traces = [replace(t, flags=("clock", *t.flags)) if t.name in offer_s else t for t in traces]
+    traces = _with_clock_flags(traces, offer_s)
     offered_s = {c.name: offer_s[t.name] for c, t in pairs if t.name in offer_s}
     shifted_s = {c.name: t.clock_shift_s for c, t in pairs if t.clock_shift_s}
     calm = [window for window in windows if window.kind in (Kind.AMBIENT, Kind.WIND)]
@@ -100,7 +104,7 @@ def examine(
         if window.kind == Kind.EARTHQUAKE:
             part = _part(traces, window)
             if candidates(structure.at(origin(part)).channels, part):
-                result = assess(structure, part, weights(), window.doubts)
+                result = assess(structure, part, weights(), (*window.doubts, *doubts))
             else:
                 result = out_of_service(structure, window)
             finding = Finding(window, wording.with_clocks(result, offered_s, shifted_s))
@@ -117,6 +121,22 @@ def examine(
     if not any(finding.assessment for finding in findings):
         findings[0] = replace(findings[0], assessment=no_earthquake(structure, windows))
     return findings
+
+
+def explain(
+    structure: Structure,
+    traces: Sequence[Trace],
+    span_s: tuple[float, float],
+    assessment: Assessment,
+    model: "HybridModel",
+    between_runs: Callable[[], None] = lambda: None,
+) -> Explanation:
+    """Of what `examine` gave for the window of that offset and duration. Raises NotExplained."""
+    from inference.hybrid import explain as explaining
+
+    traces = _with_clock_flags(traces, _clock_offer_s(eras(structure, traces), traces))
+    part = cut(traces, span_s[0], sum(span_s))
+    return explaining.explain(structure, part, model, assessment, between_runs)
 
 
 def annotated(
@@ -160,6 +180,15 @@ def _saved(structure: Structure, moment: datetime | None) -> dict[str, Saved]:
         for channel in (each.at(moment) for each in structure.channels)
         for key in channel.name_keys
     }
+
+
+def _clock_offer_s(record: Sequence[Era], traces: Sequence[Trace]) -> dict[str, float]:
+    is_aligned = any(trace.clock_shift_s for trace in traces)
+    return {} if is_aligned else _clock_offsets_s(record, traces)
+
+
+def _with_clock_flags(traces: Sequence[Trace], offer_s: Collection[str]) -> list[Trace]:
+    return [replace(t, flags=("clock", *t.flags)) if t.name in offer_s else t for t in traces]
 
 
 def _clock_offsets_s(record: Sequence[Era], traces: Sequence[Trace]) -> dict[str, float]:

@@ -31,6 +31,11 @@ class Answers(NamedTuple):
     attention: np.ndarray
     gates: np.ndarray
     resets: np.ndarray
+    fusion: np.ndarray
+
+    @property
+    def median_drifts(self) -> np.ndarray:
+        return np.array([each["drift"].estimate().median for each in self.distributions])
 
 
 class HybridModel:
@@ -40,7 +45,7 @@ class HybridModel:
         self.identity = ModelIdentity(
             name=card.name, preset=network.preset.name, sha256=card.sha256
         )
-        self._scan = LiquidScan(network.liquid)
+        self.scan = LiquidScan(network.liquid)
         self._device = best_device()
         self._network = network.eval().to(self._device)
 
@@ -61,7 +66,7 @@ class HybridModel:
 
     @torch.inference_mode()
     def answer(self, windows: Windows) -> Answers:
-        run = self._scan(windows.liquid)
+        run = self.scan(windows.liquid)
         states, *inputs = (
             torch.from_numpy(array).to(self._device)
             for array in (
@@ -79,21 +84,18 @@ class HybridModel:
             raise FloatingPointError("the model gave no finite answer")
         rows = distributions(readout.outputs, np.log(windows.anchors))
         named = [dict(zip(self._network.preset.measures, row, strict=True)) for row in rows]
-        return Answers(named, readout.attention.cpu().numpy(), run.gates, run.resets)
+        attention, fusion = readout.attention.cpu().numpy(), readout.fusion.cpu().numpy()
+        return Answers(named, attention, run.gates, run.resets, fusion)
 
     def predict(self, structure: Structure, axis: AxisEvidence, rate_hz: float) -> Prediction:
         windows = self.family.windows_of(structure, axis, rate_hz)
         answers = self.answer(windows)
-        medians = np.array([each["drift"].estimate().median for each in answers.distributions])
+        medians = answers.median_drifts
         deciding = int(medians.argmax())
 
-        # Where windows overlap, the one with the larger estimate speaks.
-        frames = int(windows.first_frames[-1] + windows.recorded[-1].sum())
-        attention, gates, fired = np.zeros((3, max(frames, WINDOW_FRAMES)))
-        for index in np.argsort(medians, kind="stable"):
-            span = slice(windows.first_frames[index], windows.first_frames[index] + WINDOW_FRAMES)
-            attention[span] = answers.attention[index] * medians[index]
-            gates[span], fired[span] = answers.gates[index], answers.resets[index]
+        spoken = speaking_windows(windows, medians)
+        attention = answers.attention[spoken] * medians[spoken[0]]
+        gates, fired = answers.gates[spoken].astype(float), answers.resets[spoken]
         spread = self.card.calibration.get("spread", 1)
         answer = {
             name: each.spread(spread) for name, each in answers.distributions[deciding].items()
@@ -107,13 +109,13 @@ class HybridModel:
                     azimuth_deg=axis.azimuth_deg,
                     gate=gates[frame],
                 )
-                for frame in np.flatnonzero(fired[:frames])
+                for frame in np.flatnonzero(fired)
             ],
             attention=Attention(
                 azimuth_deg=axis.azimuth_deg,
                 start_s=0.0,
                 step_s=FRAME_S,
-                weights=tuple((attention[:frames] / attention.sum()).round(8).tolist()),
+                weights=tuple((attention / attention.sum()).round(8).tolist()),
             ),
         )
 
@@ -133,6 +135,15 @@ class Shelf:
 
     def model_for(self, structure: Structure) -> HybridModel | None:
         return next((model for model in self.models if model.model_for(structure)), None)
+
+
+def speaking_windows(windows: Windows, medians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each frame of the record, the window over it with the larger estimate, and its step."""
+    frames = int(windows.first_frames[-1] + windows.recorded[-1].sum())
+    speakers = np.zeros(frames, dtype=int)
+    for index in np.argsort(medians, kind="stable"):
+        speakers[windows.first_frames[index] :][:WINDOW_FRAMES] = index
+    return speakers, np.arange(frames) - windows.first_frames[speakers]
 
 
 def _blank_window(preset: Preset) -> Windows:

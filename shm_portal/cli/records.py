@@ -89,13 +89,18 @@ def assess(
         bool, typer.Option("--align-clocks", help="Line loggers up by their waveforms.")
     ] = False,
     weights: Weights = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Also show how the model reached it.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Give one record's verdict: that of its worst earthquake."""
+    from domain.explanation import NO_MODEL
     from domain.state import Outcome, deciding_outcome
     from domain.structure import Structure
     from ingest.source import Hints
     from shm_portal import pipeline
+    from shm_portal.cli.explanations import print_explanation
 
     described = Structure.from_toml(structure.name, read_file(structure).content)
     hints = Hints(unit, rate, timezone, date_order, align_clocks)
@@ -106,14 +111,26 @@ def assess(
     outcomes = [Outcome.of(result) for result in results]
     assessment = results[outcomes.index(deciding_outcome(outcomes))]
     windows = [_window(finding) for finding in findings]
+    explanation = None
+    if explain and assessment.model and (model := load().model_for(described)):
+        window = next(finding.window for finding in findings if finding.assessment is assessment)
+        span_s = window.offset_s, window.duration_s
+        explanation = pipeline.explain(described, traces, span_s, assessment, model)
     if as_json:
-        print_json(assessment.model_dump(mode="json") | {"windows": windows})
+        body = assessment.model_dump(mode="json") | {"windows": windows}
+        if explain:
+            body["explanation"] = explanation and explanation.model_dump(mode="json")
+        print_json(body)
         return
     print(described.name + (" (simulated)" if described.simulated else ""))
     if len(windows) > 1:
         _print_rows(("kind", "offset_s", "duration_s", "start", "damage_class"), windows)
         print()
     _print_assessment(assessment)
+    if explanation:
+        print_explanation(explanation)
+    elif explain:
+        print(NO_MODEL)
 
 
 def _window(finding: "Finding") -> dict[str, object]:

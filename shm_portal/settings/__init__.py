@@ -38,10 +38,12 @@ INSTALLED_APPS = [
     "shm_portal.records",
     "shm_portal.registry",
     "shm_portal.assessments",
+    "shm_portal.explanations",
     "shm_portal.inspections",
     "shm_portal.alerts",
     "shm_portal.triage",
     "shm_portal.drills",
+    "shm_portal.training",
     "shm_portal.pages",
 ]
 MIDDLEWARE = [
@@ -182,6 +184,8 @@ CONTENT_SECURITY_POLICY = {
 JOB_KINDS = {
     "assess": "shm_portal.triage.assessing",
     "drill": "shm_portal.drills.job",
+    "explain": "shm_portal.explanations.job",
+    "train": "shm_portal.training.job",
     "call-out": "shm_portal.inspections.call_out",
 }
 # Each holds about 500 MB, which is too much to take by default from someone trying the portal.

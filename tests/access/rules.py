@@ -20,11 +20,11 @@ PAGES = (
         portfolio portfolio-export portfolio-template portfolio-list
         structure structure-toml channel readiness
         record record-overview record-file record-signals record-zoom record-export records-list
-        assessment assessment-toml assessment-report timeline
+        assessment assessment-toml assessment-report timeline diagnostics
         earthquakes earthquakes-list earthquake earthquake-map earthquake-list earthquake-report
         alerts alert-list alert recipients deliveries delivery-list maintenance
         inspections inspections-list inspection-placard inspection-photo repair
-        history history-list tokens tokens-list
+        history history-list tokens tokens-list models model-version training
         """,
         get=VIEWER,
     )
@@ -50,6 +50,7 @@ PAGES = (
         channel-change-remove record-withdraw record-restore record-clocks
         earthquake-shakemap-remove earthquake-dismiss maintenance-end
         inspection-reassign inspection-cancel inspection-void inspection-label repair-void
+        training-start training-cancel model-promote model-roll-back
         """,
         post=ENGINEER,
     )
@@ -74,10 +75,11 @@ CALLS = (
         priorities priority-counts portfolio-list portfolio-template
         structure-toml readiness structure-events structure-sequence
         records records-list record file record-assessments record-channels record-zoom
-        record-export assessments assessment assessment-report
+        record-export assessments assessment assessment-report explanation
         earthquakes-list earthquake-windows earthquake-sequence earthquake-list earthquake-report
         alerts alert-feed alert alert-cap deliveries
         inspections-list photo-file labels repairs repair history history-list
+        training-data training models model model-weights
         """,
         get=VIEWER,
     )
@@ -95,7 +97,7 @@ CALLS = (
     | _each(
         """
         structures portfolio structure-records record-mapping
-        earthquakes drills inspections maintenance
+        earthquakes drills inspections maintenance trainings
         """,
         get=VIEWER,
         post=ENGINEER,
@@ -110,6 +112,7 @@ CALLS = (
         record-hints record-withdraw record-restore maintenance-end
         earthquake-import earthquake-revise earthquake-move earthquake-merge
         inspection-reassign inspection-cancel inspection-void repair-add repair-void
+        training-cancel model-promote model-roll-back
         """,
         post=ENGINEER,
     )

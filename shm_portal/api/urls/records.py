@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from shm_portal.api import assessments, mapping, records
+from shm_portal.api import assessments, explanations, mapping, records
 
 of_record = [
     path("", records.OneRecord.as_view(), name="record"),
@@ -22,5 +22,10 @@ urlpatterns = [
     path("assessments/", assessments.Assessments.as_view(), name="assessments"),
     path(
         "assessments/<uuid:assessment_id>/", assessments.OneAssessment.as_view(), name="assessment"
+    ),
+    path(
+        "assessments/<uuid:assessment_id>/explanation/",
+        explanations.AssessmentExplanation.as_view(),
+        name="explanation",
     ),
 ]

@@ -1,9 +1,10 @@
 from django.urls import include, path
 
-from shm_portal.pages.views import assessments, signals
+from shm_portal.pages.views import assessments, diagnostics, signals
 
 of_assessment = [
     path("", assessments.detail, name="assessment"),
+    path("diagnostics/", diagnostics.detail, name="diagnostics"),
     path("description.toml", assessments.as_toml, name="assessment-toml"),
     path("timeline.json", assessments.figure, name="timeline"),
 ]

@@ -25,22 +25,15 @@ def assessment_of(request: HttpRequest, assessment_id: UUID) -> Assessment:
 @require_safe
 def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
     assessment = assessment_of(request, assessment_id)
-    window, record = assessment.window, assessment.window.record
     result = assessment.outcome()
     directions = panels.deciding_first(result)
-    current = history.of_record(record).filter(superseded=False, window__kind=Kind.EARTHQUAKE)
-    earthquakes = list(current.order_by("window__offset_s").values_list("pk", flat=True))
     return render(
         request,
         "assessments/detail.html",
         {
+            **heading_of(assessment),
             **vars(Circumstances.of(assessment)),
-            "drill": record.drill_id,
-            "record": record,
-            "assessment": assessment,
             "result": result,
-            "window": window,
-            "place": _place(assessment.pk, earthquakes),
             "not_plotted": signals.why_not_plotted(assessment),
             "directions": directions,
             "scales": [(direction, drift_scale(direction)) for direction in directions],
@@ -52,6 +45,21 @@ def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
             "used": [channel.name for channel in result.channels if channel.used],
         },
     )
+
+
+def heading_of(assessment: Assessment) -> dict[str, object]:
+    """For what stands above its tabs."""
+    window, record = assessment.window, assessment.window.record
+    current = history.of_record(record).filter(superseded=False, window__kind=Kind.EARTHQUAKE)
+    earthquakes = list(current.order_by("window__offset_s").values_list("pk", flat=True))
+    return {
+        "structure": record.structure,
+        "drill": record.drill_id,
+        "record": record,
+        "assessment": assessment,
+        "window": window,
+        "place": _place(assessment.pk, earthquakes),
+    }
 
 
 def _place(own: UUID, earthquakes: list[UUID]) -> dict[str, object] | None:

@@ -1,5 +1,7 @@
 // Draws a figure from pages/plotting.py. Every zoom asks the server again, so it shows the true samples.
 
+import { askedBy, fitted, parsed, render } from "./figures.js";
+
 const root = document.getElementById("timeline");
 const plot = root.querySelector(".plot");
 const headings = root.querySelector(".headings");
@@ -13,12 +15,6 @@ let startMs = null; // when the axis shows clock time
 let zone = null;
 let pending = null;
 
-function withColours(key, value) {
-  const isUsersText = ["name", "label", "title"].includes(key);
-  const variable = typeof value === "string" && !isUsersText && /^var\((--[\w-]+)\)$/.exec(value);
-  return variable ? getComputedStyle(root).getPropertyValue(variable[1]).trim() : value;
-}
-
 async function load() {
   pending?.abort();
   const request = (pending = new AbortController());
@@ -31,7 +27,7 @@ async function load() {
   try {
     const response = await fetch(url, { signal: request.signal });
     if (!response.ok) throw new Error(response.statusText);
-    await draw(JSON.parse(await response.text(), withColours));
+    await draw(parsed(await response.text()));
     status.textContent = `Showing ${viewInWords()}.`;
     root.dispatchEvent(new CustomEvent("viewchange", { detail: view }));
   } catch {
@@ -57,12 +53,7 @@ function viewInWords() {
 
 async function draw(figure) {
   const first = view === null;
-  // On a touch screen, a drag must still scroll the page.
-  figure.layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
-  figure.layout.font.family = getComputedStyle(root).fontFamily;
-  const config = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
-  plot.style.height = `${figure.layout.height}px`;
-  await Plotly.react(plot, figure.data, figure.layout, config);
+  await render(plot, figure);
   if (first) {
     durationS = figure.duration_s;
     shortestS = figure.shortest_s ?? 0.1;
@@ -115,20 +106,12 @@ function toggle({ id, label, colour, dash }) {
 }
 
 export function zoom(fromS, toS) {
-  const widthS = Math.min(Math.max(toS - fromS, shortestS), durationS);
-  const startS = Math.min(Math.max((fromS + toS - widthS) / 2, 0), durationS - widthS);
-  view = [startS, startS + widthS];
+  view = fitted(fromS, toS, shortestS, durationS);
   load();
 }
 
 for (const button of document.querySelectorAll("#timeline-tools button")) {
-  button.addEventListener("click", () => {
-    const { scale = 1, shift = 0 } = button.dataset;
-    const widthS = view[1] - view[0];
-    const middleS = view[0] + widthS * (0.5 + Number(shift));
-    const halfS = Math.min(widthS * scale, durationS) / 2;
-    zoom(middleS - halfS, middleS + halfS);
-  });
+  button.addEventListener("click", () => zoom(...askedBy(button, view, durationS)));
 }
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", load);
 load();

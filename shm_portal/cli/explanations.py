@@ -1,0 +1,66 @@
+"""What `assess --explain` prints."""
+
+from domain.explanation import Answer, DirectionExplanation, Explanation, Trigger
+from inference.verdict.wording import axis_name
+from shm_portal.cli.common import print_table
+
+MOST_PRINTED_RESETS = 12
+
+
+def print_explanation(explanation: Explanation) -> None:
+    for direction in explanation.directions:
+        print(f"\nHow the model answered {axis_name(direction.azimuth_deg)}, before any floor")
+        _print_over_time(direction)
+        _print_resets(direction)
+        _print_influence(direction)
+
+
+def _print_over_time(direction: DirectionExplanation) -> None:
+    print("\nHad the record ended early:")
+    print_table(
+        ("ended at", *direction.answer.probabilities),
+        ((f"{each.time_s:.1f} s", *_chances(each.answer)) for each in direction.over_time),
+    )
+    attention, step_s = direction.steps.attention, direction.steps.step_s
+    at_s = (attention.index(max(attention)) + 0.5) * step_s
+    print(f"Attention peaks at {at_s:.1f} s. It says when the model looked, not where damage is.")
+
+
+def _print_resets(direction: DirectionExplanation) -> None:
+    limit = f"its threshold of {direction.threshold:.2f}"
+    if not direction.resets:
+        print(f"\nNo reset: the gate reached {max(direction.steps.gate):.2f}, under {limit}.")
+        return
+    print(f"\nResets, where the gate passed {limit}. The four terms add up to its logit:")
+    print_table(
+        ("time", "gate", "error", "state", "drift", "bias", "most surprised by"),
+        map(_reset_row, direction.resets[:MOST_PRINTED_RESETS]),
+    )
+    if direction.reset_count > MOST_PRINTED_RESETS:
+        print(f"And {direction.reset_count - MOST_PRINTED_RESETS} more.")
+
+
+def _reset_row(reset: Trigger) -> list[str]:
+    terms = (reset.error_term, reset.state_term, reset.drift_term, reset.bias)
+    surprises = (f"{s.words} ({', '.join(s.channels) or '-'})" for s in reset.surprises[:2])
+    figures = (f"{term:+.2f}" for term in terms)
+    return [f"{reset.time_s:.1f} s", f"{reset.gate:.2f}", *figures, "; ".join(surprises)]
+
+
+def _print_influence(direction: DirectionExplanation) -> None:
+    print("\nWith a channel left out, the one that moves the answer most first:")
+    print_table(
+        ("without", "moves by", *direction.answer.probabilities),
+        (
+            (
+                ", ".join(each.channels),
+                "no answer" if each.level_change is None else f"{each.level_change:+.2f} classes",
+                *_chances(each.without),
+            )
+            for each in direction.influence
+        ),
+    )
+
+
+def _chances(answer: Answer | None) -> list[str]:
+    return [f"{100 * p:.0f} %" for p in answer.probabilities.values()] if answer else ["-"] * 4

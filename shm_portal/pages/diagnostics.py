@@ -1,0 +1,150 @@
+"""An explanation's plots and bars. Users' text stays in the page's HTML, and out of Plotly."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from domain.damage import GRADES, DamageClass
+from domain.explanation import DirectionExplanation, Influence, Trigger
+from shm_portal.display.looks import LOOKS
+from shm_portal.pages.plotting import Json, Panel, packed, stacked
+
+TOP_PX, TALL_PX, SHORT_PX = 8, 160, 90
+MOST_SHOWN_RESETS = 12
+SHORTEST_SCALE_CLASSES = 0.5  # or a change that means nothing would fill its bar
+SYMBOLS = dict(zip(GRADES, ("circle", "diamond", "triangle-up", "octagon"), strict=True))
+
+
+@dataclass(frozen=True)
+class Bar:
+    value: float
+    half_percent: int  # of a track whose middle is zero
+
+    @classmethod
+    def of(cls, value: float, reach: float) -> "Bar":
+        return cls(value, round(50 * abs(value) / reach))
+
+
+def figures(
+    direction: DirectionExplanation, duration_s: float, resets_s: Sequence[float]
+) -> dict[str, Json]:
+    steps = direction.steps
+    times_s = (np.arange(len(steps.gate)) + 0.5) * steps.step_s
+
+    def line(name: str, values: Sequence[float], **style: object) -> Panel:
+        top = 1.1 * max(values) or 1.0
+        trace = {
+            "type": "scatter",
+            "mode": "lines",
+            "x": packed(times_s, "f4"),
+            "y": packed(values, "f4"),
+            "line": {"color": "var(--series-0)", "width": 1.5},
+            "hovertemplate": f"{name}: %{{y:.3r}}<extra></extra>",
+        }
+        y_axis = {"range": [0, top], "nticks": 4, "exponentformat": "none"}
+        return Panel("", TOP_PX, SHORT_PX, y_axis, [trace | style])
+
+    gate = line("Gate", steps.gate)
+    gate.y_axis |= {"range": [0, 1.05], "dtick": 0.5}
+    _draw_threshold(gate, direction.threshold)
+    relative = [weight * len(steps.attention) for weight in steps.attention]
+    panels = {
+        "probabilities": _probabilities(direction),
+        "state": line("Size of the state", steps.state_norm),
+        "gate": gate,
+        "error": line("Error", steps.error_norm),
+        "drift": line("Accumulated error", steps.drift_norm),
+        "attention": line("Times the average", relative, fill="tozeroy"),
+        "fusion": _fusion(direction),
+    }
+    for panel in panels.values():
+        _draw_resets(panel, resets_s)
+    return {name: stacked([[panel]], (0.0, duration_s)) for name, panel in panels.items()}
+
+
+def _probabilities(direction: DirectionExplanation) -> Panel:
+    def trace(grade: DamageClass) -> Json:
+        answers = (each.answer for each in direction.over_time)
+        return {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "x": [each.time_s for each in direction.over_time],
+            "y": [round(100 * a.probabilities[grade], 2) if a else None for a in answers],
+            "line": {"color": f"var(--{grade})", "width": 1.5},
+            "marker": {"symbol": SYMBOLS[grade], "size": 7},
+            "hovertemplate": f"{LOOKS[grade].word}: %{{y:.0f}} %<extra></extra>",
+        }
+
+    y_axis = {"range": [-5, 108], "dtick": 25, "ticksuffix": " %"}
+    return Panel("", TOP_PX, TALL_PX, y_axis, [trace(grade) for grade in GRADES])
+
+
+def _fusion(direction: DirectionExplanation) -> Panel:
+    shares = np.array(direction.steps.fusion)
+    units, steps = shares.shape
+    shares = shares[np.argsort(shares.mean(axis=1))]
+    trace = {
+        "type": "heatmap",
+        "x": packed(np.arange(steps + 1) * direction.steps.step_s, "f4"),
+        "z": packed(shares, "f4") | {"shape": f"{units}, {steps}"},
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "var(--series-0)"], [0.5, "var(--surface)"], [1, "var(--series-3)"]],
+        "showscale": False,
+        "hovertemplate": "%{z:.0%} from the liquid path<extra></extra>",
+    }
+    y_axis = {"range": [-0.5, units - 0.5], "showticklabels": False, "showgrid": False}
+    return Panel("", TOP_PX, TALL_PX, y_axis | {"title": {"text": f"{units} units"}}, [trace])
+
+
+def _draw_threshold(panel: Panel, threshold: float) -> None:
+    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": threshold, "y1": threshold}
+    panel.shapes.append(across | {"line": {"color": "var(--ink)", "width": 1, "dash": "dash"}})
+    label = {"text": f"τ = {threshold:.2f}", "showarrow": False, "bgcolor": "var(--surface)"}
+    panel.annotations.append(label | {"xref": "paper", "x": 1, "y": threshold})
+
+
+def _draw_resets(panel: Panel, times_s: Sequence[float]) -> None:
+    bottom, top = panel.y_axis["range"]
+    panel.traces.append(
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "name": "Reset",
+            "x": [x for time_s in times_s for x in (time_s, time_s, None)],
+            "y": [bottom, top, None] * len(times_s),
+            "line": {"color": "var(--reset)", "width": 1, "dash": "dot"},
+            "hoverinfo": "skip",
+        }
+    )
+
+
+def trigger_bars(direction: DirectionExplanation) -> list[tuple[Trigger, dict[str, Bar]]]:
+    """On one scale, so that resets can be compared."""
+    shown = direction.resets[:MOST_SHOWN_RESETS]
+    terms = [
+        {"Error": r.error_term, "State": r.state_term, "Drift": r.drift_term, "Bias": r.bias}
+        for r in shown
+    ]
+    terms = [row | {"Sum": sum(row.values())} for row in terms]
+    reach = max((abs(value) for row in terms for value in row.values()), default=1.0)
+    return [
+        (reset, {name: Bar.of(value, reach) for name, value in row.items()})
+        for reset, row in zip(shown, terms, strict=True)
+    ]
+
+
+def needed_sum(direction: DirectionExplanation) -> float | None:
+    """The logit at which the gate reaches its threshold, if it can."""
+    threshold = direction.threshold
+    return math.log(threshold / (1 - threshold)) if 0 < threshold < 1 else None
+
+
+def influence_bars(direction: DirectionExplanation) -> list[tuple[Influence, Bar | None]]:
+    rows = direction.influence
+    reach = max([SHORTEST_SCALE_CLASSES, *(abs(row.level_change or 0) for row in rows)])
+    return [
+        (row, None if row.level_change is None else Bar.of(row.level_change, reach)) for row in rows
+    ]
