@@ -21,6 +21,7 @@ from domain.trace import Trace
 from domain.windows import Finding, Kind, Window
 from inference.ambient import resting
 from inference.card import SHIPPED
+from inference.evidence.alignment import with_slow_gauges
 from inference.screening import clocks, quality
 from inference.screening.windows import find_windows, longest_window_s
 from inference.verdict import assess as assess
@@ -90,6 +91,7 @@ def examine(
     """Each window of a record, with a verdict for each earthquake. Weights load only for one."""
     record = eras(structure, traces)
     pairs = served(record)
+    structure = with_slow_gauges(structure, pairs)
     offer_s = _clock_offer_s(record, traces)
     windows = find_windows(record, traces, offer_s, ingest.in_turn)
     traces = _with_clock_flags(traces, offer_s)

@@ -32,6 +32,20 @@ class Aligned:
     climate: Climate
 
 
+def follows_shaking(gauge_rate_hz: float) -> bool:
+    return gauge_rate_hz >= 0.99 * LOWEST_GAUGE_RATE_HZ
+
+
+def with_slow_gauges(structure: Structure, pairs: Sequence[tuple[Channel, Trace]]) -> Structure:
+    """With their rates stated, so that a window between two readings does not lack them."""
+    slow = {c.name: t.rate_hz for c, t in pairs if c.is_gauge and not follows_shaking(t.rate_hz)}
+    channels = (
+        c.model_copy(update={"rate_hz": slow[c.name]}) if c.name in slow else c
+        for c in structure.channels
+    )
+    return structure.model_copy(update={"channels": tuple(channels)})
+
+
 def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
     start = timing.origin(traces)
     structure = structure.at(start)
@@ -50,7 +64,7 @@ def align(structure: Structure, traces: Sequence[Trace]) -> Aligned:
     begins_s = _shared_span(usable)
     left_out |= {name: ["clock"] for name in usable if name not in begins_s}
     if not usable:
-        usable = {n: t for n, t in gauges.items() if t.rate_hz >= 0.99 * LOWEST_GAUGE_RATE_HZ}
+        usable = {n: t for n, t in gauges.items() if follows_shaking(t.rate_hz)}
         begins_s = _shared_span(usable)
     rate_hz = min(max((usable[n].rate_hz for n in begins_s), default=100), HIGHEST_GRID_RATE_HZ)
     count = max(

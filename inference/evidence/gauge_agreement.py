@@ -17,8 +17,8 @@ LARGEST_YIELDS = {"timber-hall": 8.0}  # timber breaks long before
 LARGEST_DRIFT = 0.25
 STIRRING_M_S2 = 0.1  # weaker shaking may not lift a sound gauge out of its noise
 # How far a reading may stand from what the accelerometers suggest. Damage is local, so these
-# are wide; a wrong prefix is a thousandfold.
-LARGEST_EXCESS, LARGEST_SHORTFALL, LARGEST_DRIFT_MISMATCH = 100.0, 250.0, 5.0
+# are wide; a wrong unit is a hundredfold or more.
+LARGEST_EXCESS, LARGEST_SHORTFALL, LARGEST_DRIFT_MISMATCH = 30.0, 250.0, 5.0
 
 
 def left_out_for(structure: Structure, gauge: Gauge, axes: Sequence[AxisEvidence]) -> str | None:
@@ -95,8 +95,8 @@ def _drifts_over(gauge: Gauge, axes: Sequence[AxisEvidence]) -> tuple[float, flo
 
 
 def _mismatched(gauge: Gauge, largest_m: float, smallest_m: float, least: float) -> bool:
-    """Only the swinging is compared, since accelerometers do not see a lean."""
-    swing_m = max(gauge.peak - abs(gauge.residual) - 4 * gauge.noise, 0.0)
+    """A lean counts for half, since accelerometers see only the swinging that made it."""
+    swing_m = max(gauge.peak - abs(gauge.residual) / 2 - 4 * gauge.noise, 0.0)
     is_large = swing_m > max(LARGEST_DRIFT_MISMATCH * largest_m, least)
     return is_large or (smallest_m > least and gauge.peak < smallest_m / LARGEST_DRIFT_MISMATCH)
 

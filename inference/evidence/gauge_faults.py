@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domain.trace import Samples
-from inference.evidence.faults import clipped_at_top, frozen, spread
+from inference.evidence.faults import FEWEST_DISTINCT_VALUES, clipped_at_top, frozen, spread
 from inference.signals import Mask, blocks, peak, runs, widen, without_gaps, zero_in_gaps
 
 GLITCH_FACTOR = 8.0  # times the roughness of the signal around it
@@ -27,23 +27,25 @@ def screen_gauge(values: Samples, rate_hz: float, negligible: float) -> Screened
     values = np.where(np.isfinite(values), values, np.nan)
     known = without_gaps(values)
     distinct, resolution, middle = spread(known)
-    if distinct < 2 or len(known) < SHORTEST_S * rate_hz:
+    is_coarse = distinct < FEWEST_DISTINCT_VALUES and resolution > negligible
+    if is_coarse or len(known) < SHORTEST_S * rate_hz:
         return ScreenedGauge(values, 0.0, 0, ["dead"])
 
     values -= middle
     roughness = np.abs(zero_in_gaps(np.diff(values, 3)))
     noise = max(_hiss(roughness, round(rate_hz)), resolution / np.sqrt(12))
-    spikes, steps = _glitches(values, roughness, rate_hz, max(negligible, 6 * noise))
+    spikes, steps = _glitches(
+        values, roughness, rate_hz, max(negligible, 6 * noise, 5 * resolution)
+    )
     values[spikes] = np.nan
     clipped = clipped_at_top(values, resolution) | clipped_at_top(-values, resolution)
-    flat = frozen(values, rate_hz, resolution) & ~clipped
+    flat = _stuck(values, rate_hz, resolution) & ~clipped
     # A reading may rest at its extreme, before the shaking or after it.
     rests = clipped[: round(rate_hz)].any() or clipped[-round(rate_hz) :].any()
-    flat[: _first(~flat)] = False
     values[flat] = np.nan
     found = {
         "step": bool(steps),
-        "clipped": clipped.any() and not rests and peak(values) > negligible,
+        "clipped": clipped.any() and not rests and distinct >= FEWEST_DISTINCT_VALUES,
         "flat": flat.any(),
         "spike": spikes.any(),
     }
@@ -51,8 +53,13 @@ def screen_gauge(values: Samples, rate_hz: float, negligible: float) -> Screened
     return ScreenedGauge(values, noise, min(steps, default=len(values)), flags)
 
 
-def _first(mask: Mask) -> int:
-    return int(mask.argmax())
+def _stuck(values: Samples, rate_hz: float, resolution: float) -> Mask:
+    """Frozen in mid-swing. A coarse gauge also holds one value right up to a sudden onset."""
+    stuck = frozen(values, rate_hz, resolution)
+    for start, stop in runs(stuck):
+        before = values[max(start - round(rate_hz / 2), 0) : start] - values[start]
+        stuck[start:stop] = peak(before) > max(0.05 * peak(values), 6 * resolution)
+    return stuck
 
 
 def _hiss(roughness: Samples, size: int) -> float:

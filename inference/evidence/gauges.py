@@ -12,7 +12,6 @@ from inference.evidence import resting_level
 from inference.evidence.coverage import STRONG_AT_END, STRONG_AT_START, STRONG_BESIDE_GAP
 from inference.evidence.gauge_faults import screen_gauge
 from inference.signals import (
-    LONGEST_BRIDGED_S,
     envelope,
     peak,
     runs,
@@ -22,6 +21,7 @@ from inference.signals import (
 )
 
 RESIDUAL_S = 5.0
+LONGEST_HARMLESS_GAP_S = 0.2
 NOISE_PEAKS = 3.0  # standard deviations that noise adds to two neighbouring samples at once
 NEGLIGIBLE_SHARE = 0.2  # of the minor limit
 SHAKING_SHARE = 0.1  # of the strongest second; a change outside such shaking is not its work
@@ -77,7 +77,7 @@ def read_gauge(
     if "dead" in own.flags or np.isfinite(own.values).sum() < 2 * rate_hz:
         return None
     lead = resting_level.lead_of(own.values, rate_hz, own.noise)
-    before = resting_level.level_before(lead, own.noise)
+    before = resting_level.level_before(lead, rate_hz, own.noise)
     change = own.values - before.value
     known = without_gaps(change)
     tail = known[-round(RESIDUAL_S * rate_hz) :]
@@ -89,7 +89,10 @@ def read_gauge(
     flags = [*(f for f in trace.flags if f in CARRIED), *own.flags, *_uncovered(history, grid)]
     if grid.shaking is None:
         flags += _cut_ends(swings, own.noise)
-    if before.error > least and lead.std() > 2 * own.noise:
+    if (
+        before.error > max(least, abs(residual) / 2)
+        and lead[: round(rate_hz)].std() > 2 * own.noise
+    ):
         flags.append("no_level")
     has_level = not (grid.starts_late or "no_level" in flags)
 
@@ -100,9 +103,10 @@ def read_gauge(
     creeps = [resting_level.creep(part, own.noise) for part in (lead, max(calm, tail, key=len))]
     length_m = 1 if channel.quantity == "strain" else channel.span_m or structure.height_m
     thermal = THERMAL_STRAIN_PER_S * length_m * per_si_unit(channel) / rate_hz
+    roaming = resting_level.roaming(known, rate_hz, grid.period_s, own.noise)
 
     def wander(sign: float, samples: int) -> float:
-        return max(thermal, *(sign * each for each in creeps)) * samples
+        return max(thermal, *(sign * each for each in creeps)) * samples + roaming
 
     kept = 1 - structure.tolerances.gain
     sound = np.where(is_shaken, change, np.nan)[: own.sound_until]
@@ -163,7 +167,7 @@ def _uncovered(history: Samples, grid: Grid) -> list[str]:
             flags = ["no_level", *flags] if stop > 0.2 * size else flags
         elif stop == len(absent):
             flags = ["short", *flags] if stop - start > size else flags
-        elif stop - start > 3 * LONGEST_BRIDGED_S * size:
+        elif stop - start > LONGEST_HARMLESS_GAP_S * size:
             flags.append("gap")
     return flags
 

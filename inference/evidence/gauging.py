@@ -10,7 +10,7 @@ from domain.period import expected_period_s
 from domain.structure import Structure
 from domain.trace import Samples, Trace
 from inference.evidence import gauge_agreement
-from inference.evidence.alignment import LOWEST_GAUGE_RATE_HZ, Aligned
+from inference.evidence.alignment import Aligned, follows_shaking
 from inference.evidence.axis import AxisEvidence, without_accelerometers
 from inference.evidence.coverage import Coverage
 from inference.evidence.gauges import Gauge, Grid, per_si_unit, read_gauge, smallest_limit
@@ -48,11 +48,11 @@ def with_gauges(
     along: dict[str, float | None] = {}
     for channel, trace, begin_s in aligned.gauges:
         name = channel.name
-        if trace is None and (channel.rate_hz or np.inf) >= LOWEST_GAUGE_RATE_HZ:
+        if trace is None and follows_shaking(channel.rate_hz or np.inf):
             gauged.left_out[name] = "missing"
         elif trace and trace.quantity != channel.quantity:
             gauged.left_out[name] = "wrong_quantity"
-        elif trace is None or trace.rate_hz < 0.99 * LOWEST_GAUGE_RATE_HZ:
+        elif trace is None or not follows_shaking(trace.rate_hz):
             gauged.slow.append(name)
             gauged.doubts += _slow_doubts(structure, channel, trace) if trace else []
         else:
@@ -111,7 +111,7 @@ def _read(
 def _checked_for_dropout(
     gauge: Gauge, axes: Sequence[AxisEvidence], levels: Mapping[Sensor, Samples]
 ) -> Gauge:
-    tops = [levels[s] for axis in axes if axis.top for s in axis.levels[-1] if s in levels]
+    tops = [levels[s] for axis in axes if axis.levels for s in axis.levels[-1] if s in levels]
     swaying = np.minimum.reduce(tops) > SWAYING_SHARE if tops else None
     if swaying is None or not gauge_agreement.stops_responding(gauge, swaying, axes[0].period_s):
         return gauge

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from domain.trace import Samples
-from inference.signals import peak, without_gaps
+from inference.signals import blocks, peak, without_gaps
 
 SHORTEST_LEAD_S, LONGEST_LEAD_S = 1.0, 10.0
 ONSET_SHARE = 0.1  # of the peak
@@ -30,10 +30,15 @@ def lead_of(values: Samples, rate_hz: float, noise: float) -> Samples:
     return known[max(stop - round(LONGEST_LEAD_S * rate_hz), 0) : stop]
 
 
-def level_before(lead: Samples, noise: float) -> RestingLevel:
-    """Its ends weigh less, since a cycle that is cut in two moves a plain mean."""
-    weights = np.sin(np.pi * (np.arange(len(lead)) + 0.5) / len(lead))
-    return RestingLevel(float(weights @ lead / weights.sum()), mean_error(lead, len(lead), noise))
+def level_before(lead: Samples, rate_hz: float, noise: float) -> RestingLevel:
+    """From as much of the lead's beginning as gives the least error."""
+    shortest = round(SHORTEST_LEAD_S * rate_hz)
+    parts = [lead[: max(round(share * len(lead)), shortest)] for share in (1, 0.75, 0.5, 0.25)]
+    errors = [mean_error(part, len(part), noise) for part in parts]
+    best = parts[int(np.argmin(errors))]
+    # Its ends weigh less, since a cycle that is cut in two moves a plain mean.
+    weights = np.sqrt(np.sin(np.pi * (np.arange(len(best)) + 0.5) / len(best)))
+    return RestingLevel(float(weights @ best / weights.sum()), min(errors))
 
 
 def mean_error(values: Samples, count: int, noise: float) -> float:
@@ -52,3 +57,20 @@ def creep(values: Samples, noise: float) -> float:
     trend = change / half * np.arange(half)
     error = np.hypot(*(mean_error(part - trend, half, noise) for part in halves))
     return float(change / half) if abs(change) > error else 0.0
+
+
+def roaming(values: Samples, rate_hz: float, period_s: float, noise: float) -> float:
+    """How far a zero that wanders at random, as with a damp lead, may get in the whole record.
+
+    It shows both within the stillest second and between the means of whole cycles. Swinging
+    inflates either, so the lesser counts.
+    """
+    stillest = blocks(values, round(rate_hz)).var(axis=1).min()
+    in_a_second = 5 * np.sqrt(max(stillest - noise**2, 0.0))
+    block_s = max(1.0, 2 * period_s)
+    rows = blocks(values, round(block_s * rate_hz))
+    if in_a_second and len(rows) > 6:
+        weights = np.hanning(rows.shape[1])
+        bends = np.sort(np.abs(np.diff(rows @ weights / weights.sum(), 2)))
+        in_a_second = min(in_a_second, 2.6 * bends[len(bends) // 4] / np.sqrt(block_s))
+    return float(SIGMAS * in_a_second * np.sqrt(len(values) / rate_hz))

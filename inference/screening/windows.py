@@ -12,6 +12,7 @@ from domain.matching import read_quantity
 from domain.timing import begins_s, length_s, origin
 from domain.trace import Trace
 from domain.windows import Kind, Window
+from inference.evidence.alignment import follows_shaking
 from inference.evidence.faults import LOWEST_RATE_HZ
 from inference.evidence.layout import channels_by_axis
 from inference.screening.activity import activity
@@ -19,7 +20,7 @@ from inference.screening.breaks import Break
 from inference.screening.bursts import Span
 from inference.screening.outages import SHORTEST_OUTAGE_S, TRIGGERED_S, doubted, watched
 from inference.screening.spans import spans_of
-from inference.screening.witnesses import Alarm, alarms, is_watched, with_alarms
+from inference.screening.witnesses import Alarm, alarms, beside, is_watched, with_alarms
 
 SLOW_RATE_HZ = 1.0
 LONGEST_WINDOW_S, SHORTEST_WINDOW_S, WINDOW_SAMPLES = 1800, TRIGGERED_S, 12_000_000
@@ -60,7 +61,7 @@ def find_windows(
     else:
         spans = _search(eras, list(searched.values()), end_s, in_turn)
     raised = [
-        alarm
+        beside(alarm, list(searched.values())) if _is_graded(whole) else alarm
         for whole, _ in zip(wholes, in_turn(w.trace for w in wholes), strict=True)
         for alarm in _alarms(eras, whole, whole.channel.name in searched, spans)
     ]
@@ -83,6 +84,10 @@ def find_windows(
 def _is_searchable(piece: Piece) -> bool:
     is_fast = piece.trace.rate_hz >= 0.99 * LOWEST_RATE_HZ
     return is_fast and read_quantity(piece.channel, piece.trace) == "acceleration"
+
+
+def _is_graded(piece: Piece) -> bool:
+    return piece.channel.is_gauge and follows_shaking(piece.trace.rate_hz)
 
 
 def _alarms(

@@ -37,13 +37,15 @@ def alarms(structure: Structure, piece: Piece, doubt: str = "") -> list[Alarm]:
     omega = 2 * np.pi / limits.period_s
     travel_m = limits.travel_m or limits.sway_m
     minor = structure.thresholds_along(channel.azimuth_deg or 0).minor
+    # A hall's damage begins well under yield.
+    harmless_yields = min(0.5, *(structure.limits_of("strain", 0) or ()))
     # From trough to crest: what is harmless, and how many times that is grave.
     harmless_swing, grave = {
         "acceleration": (2 * limits.m_s2, np.inf),
         "velocity": (2 * limits.sway_m * omega, np.inf),
         "displacement": (2 * travel_m, 2 * CONCENTRATION),
         "tilt": (minor, 2.0),
-        "strain": ((channel.yield_strain or USUAL_YIELD_STRAIN) / 2, 4.0),
+        "strain": ((channel.yield_strain or USUAL_YIELD_STRAIN) * harmless_yields, 4.0),
     }.get(quantity, (np.inf, np.inf))
     # Between slow readings, the weather moves joints and footings as far as an earthquake does.
     is_slow = trace.rate_hz < 1
@@ -76,6 +78,15 @@ def alarms(structure: Structure, piece: Piece, doubt: str = "") -> list[Alarm]:
         )
         for start, stop in runs(times > 1)
     ]
+
+
+def beside(alarm: Alarm, searched: Sequence[Piece]) -> Alarm:
+    """A graded gauge's alarm. The verdict weighs it, unless no accelerometer was recording."""
+    is_graded = not searched or any(
+        piece.begin_s - SWING_S <= alarm.start_s and alarm.stop_s <= piece.end_s + SWING_S
+        for piece in searched
+    )
+    return replace(alarm, is_grave=not is_graded)
 
 
 def with_alarms(

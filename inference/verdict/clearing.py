@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from domain.assessment import Reading
 from domain.damage import GRADES, Measure, grade
 from domain.structure import Structure
+from domain.thresholds import HALL_LIMITS, HALL_THRESHOLDS
 from inference.evidence.axis import AxisEvidence
 from inference.verdict.measures import frequency_drop
 
@@ -41,7 +42,7 @@ def measured_doubts(structure: Structure, axis: AxisEvidence, is_weighed: bool) 
         is_graded = any(
             (r.channel, r.measure) == (gauge.channel.name, "residual") for r in axis.readings
         )
-        if limits and is_graded and gauge.residual_error > limits[1]:
+        if limits and is_graded and gauge.residual_error > limits[0]:
             yield f"channel {gauge.channel.name} is too unsteady to rule out a residual"
 
 
@@ -86,7 +87,10 @@ def is_cleared_by_measurement(structure: Structure, axis: AxisEvidence) -> bool:
     if structure.kind == "timber-hall":
         is_gauged = {"strain", "residual"} <= {reading.measure for reading in axis.readings}
         share = HALL_SHARE_GAUGED if is_gauged else HALL_SHARE_UNGAUGED
-        limits = structure.limits_of("frequency", axis.azimuth_deg)
+        own = {measure: structure.limits_of(measure, axis.azimuth_deg) for measure in HALL_LIMITS}
+        stricter = [mine[0] / HALL_LIMITS[measure][0] for measure, mine in own.items() if mine]
+        share *= min(1.0, *stricter) * min(1.0, HALL_THRESHOLDS.minor / axis.thresholds.minor)
+        limits = own["frequency"]
         # One record does not show the minor limit's few per cent.
         if limits and (frequency_drop(axis) or 0.0) >= limits[2]:
             return False
