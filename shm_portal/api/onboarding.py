@@ -63,7 +63,7 @@ class StructureReadiness(AgencyView):
     def get(self, request: Request, slug: str) -> Response:
         """What the structure's sensors can and cannot tell, and what would fix each limit."""
         structure = self.structure(slug)
-        return answer(readiness_of(structure.describe(), latest_ambient(structure)))
+        return answer(readiness_of(structure, latest_ambient(structure)))
 
 
 class Portfolio(FileView):

@@ -10,7 +10,7 @@ import domain.assessment
 import domain.structure
 from domain.damage import DamageClass, worst
 from domain.earthquake import ended_by
-from domain.state import Outcome
+from domain.state import Outcome, Urgency
 from domain.windows import Finding, Kind
 from shm_portal.assessments.events import event_of
 from shm_portal.assessments.models import Assessment
@@ -44,9 +44,11 @@ def add(
     description: domain.structure.Structure,
     findings: Sequence[Finding],
 ) -> None:
-    """Supersedes all that was found in the record before. A window that recurs keeps its row."""
+    """Supersedes what was found in the record before. A window that recurs keeps its row."""
     earlier = {(w.kind, w.offset_s, w.duration_s): w for w in record.windows.all()}
+    standing = {}
     if earlier:
+        standing = {row.window_id: row for row in of_record(record).filter(superseded=False)}
         of_record(record).filter(superseded=False).update(superseded=True)
         record.windows.update(superseded=True)
     for finding in findings:
@@ -60,10 +62,39 @@ def add(
         if finding.assessment and found.kind == Kind.EARTHQUAKE:
             window.event = event_of(window, finding.assessment)
         window.save()
-        if finding.assessment:
-            _add(window, files, description, finding.assessment)
+        old, result = standing.get(window.pk), finding.assessment
+        if old and result and _outlasts(old, record, files, description, result):
+            Assessment.objects.filter(pk=old.pk).update(superseded=False)
+        elif result:
+            _add(window, files, description, result)
     if earlier:
         record.windows.filter(superseded=True, assessments=None).delete()
+
+
+def _outlasts(
+    old: Assessment,
+    record: Record,
+    files: Sequence[RecordFile],
+    description: domain.structure.Structure,
+    new: domain.assessment.Assessment,
+) -> bool:
+    """Other weights alone never make a verdict milder: only a correction or an inspector does."""
+    was, now = DamageClass(old.damage_class), new.damage_class
+    is_milder = worst(was, now) == was and Urgency[was.name] < Urgency[now.name]
+    return (
+        is_milder
+        and old.weights_sha256 != _weights_sha256(new)
+        and (old.hints, old.files) == (record.hints, _hashes(files))
+        and assess_alike(old.described(), description)
+    )
+
+
+def _weights_sha256(result: domain.assessment.Assessment) -> str:
+    return result.model.sha256 if result.model else ""
+
+
+def _hashes(files: Sequence[RecordFile]) -> list[dict[str, str]]:
+    return [{"name": file.name, "sha256": file.sha256} for file in files]
 
 
 def _add(
@@ -76,9 +107,9 @@ def _add(
     window.assessments.create(
         result=result.model_dump_json(),
         description=description.model_dump_json(),
-        files=[{"name": file.name, "sha256": file.sha256} for file in files],
+        files=_hashes(files),
         hints=window.record.hints,
-        weights_sha256=result.model.sha256 if result.model else "",
+        weights_sha256=_weights_sha256(result),
         portal_version=_portal_version(),
         damage_class=outcome.damage_class,
         reason=storable(outcome.reason),

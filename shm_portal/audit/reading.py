@@ -21,6 +21,7 @@ SUBJECTS = {
     "state": "States",
     "structure": "Structures, thresholds and channels",
     "record": "Records",
+    "model": "Models and their training",
     "inspection": "Inspections",
     "repair": "Repairs",
     "earthquake": "Earthquakes",

@@ -36,6 +36,11 @@ def enqueue(kind: str, keys: list[str], queue: Queue, priority: float = 0) -> No
     transaction.on_commit(partial(doorbell.ring, queue))
 
 
+def cancel(kind: str, key: str) -> None:
+    """An attempt now running is overtaken, and learns of it at its next write."""
+    Job.objects.filter(kind=kind, key=key).update(status=Job.Status.DONE, attempt=F("attempt") + 1)
+
+
 def waiting() -> QuerySet[Job]:
     """Jobs that nobody has taken, or whose worker has stopped renewing its lease."""
     lapsed = Q(status=Job.Status.RUNNING, lease_until__lt=Now())
@@ -56,25 +61,25 @@ def claim(queue: str) -> Job | None:
 
 
 def renew(job: Job, lease_s: float | None = None) -> None:
-    _this_attempt(job).update(lease_until=_lease_end(job, lease_s))
+    this_attempt(job).update(lease_until=_lease_end(job, lease_s))
 
 
 def confirm(job: Job, status: Job.Status = Job.Status.RUNNING) -> None:
     """Call in each transaction that writes for a job; the last one passes its final status."""
-    if not _this_attempt(job).update(status=status):
+    if not this_attempt(job).update(status=status):
         raise Overtaken
 
 
 def hand_over(job: Job, queue: Queue) -> None:
     """Ends this attempt, and leaves the job to another queue's worker with its tries unspent."""
-    if _this_attempt(job).update(queue=queue, **_WAITING):
+    if this_attempt(job).update(queue=queue, **_WAITING):
         doorbell.ring(queue)
     raise Overtaken
 
 
 def put_back(job: Job, priority: float) -> None:
     """Ends this attempt with its tries unspent. The worker itself goes on until none is left."""
-    _this_attempt(job).update(priority=priority, **_WAITING)
+    this_attempt(job).update(priority=priority, **_WAITING)
     raise Overtaken
 
 
@@ -90,5 +95,5 @@ def _lease_end(job: Job, lease_s: float | None = None) -> Any:
     return Now() + timedelta(seconds=LEASE_S * job.tries if lease_s is None else lease_s)
 
 
-def _this_attempt(job: Job) -> QuerySet[Job]:
+def this_attempt(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, attempt=job.attempt, status=Job.Status.RUNNING)

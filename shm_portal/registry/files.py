@@ -37,6 +37,15 @@ def read(version: Version) -> dict[str, bytes]:
     return {f"{name}.safetensors": content, f"{name}.json": version.card.encode()}
 
 
+def fault(version: Version) -> str:
+    """Why its weights cannot be read, or "" if they can."""
+    try:
+        read(version)
+    except Unreadable as error:
+        return str(error)
+    return ""
+
+
 @contextmanager
 def as_folder(version: Version) -> Iterator[Path]:
     with TemporaryDirectory() as folder:

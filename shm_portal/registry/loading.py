@@ -38,4 +38,6 @@ def _loaded(version: Version) -> "Shelf":
         raise
     except Exception as error:  # torch, safetensors and pydantic each have their own
         raise files.Unreadable("its weights do not load") from error
+    for model in own.models:
+        model.identity = model.identity.model_copy(update={"site_version": version.number})
     return Shelf([*own.models, *pipeline.shipped_weights().models])

@@ -1,5 +1,6 @@
 """Which model judges a structure, and what to call it. None stands for the shipped one."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -54,6 +55,18 @@ def with_weights(structure_id: int, sha256: str) -> Version | None:
     if not sha256 or is_shipped(sha256):
         return None
     return Version.objects.filter(structure=structure_id, sha256=sha256).first()
+
+
+def any_rolled_back(structure_id: int, sha256s: Collection[str], arrived_at: datetime) -> bool:
+    """Whether any of these weights is no longer meant for a record that arrived then."""
+    own = {sha256 for sha256 in sha256s if sha256 and not is_shipped(sha256)}
+    standing = promoted(structure_id).filter(promoted_at__lte=arrived_at)
+    return bool(own and own - set(standing.values_list("sha256", flat=True)[:1]))
+
+
+def next_number(structure_id: int, method: Method = Method.HYBRID) -> int:
+    """Call with the structure locked."""
+    return Version.objects.filter(structure=structure_id, method=method).count() + 1
 
 
 def is_shipped(sha256: str) -> bool:

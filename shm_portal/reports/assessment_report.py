@@ -72,7 +72,11 @@ class _Report:
         ]
         if result.directions:
             story += evidence.signals_over_time(assessment, result) + evidence.measurements(result)
-        story += [*self._provenance(), *limits({assessment.weights_sha256}), signature()]
+        story += [
+            *self._provenance(),
+            *limits(self.structure.agency_id, {assessment.weights_sha256}),
+            signature(),
+        ]
         drill = "drill-" * bool(self.record.drill_id)
         return document.Document(
             file_name=f"{drill}{self.structure.slug}-{assessment.pk.hex[:8]}",
@@ -189,11 +193,14 @@ class _Report:
         sender = f" by {record.uploaded_by.display_name}" if record.uploaded_by else ""
         assessed = local_time(assessment.created_at, self.zone_name)
         hints = ", ".join(f"{name} = {value}" for name, value in assessment.hints.items())
+        origin = ""
+        if own := self.around.version:
+            origin = f"; {own}" + ", since rolled back" * bool(own.rolled_back_at)
         rows: list[tuple[str, Cell]] = [
             ("Uploaded", f"{local_time(record.uploaded_at, self.zone_name)}{sender}"),
             ("Record", Text(str(record.pk), CODE)),
             ("Assessed", f"{assessed} by SHM Portal {assessment.portal_version}"),
-            ("Model", f"{model.name}, {model.preset} preset" if model else "Not used"),
+            ("Model", f"{model.name}, {model.preset} preset{origin}" if model else "Not used"),
             *([("Weights, SHA-256", Text(model.sha256, CODE))] if model else []),
             ("Tolerances", f"Gain {percent(tolerances.gain)}; clock between loggers {clock}"),
             ("Supplied by hand", hints or "Nothing"),

@@ -8,6 +8,8 @@ from django.db.models import F, QuerySet
 from domain.damage import DamageClass, worst
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
+from shm_portal.registry import versions
+from shm_portal.registry.models import Version
 from shm_portal.structures.models import Structure
 from shm_portal.triage import judging, previews, queries
 from shm_portal.triage.models import Standing
@@ -20,6 +22,7 @@ class Circumstances:
     state_is_worse: bool
     disputed: int  # channels whose settings the files disagree with
     history: QuerySet[Assessment]  # of the same span of the record, the newest first
+    version: Version | None  # the structure's own model, if one made it
 
     @classmethod
     def of(cls, assessment: Assessment) -> Self:
@@ -37,4 +40,5 @@ class Circumstances:
             .filter(window__offset_s__lt=window.end_s)
             .filter(window__offset_s__gt=window.offset_s - F("window__duration_s"))
             .defer("result", "description"),
+            version=versions.with_weights(structure.pk, assessment.weights_sha256),
         )

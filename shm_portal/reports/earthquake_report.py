@@ -81,7 +81,7 @@ class _Report:
                 *self._sequence(),
                 *self._order(),
                 *self._provenance(versions),
-                *limits({sha256 for _, sha256 in versions}),
+                *limits(earthquake.agency_id, {sha256 for _, sha256 in versions}),
                 signature(),
             ],
         )

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from inference.card import shipped_cards
+from shm_portal.registry.models import Version
 from shm_portal.reports.pdf.blocks import Story, bullets, section
 
 _OF_THE_PORTAL = (
@@ -16,11 +17,20 @@ _OF_THE_PORTAL = (
 )
 
 
-def limits(weights_sha256s: Collection[str]) -> Story:
+def limits(agency_id: int, weights_sha256s: Collection[str]) -> Story:
     """A model's own limits are quoted only for the weights that its card describes."""
     cards = shipped_cards()
     said = list(_OF_THE_PORTAL)
     said += [f"The model: {card.limits}" for card in cards if card.sha256 in weights_sha256s]
-    if set(weights_sha256s) - {"", *(card.sha256 for card in cards)}:
+    others = set(weights_sha256s) - {"", *(card.sha256 for card in cards)}
+    own = list(Version.objects.filter(structure__agency=agency_id, sha256__in=others))
+    if len(weights_sha256s) == 1 and own:
+        said.append(f"The model, {own[0]}: {own[0].read_card().limits}")
+    elif own:
+        said.append(
+            "Some structures were judged by a model trained for them alone. The report of each "
+            "assessment gives its limits."
+        )
+    if others - {version.sha256 for version in own}:
         said.append("Weights other than those now installed were used. See their own model card.")
     return section("Limits", *bullets(said))

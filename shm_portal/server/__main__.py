@@ -2,11 +2,14 @@
 
 import argparse
 import os
+import sys
 import tempfile
 import threading
 
 from shm_portal.datadir import scratch_dir
 from shm_portal.server.setup import configure
+
+TRAINING_NICENESS = 10  # a tenth of a busy core: any less could not renew its lease in time
 
 
 def exit_with_supervisor(pipe: int) -> None:
@@ -26,6 +29,8 @@ if arguments.supervised:
     threading.Thread(target=exit_with_supervisor, args=[os.dup(0)], daemon=True).start()
     # On Windows, a pending read of standard input itself can block the loading of libraries.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+if arguments.role == "train" and sys.platform != "win32":
+    os.nice(TRAINING_NICENESS)  # the threads and processes that it starts inherit it
 
 configure()
 tempfile.tempdir = str(scratch_dir())

@@ -41,6 +41,7 @@ def worker(queue_name: str) -> None:
 
 def scheduler() -> None:
     """Works on the database itself, so that a busy worker or a stopped broker cannot delay it."""
+    from shm_portal.training import runs
     from shm_portal.triage import spreading
 
     duties = (
@@ -50,6 +51,7 @@ def scheduler() -> None:
         spreading.report_silence,
         doorbell.prune,
         clear_old_scratch,
+        runs.clear_work_folders,
     )
     while True:
         for duty in duties:

@@ -25,7 +25,7 @@ def serve(port: int, demo: bool) -> None:
         f"Its data is in {data_dir()}. Stop it with Ctrl-C.",
     ]
     verdicts = [Queue.VERDICT.value] * settings.VERDICT_WORKERS
-    roles = ["web", *verdicts, Queue.BULK.value, "scheduler", "courier"]
+    roles = ["web", *verdicts, Queue.BULK.value, Queue.TRAIN.value, "scheduler", "courier"]
     if demo:
         roles.append("demo")
         lines.append("The simulated structures appear within a minute of the first start.")

@@ -29,8 +29,9 @@ class Child:
         self.start()
 
     def start(self) -> None:
-        # In a session of its own, so that Ctrl-C reaches the supervisor alone.
-        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, start_new_session=True)
+        # In a group of its own, so that Ctrl-C reaches the supervisor alone. Not in a session of
+        # its own: Linux shares the CPU evenly between sessions, whatever their niceness.
+        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, process_group=0)
         self.started = time.monotonic()
 
     def keep_alive(self) -> None:

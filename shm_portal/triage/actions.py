@@ -29,6 +29,7 @@ from shm_portal.records.drill_mark import is_marked
 from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable
+from shm_portal.registry import versions
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import placing, previews, resending, states, turns
@@ -53,8 +54,8 @@ def save_structure(
     store.write(structure, description, user)
     if outdated:
         records = structure.records.filter(withdrawn_at=None)
-        _assess(list(records.exclude(windows=None)))
-        _assess(list(records.filter(windows=None)), turns.UNSEEN)  # it may be tonight's
+        assess_again(list(records.exclude(windows=None)))
+        assess_again(list(records.filter(windows=None)), turns.UNSEEN)  # it may be tonight's
     states.refresh(structure, user=user)
     return structure
 
@@ -131,7 +132,7 @@ def confirm(record: Record, mapping: Mapping, user: User | None) -> Record:
             structure.refresh_from_db()
         is_outdated = not history.assess_alike(before, after) or hints != record.hints
         if is_outdated or record.status in STUCK:
-            _assess([record], turns.UNSEEN)
+            assess_again([record], turns.UNSEEN)
     return record
 
 
@@ -159,10 +160,13 @@ def restore(record: Record, user: User | None) -> Record:
             record.save()
             _log(record, user, "restored", "Restored a record.", record.hints)
             description = structure.describe()
-            used = [assessment.described() for assessment in history.current(record)]
-            outdated = not all(history.assess_alike(old, description) for old in used)
+            current = history.current(record)
+            weights = [row.weights_sha256 for row in current]
+            outdated = versions.any_rolled_back(structure.pk, weights, record.uploaded_at) or any(
+                not history.assess_alike(row.described(), description) for row in current
+            )
             if outdated or record.status != Record.Status.DONE:
-                _assess([record])
+                assess_again([record])
     return record
 
 
@@ -189,7 +193,8 @@ def _log(record: Record, user: User | None, verb: str, summary: str, hints: dict
     ).save()
 
 
-def _assess(records: Sequence[Record], priority: float = turns.REASSESSMENT) -> None:
+def assess_again(records: Sequence[Record], priority: float = turns.REASSESSMENT) -> None:
+    """Call with their structure locked, and then refresh its state."""
     waits = {"status": Record.Status.QUEUED, "message": "", "lacks": []}
     for record in records:
         for name, value in waits.items():
@@ -215,7 +220,7 @@ def _take_hints(
         _log(record, user, "corrected", "Corrected how a record is read.", before)
     if changed or before != record.hints or record.status in STUCK:
         record.save()
-        _assess([record], turns.UNSEEN)
+        assess_again([record], turns.UNSEEN)
 
 
 def _hints_beside(

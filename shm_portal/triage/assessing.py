@@ -1,11 +1,14 @@
 """The job that turns a record's files into assessments. Only workers import it."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
 
+import domain.structure
 from domain.errors import InputError, NeedsInput
 from domain.trace import Trace
 from domain.windows import Finding
@@ -19,8 +22,12 @@ from shm_portal.jobs.models import Job, Queue
 from shm_portal.records import originals, samples
 from shm_portal.records.models import Record
 from shm_portal.records.text import storable
+from shm_portal.registry import loading, versions
+from shm_portal.registry.files import Unreadable
 from shm_portal.structures import store
 from shm_portal.triage import placing, states, turns
+
+logger = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
@@ -43,7 +50,7 @@ def run(job: Job) -> None:
         pipeline.require(description, traces)
         turns.wait_for_stronger(job, description, traces)
         _show_running(record)
-        findings = pipeline.examine(description, traces, pipeline.shipped_weights)
+        findings = _examine(record, description, traces)
     except InputError as error:
         fault = error
     staged = None
@@ -71,6 +78,21 @@ def give_up(job: Job) -> None:
             f"The assessment broke off {queue.MAX_TRIES} times. The files are kept; "
             "the worker's log has the cause."
         )
+
+
+def _examine(
+    record: Record, description: domain.structure.Structure, traces: Sequence[Trace]
+) -> list[Finding]:
+    version = versions.judge_of(record.structure_id, description, record.uploaded_at)
+    try:
+        return pipeline.examine(description, traces, partial(loading.weights_of, version))
+    except (Unreadable, FloatingPointError):
+        if not version:
+            raise
+        # Failing the record would also hide the damage that it shows.
+        logger.exception("%s of %s cannot be used", version, record.structure)
+        doubt = f"{version} is in force and cannot be used, so the shipped model stood in"
+        return pipeline.examine(description, traces, pipeline.shipped_weights, [doubt])
 
 
 def _show_running(record: Record) -> None:

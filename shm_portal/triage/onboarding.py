@@ -6,12 +6,12 @@ from datetime import datetime
 from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
 
-import domain.structure
-from domain.readiness import Readiness
+from domain.readiness import Check, Readiness
 from domain.resting import Resting
-from inference.card import shipped_card
 from inference.readiness import readiness
 from shm_portal.records.models import Record, Window
+from shm_portal.registry import versions
+from shm_portal.registry.models import Version
 from shm_portal.structures.models import Structure
 
 
@@ -37,6 +37,15 @@ def latest_ambient(structure: Structure) -> Ambient | None:
     return Ambient(window.record, window.at, Resting(**window.resting or {})) if window else None
 
 
-def readiness_of(description: domain.structure.Structure, ambient: Ambient | None) -> Readiness:
+def readiness_of(structure: Structure, ambient: Ambient | None) -> Readiness:
+    description, now = structure.describe(), timezone.now()
+    version = versions.judge_of(structure.pk, description, now)
     rest = (ambient.resting, ambient.at) if ambient else (None, None)
-    return readiness(description, shipped_card(description), timezone.now(), *rest)
+    ready = readiness(description, versions.card_of(version, description), now, *rest)
+    checks = [_naming(version, check) if version else check for check in ready.checks]
+    return ready.model_copy(update={"checks": tuple(checks)})
+
+
+def _naming(version: Version, check: Check) -> Check:
+    words = f"{check.words} It is {version}, which was trained for this structure."
+    return check.model_copy(update={"words": words}) if check.topic == "model" else check

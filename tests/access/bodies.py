@@ -66,6 +66,7 @@ def api_writes(world):
     """One for each write in the API that takes a body, for the admin's token."""
     now, start = timezone.now(), world.spare["start"].replace(microsecond=0)
     draft = {"inspection_id": world.spare["draft"]}
+    in_force = {"version_id": world.spare["promoted"]}
     seen = finding("severe").model_dump(mode="json")
     described = building("depot", people=40, latitude=35, longitude=-117).model_dump(mode="json")
     place = {"magnitude": 6, "latitude": 35.5, "longitude": -117.5, "name": "Hill fault"}
@@ -104,6 +105,8 @@ def api_writes(world):
         Write("api:inspection-void", "post", {"reason": "The wrong building."}),
         Write("api:repair-add", "post", repair),
         Write("api:repair-void", "post", {"reason": "The wrong building."}),
+        Write("api:model-promote", "post", {"reason": "It errs less.", "confirm": ""}),
+        Write("api:model-roll-back", "post", {"reason": "It errs."}, in_force),
         Write("api:agency", "patch", {"name": "Bay City", "timezone": "Asia/Tokyo", "units": "us"}),
         Write("api:member", "patch", {"role": "viewer", "is_active": False}),
         Write("api:invitations", "post", {"email": "new@example.org", "role": "viewer"}),

@@ -24,6 +24,7 @@ from shm_portal.drills import actions as drills
 from shm_portal.drills.scenario import Scenario
 from shm_portal.jobs.models import Job, Queue
 from shm_portal.jobs.runner import run_next
+from shm_portal.training import runs
 from shm_portal.triage import (
     actions,
     assigning,
@@ -37,6 +38,7 @@ from tests.support import networks
 from tests.support.inspecting import finding, photo, signed
 from tests.support.members import member
 from tests.support.shaking import SEVERE, building, record_csv
+from tests.support.training import candidate, promoted
 
 PLACE = {"latitude": 35.5, "longitude": -117.5}
 
@@ -108,6 +110,7 @@ def build_world(mark="kestrel"):
         _add_drill(world, hall)
     _add_inspections(world, hall, annex)
     _add_alerting(world, hall)
+    _add_training(world, hall)
     return world
 
 
@@ -133,7 +136,7 @@ def _add_people(world):
 def _add_structures(world):
     mark, engineer = world.mark, world.people[Role.ENGINEER]
     described = (
-        building(name=f"{mark} hall", **PLACE),
+        building(name=f"{mark} hall", frequencies_hz=[1.0], **PLACE),
         building(f"{mark}-annex", latitude=35.6, longitude=-117.4),
     )
     hall, annex = (actions.save_structure(world.agency, one, user=engineer) for one in described)
@@ -223,3 +226,11 @@ def _add_alerting(world, hall):
     window = maintenance.plan(hall, span, admin)
     world.ids |= {"recipient_id": webhook.pk, "delivery_id": delivery.pk, "window_id": window.pk}
     world.secrets.append(webhook.secret)
+
+
+def _add_training(world, hall):
+    engineer = world.people[Role.ENGINEER]
+    world.spare["promoted"] = promoted(hall, engineer).pk
+    world.ids["version_id"] = candidate(hall, engineer, times=1.02).pk
+    world.ids["run_id"] = runs.start(hall, engineer).pk
+    Job.objects.filter(kind=runs.KIND).delete()  # so that it stays open, and no test waits for it

@@ -16,6 +16,7 @@ from shm_portal.api.urls import (
     reports,
     signals,
     structures,
+    training,
 )
 
 
@@ -37,6 +38,7 @@ urlpatterns = [
     *earthquakes.urlpatterns,
     *inspections.urlpatterns,
     *reports.urlpatterns,
+    *training.urlpatterns,
     path("schema/", schema.schema, name="schema"),
     path("docs/", schema.docs, name="docs"),
     path("<path:rest>", no_such_call, name="no-such-call"),

@@ -11,6 +11,7 @@ from shm_portal.pages.urls import (
     reports,
     signals,
     structures,
+    training,
 )
 from shm_portal.pages.views import accounts, portfolio
 
@@ -28,4 +29,5 @@ urlpatterns = [
     *earthquakes.urlpatterns,
     *inspections.urlpatterns,
     *reports.urlpatterns,
+    *training.urlpatterns,
 ]

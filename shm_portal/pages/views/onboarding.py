@@ -54,11 +54,11 @@ def steps(
 @require_safe
 def readiness(request: HttpRequest, slug: str) -> HttpResponse:
     structure = structure_of(request, slug)
-    description, ambient = structure.describe(), latest_ambient(structure)
+    ambient = latest_ambient(structure)
     context = {
         "structure": structure,
         "ambient": ambient,
-        "ready": readiness_of(description, ambient),
+        "ready": readiness_of(structure, ambient),
     }
     return render(request, "structures/readiness.html", context)
 
@@ -66,7 +66,7 @@ def readiness(request: HttpRequest, slug: str) -> HttpResponse:
 def period(request: HttpRequest, slug: str) -> HttpResponse:
     with editing(request, slug) as structure:
         description, ambient = structure.describe(), latest_ambient(structure)
-        offered_hz = readiness_of(description, ambient).offered_frequencies_hz
+        offered_hz = readiness_of(structure, ambient).offered_frequencies_hz
         offer = " ".join(map(str, offered_hz))
         confirmed = request.POST.get("offer")
         form = PeriodForm(posted(request) if confirmed is None else None, description)

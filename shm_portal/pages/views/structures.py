@@ -30,7 +30,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
     structure = structure_of(request, slug)
     description = structure.describe()
     channel_ids = dict(structure.channels.values_list("name", "pk"))
-    ready = readiness_of(description, latest_ambient(structure))
+    ready = readiness_of(structure, latest_ambient(structure))
     now = timezone.now()
     channels = [
         (

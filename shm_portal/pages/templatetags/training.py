@@ -1,0 +1,37 @@
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django import template
+from django.utils import timezone
+
+from shm_portal.registry import versions
+from shm_portal.registry.listing import Standing
+from shm_portal.structures.models import Structure
+
+register = template.Library()
+
+STANDINGS = {
+    Standing.IN_FORCE: ("In force", "ready"),
+    Standing.CANDIDATE: ("Candidate", ""),
+    Standing.REPLACED: ("Replaced", ""),
+    Standing.OUTDATED: ("Outdated", "caution"),
+    Standing.ROLLED_BACK: ("Rolled back", "alarm"),
+}
+
+
+@register.simple_tag
+def model_in_force(structure: Structure) -> str:
+    return versions.name_of(versions.judge_of(structure.pk, structure.describe(), timezone.now()))
+
+
+@register.inclusion_tag("training/standing.html")
+def standing_mark(standing: Standing) -> dict[str, str]:
+    return dict(zip(("words", "tone"), STANDINGS[standing], strict=True))
+
+
+@register.filter
+def card_facts(facts: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Its single figures and words. The API gives the whole card."""
+    for name, value in facts.items():
+        if isinstance(value, str | int | float):
+            yield name.replace("_", " "), f"{value:.4g}" if isinstance(value, float) else value

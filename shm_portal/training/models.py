@@ -1,0 +1,66 @@
+import uuid
+
+from django.db import models
+
+from domain.training import CurvePoint
+from shm_portal.agencies.models import User
+from shm_portal.registry.models import Version
+from shm_portal.structures.models import Structure
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+OPEN = (Status.QUEUED, Status.RUNNING)
+
+
+class Run(models.Model):
+    """One training for one structure."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    structure = models.ForeignKey(Structure, models.PROTECT, related_name="runs")
+    started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    seed = models.PositiveIntegerField()
+    budget = models.JSONField(help_text="The fields of inference.hybrid.site.inputs.Budget.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+    ended_at = models.DateTimeField(null=True)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    message = models.TextField(blank=True, help_text="Why it failed.")
+    stage = models.TextField(blank=True)
+    done = models.PositiveIntegerField(default=0, help_text="Of the stage's total.")
+    total = models.PositiveIntegerField(default=0)
+    curve = models.JSONField(default=list, help_text="Each is a domain.training.CurvePoint.")
+
+    digest = models.CharField(max_length=64, blank=True, help_text="Of all that it was given.")
+    labels = models.JSONField(default=dict, help_text="Each window given, by id: class or null.")
+    version = models.OneToOneField(Version, models.PROTECT, null=True, related_name="run")
+
+    class Meta:
+        ordering = ["-created_at", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["structure"], condition=models.Q(status__in=OPEN), name="one_open_run"
+            ),
+            models.CheckConstraint(
+                condition=models.Q(status=Status.DONE, version__isnull=False)
+                | ~models.Q(status=Status.DONE) & models.Q(version=None),
+                name="done_with_a_version",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"training for {self.structure}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    def points(self) -> list[CurvePoint]:
+        return [CurvePoint(**point) for point in self.curve]
