@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from domain.channel import Channel
 from domain.damage import DamageClass, Limits, Measure
 from domain.period import formula_period_s
 from domain.structure import Structure
@@ -69,7 +70,7 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
         peak_g = log_uniform(rng, *((0.001, 0.04) if faint else recipe.peaks_g))
         weather = draw_weather(rng)
         structure, frame = _draw(rng, weather, rng.random() < recipe.other_hall_share)
-        ground = _shocks(rng, recipe.motions) * peak_g * STANDARD_GRAVITY_M_S2
+        ground = shocks(rng, recipe.motions) * peak_g * STANDARD_GRAVITY_M_S2
         if not (response := shake(frame, ground, RATE_HZ)):
             continue
         case = _true_state(rng, structure, frame, response)
@@ -115,11 +116,14 @@ def without_sensors(rng: Generator, case: Case, share: float) -> Case:
     """That share of the channels, of any kind, is taken out of service."""
     channels = case.structure.channels
     lost = rng.permutation(len(channels))[: min(round(share * len(channels)), len(channels) - 1)]
-    kept = tuple(channel for index, channel in enumerate(channels) if index not in lost)
+    return with_only(case, [channel for index, channel in enumerate(channels) if index not in lost])
+
+
+def with_only(case: Case, kept: Sequence[Channel]) -> Case:
     names = {channel.name for channel in kept}
     return replace(
         case,
-        structure=case.structure.model_copy(update={"channels": kept}),
+        structure=case.structure.model_copy(update={"channels": tuple(kept)}),
         traces=[trace for trace in case.traces if trace.name in names],
     )
 
@@ -166,7 +170,7 @@ def _faded(shock: Samples) -> Samples:
     return shock * np.linspace(len(shock) / (2 * RATE_HZ), 0, len(shock)).clip(max=1)
 
 
-def _shocks(rng: Generator, motions: MotionSource) -> Samples:
+def shocks(rng: Generator, motions: MotionSource) -> Samples:
     """A main shock of peak 1 and any aftershocks, between the quiet that a logger keeps."""
     parts = [np.zeros(round(rng.uniform(1, 10) * RATE_HZ))]
     more = rng.integers(1, 3) if rng.random() < AFTERSHOCK_SHARE else 0
