@@ -2,12 +2,57 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from domain.damage import Value
+from domain.damage import Measure, Value
 from domain.structure import Kind, Structure
 
 SHIPPED = Path(__file__).with_name("shipped")
+
+# A twin is the same whatever these say.
+_NO_BEARING = {
+    *("name", "slug", "latitude", "longitude", "simulated", "importance", "people"),
+    *("daily_traffic", "timezone", "date_order", "reporting_interval_s", "tolerances"),
+    *("members", "channels", "ignored_channels"),
+}
+_SENSOR_PLACE = {"quantity", "height_m", "from_height_m", "role", "vertical", "yield_strain"}
+
+
+class Bounds(Value):
+    low: float
+    high: float
+
+
+class Calibration(Value):
+    spread: dict[Measure, float] = {}  # the factor that stretches each measure's distribution
+    cases: int = 0  # held out of training, to which the factors were fitted
+
+
+class Site(Value):
+    """All of one structure and its sensors that bears on a model trained for it."""
+
+    description: dict[str, Any]
+    sensors: tuple[dict[str, Any], ...]
+
+    @classmethod
+    def of(cls, structure: Structure) -> Self:
+        """A sensor that is turned about, renamed or recalibrated still sees the same motion."""
+        sensors = [
+            channel.model_dump(include=_SENSOR_PLACE, exclude_defaults=True)
+            | ({} if channel.azimuth_deg is None else {"axis_deg": _axis_deg(channel.azimuth_deg)})
+            for channel in structure.channels
+        ]
+        described = structure.model_dump(mode="json", exclude=_NO_BEARING, exclude_defaults=True)
+        return cls(description=described, sensors=tuple(sensors))
+
+    def holds(self, structure: Structure) -> bool:
+        """It is described as it was, and has no sensor that training lacked."""
+        now = self.of(structure)
+        return now.description == self.description and all(s in self.sensors for s in now.sensors)
+
+
+def _axis_deg(azimuth_deg: float) -> float:
+    return round(azimuth_deg % 180, 3)
 
 
 class Card(Value):
@@ -18,10 +63,14 @@ class Card(Value):
     most_storeys: int
     architecture: dict[str, Any]
     training: dict[str, Any]
-    calibration: dict[str, float] = {}
+    calibration: Calibration = Calibration()
+    ranges: dict[str, Bounds] = {}  # of the named quantities that training covered
+    site: Site | None = None  # the one structure that it is for, if it is not for any
     sha256: str = ""
 
     def knows(self, structure: Structure) -> bool:
+        if self.site:
+            return self.site.holds(structure)
         return structure.kind in self.kinds and (structure.storeys or 1) <= self.most_storeys
 
 

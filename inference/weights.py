@@ -10,10 +10,19 @@ from torch import Tensor
 from domain.errors import InputError
 from inference.card import Card, read_card
 
+# What the card says here changes verdicts, so it is hashed with the tensors.
+DECISIVE = {"calibration", "ranges", "site"}
+
+
+def as_part(part: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Named so that they are saved beside the network's, and loaded apart from them."""
+    return {f"{part}/{key}": value for key, value in tensors.items()}
+
 
 def save(folder: Path, card: Card, tensors: dict[str, Tensor]) -> None:
     content = safetensors.torch.save(
-        {key: value.cpu().contiguous() for key, value in tensors.items()}
+        {key: value.cpu().contiguous() for key, value in tensors.items()},
+        metadata={"card": card.model_dump_json(include=DECISIVE)},
     )
     card = card.model_copy(update={"sha256": hashlib.sha256(content).hexdigest()})
     folder.mkdir(parents=True, exist_ok=True)
@@ -21,7 +30,8 @@ def save(folder: Path, card: Card, tensors: dict[str, Tensor]) -> None:
     (folder / f"{card.name}.json").write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
 
 
-def load(folder: Path, name: str) -> tuple[Card, dict[str, Tensor]]:
+def load(folder: Path, name: str, part: str = "") -> tuple[Card, dict[str, Tensor]]:
+    """The network's tensors, or those of a named part."""
     try:
         card = read_card(folder, name)
         content = (folder / f"{name}.safetensors").read_bytes()
@@ -29,4 +39,5 @@ def load(folder: Path, name: str) -> tuple[Card, dict[str, Tensor]]:
         raise InputError(str(folder), f"holds no readable {name} weights and card") from error
     if hashlib.sha256(content).hexdigest() != card.sha256:
         raise InputError(str(folder), f"{name}.safetensors does not match the hash on its card")
-    return card, safetensors.torch.load(content)
+    named = ((key.rpartition("/"), value) for key, value in safetensors.torch.load(content).items())
+    return card, {key: value for (owner, _, key), value in named if owner == part}

@@ -10,7 +10,8 @@ from numpy.random import Generator
 from domain.damage import Measure
 from domain.structure import Structure
 from inference.batches import Progress, Split, in_batches, kept
-from inference.evidence.measure import measure
+from inference.evidence.measure import Evidence, measure
+from inference.hybrid.conditions import CONDITIONS, conditions_of
 from inference.hybrid.families import Family
 from inference.hybrid.features import FRAME_S, WINDOW_FRAMES, Windows, samples_of
 from inference.simulation.population import Case
@@ -49,8 +50,13 @@ def _batch(family: Family, rng: Generator, count: int) -> Dataset:
 def example(
     rng: Generator, family: Family, case: Case, other_window_share: float = OTHER_WINDOW_SHARE
 ) -> Dataset | None:
+    return labelled(rng, family, case, measure(case.structure, case.traces), other_window_share)
+
+
+def labelled(
+    rng: Generator, family: Family, case: Case, evidence: Evidence, other_window_share: float
+) -> Dataset | None:
     """One window of the case's first axis; None if no accelerometer of it can be used."""
-    evidence = measure(case.structure, case.traces)
     if not (evidence.axes and evidence.axes[0].sensors):
         return None
     axis, measures = evidence.axes[0], family.preset.measures
@@ -66,6 +72,7 @@ def example(
     row = unlabelled(windows, index, measures, case.structure, axis.azimuth_deg)
     return row | {
         "log_ratio": log_ratio.astype(np.float32),
+        "conditions": conditions_of(case.structure, axis, evidence.rate_hz).astype(np.float32),
         "has_truth": np.array(True),
         "grade": (log_ratio[:, None] >= row["log_limits"]).sum(axis=1).max(),
         "onsets": np.isin(np.arange(WINDOW_FRAMES), frames),  # a worse class is entered
@@ -88,6 +95,7 @@ def unlabelled(
         "recorded": windows.recorded[index],
         "log_limits": np.log(limits / windows.anchors[index][:, None]).astype(np.float32),
         "log_ratio": np.zeros(len(measures), dtype=np.float32),
+        "conditions": np.full(len(CONDITIONS), np.nan, dtype=np.float32),
         "has_truth": np.array(False),
         "onsets": np.zeros(WINDOW_FRAMES, dtype=bool),
     }

@@ -14,12 +14,14 @@ from domain.structure import Structure
 from inference import weights
 from inference.card import Card
 from inference.evidence.axis import AxisEvidence
+from inference.hybrid.conditions import conditions_of
 from inference.hybrid.distribution import Distribution, class_probabilities
 from inference.hybrid.families import FAMILIES
 from inference.hybrid.features import FRAME_S, SAMPLES_PER_FRAME, WINDOW_FRAMES, Windows
 from inference.hybrid.network import HybridNetwork, Inputs, distributions
 from inference.hybrid.presets import Preset
 from inference.hybrid.scan import LiquidScan
+from inference.hybrid.training_range import TrainingRange
 from inference.training import best_device
 from inference.verdict.direction import Prediction
 
@@ -39,8 +41,9 @@ class Answers(NamedTuple):
 
 
 class HybridModel:
-    def __init__(self, network: HybridNetwork, card: Card) -> None:
+    def __init__(self, network: HybridNetwork, card: Card, known: TrainingRange) -> None:
         self.card = card
+        self.known = known
         self.family = FAMILIES[card.name]
         self.identity = ModelIdentity(
             name=card.name, preset=network.preset.name, sha256=card.sha256
@@ -57,7 +60,7 @@ class HybridModel:
         preset = Preset.model_validate(card.architecture)
         network = HybridNetwork(preset)
         network.load_state_dict(tensors)
-        model = cls(network, card)
+        model = cls(network, card, TrainingRange.load(folder, name))
         model.answer(_blank_window(preset))
         return model
 
@@ -87,6 +90,10 @@ class HybridModel:
         attention, fusion = readout.attention.cpu().numpy(), readout.fusion.cpu().numpy()
         return Answers(named, attention, run.gates, run.resets, fusion)
 
+    def calibrated(self, answer: dict[Measure, Distribution]) -> dict[Measure, Distribution]:
+        spread = self.card.calibration.spread
+        return {name: each.spread(spread[name]) for name, each in answer.items()}
+
     def predict(self, structure: Structure, axis: AxisEvidence, rate_hz: float) -> Prediction:
         windows = self.family.windows_of(structure, axis, rate_hz)
         answers = self.answer(windows)
@@ -96,10 +103,7 @@ class HybridModel:
         spoken = speaking_windows(windows, medians)
         attention = answers.attention[spoken] * medians[spoken[0]]
         gates, fired = answers.gates[spoken].astype(float), answers.resets[spoken]
-        spread = self.card.calibration.get("spread", 1)
-        answer = {
-            name: each.spread(spread) for name, each in answers.distributions[deciding].items()
-        }
+        answer = self.calibrated(answers.distributions[deciding])
         return Prediction(
             distributions=answer,
             probabilities=class_probabilities(answer, structure, axis.azimuth_deg),
@@ -116,6 +120,11 @@ class HybridModel:
                 start_s=0.0,
                 step_s=FRAME_S,
                 weights=tuple((attention / attention.sum()).round(8).tolist()),
+            ),
+            outside=self.known.outside(
+                conditions_of(structure, axis, rate_hz),
+                windows.context[deciding],
+                windows.anchors[:, 0].max() / axis.thresholds.minor,
             ),
         )
 

@@ -1,5 +1,6 @@
 """Trains a family's network from a seed: pre-training, then fine-tuning."""
 
+import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,9 +11,9 @@ from inference import weights
 from inference.batches import Progress, Split, quietly
 from inference.card import Card, read_card
 from inference.hybrid import loss
-from inference.hybrid.calibration import spread
 from inference.hybrid.dataset import Dataset, dataset
 from inference.hybrid.families import Family
+from inference.hybrid.finishing import finished
 from inference.hybrid.network import HybridNetwork
 from inference.hybrid.presets import Preset
 from inference.hybrid.recipes import FULL, Recipe, varied, weights_name
@@ -88,9 +89,10 @@ def train_on(
             "stages": _stages(recipe, history),
             "threshold": round(network.liquid.threshold.item(), 4),
         },
-        calibration={"spread": spread(network, tensors_of(validation))},
     )
-    weights.save(folder, card, network.state_dict())
+    weights.save(folder, *finished(card, network, training, validation))
+    if work:
+        shutil.rmtree(work / name)  # the checkpoints
     return read_card(folder, name)
 
 
