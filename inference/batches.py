@@ -36,6 +36,8 @@ class Split(IntEnum):
     ONE_LEVEL_TEST = 3
     RECORDED_TEST = 4
     EXAMPLES = 5
+    HOUR_TEST = 6
+    OTHER_HALLS_TEST = 16
 
 
 def quietly(stage: str, done: int, total: int) -> None:
@@ -57,11 +59,11 @@ def _end_with_parent() -> None:
 
 
 @contextmanager
-def processes() -> Iterator[ProcessPoolExecutor]:
-    """One for each core, with one thread each."""
+def processes(count: int | None = None) -> Iterator[ProcessPoolExecutor]:
+    """With one thread each. By default, one for each core."""
     # Spawned, because neither CUDA nor OpenMP survives a fork.
     pool = ProcessPoolExecutor(
-        min(os.cpu_count() or 1, MOST_PROCESSES),
+        count or min(os.cpu_count() or 1, MOST_PROCESSES),
         multiprocessing.get_context("spawn"),
         _start_worker,
     )

@@ -11,18 +11,18 @@ from inference.hybrid.network import HybridNetwork, class_shares, inputs_of, mix
 from inference.training import Batch, Objective, Terms
 
 # The first three are the published terms. Only ratios matter, so the answer's weight stays at 1
-# and the other two are balanced against it.
-WEIGHTS = {"prediction": 1.0, "drift": 0.5, "answer": 1.0, "onset": 0.05, "resets": 0.1}
+# while the other two adapt. The last two pull on the liquid path about as hard as the answer.
+WEIGHTS = {"prediction": 1.0, "drift": 0.5, "answer": 1.0, "onset": 0.02, "resets": 0.04}
 BALANCED = ("prediction", "drift")
 CONTEXT_KEYS = ("context", "log_ratio", "log_limits", "grade", "has_truth")
 
 CLASS_WEIGHT = 1.0
 NEAR_FRAMES = 5  # either side of an onset, whose exact frame the sensors cannot show
-ONSET_EMPHASIS = 2.0
+ONSET_EMPHASIS = 3.0
 LATER_ONSET_SHARE = 0.5  # of the first one's weight
 # Each against a first onset that no reset marks, which costs 1.
 RESET_COST = 0.05  # free ones would fire always or never
-STRAY_RESET_COST = 0.5  # more, away from any onset
+STRAY_RESET_COST = 0.25  # more, away from any onset
 
 
 def answer_loss(outputs: Tensor, batch: Batch) -> Tensor:

@@ -7,8 +7,12 @@ from inference.hybrid.features import SAMPLES_PER_FRAME
 from inference.hybrid.presets import Preset
 from inference.training import Schedule
 
-BATCH_SIZE = 384  # at which the rates below were chosen
+BATCH_SIZE = 384
+RATE = 2.5e-3  # at that batch size
+WEIGHT_DECAY = 0.2
 MOST_CONTEXT_EPOCHS = 40
+# The liquid path's few weights have far to go: at the common rate, resets take thousands of steps.
+LIQUID_RATES = (("liquid.trigger", 3e-2), ("liquid.", 1e-2))
 
 
 @dataclass(frozen=True)
@@ -21,25 +25,36 @@ class Recipe:
     learned_threshold: bool = True
 
 
-PUBLISHED_RECIPE = Recipe(
-    name="published",
-    on_context=None,
-    pre_training=Schedule("Pre-training", 200, 1e-3, halving_epochs=50, patience=20),
-    fine_tuning=Schedule(
-        "Fine-tuning", 100, 1e-4, halving_epochs=100, patience=20, frozen_epochs=20
-    ),
-)
+def published(batch_size: int = BATCH_SIZE) -> Recipe:
+    """The publication's schedule. Adam is AdamW with no weight decay."""
+    first = Schedule("Pre-training", 200, 1e-3, 0.0, batch_size, halving_epochs=50, patience=20)
+    second = replace(
+        first,
+        stage="Fine-tuning",
+        epochs=100,
+        learning_rate=1e-4,
+        halving_epochs=100,
+        frozen_epochs=20,
+    )
+    return Recipe("published", None, first, second)
 
 
 def one_cycle(
-    epochs: int, batch_size: int = BATCH_SIZE, rate: float = 2.5e-3, weight_decay: float = 0.2
+    epochs: int,
+    batch_size: int = BATCH_SIZE,
+    rate: float = RATE,
+    weight_decay: float = WEIGHT_DECAY,
 ) -> Recipe:
     """What ships. `epochs` is of pre-training, and the other stages follow from it."""
     rate *= (batch_size / BATCH_SIZE) ** 0.5
+    factors = tuple((start, round(own / rate, 3)) for start, own in LIQUID_RATES)
 
     def stage(name: str, count: int, peak: float, decay: float) -> Schedule:
         # A cycle's best epochs are its last, so patience is long.
-        return Schedule(name, count, peak, decay, batch_size, patience=max(count * 2 // 3, 5))
+        patience = max(count * 2 // 3, 5)
+        return Schedule(
+            name, count, peak, decay, batch_size, patience=patience, rate_factors=factors
+        )
 
     # The measured numbers need many more steps than the signals can afford, so they go first.
     context_epochs = min(5 * epochs, MOST_CONTEXT_EPOCHS)

@@ -41,7 +41,12 @@ class Schedule:
     patience: int | None = None  # epochs without a new best before it stops
     frozen: tuple[str, ...] = ()  # the names of parameters that rest for the first `frozen_epochs`
     frozen_epochs: int = 0
+    # Multiples of the rate, for parameters whose names begin so.
+    rate_factors: tuple[tuple[str, float], ...] = ()
     largest_gradient_norm: float = 1.0
+
+    def rate_factor(self, name: str) -> float:
+        return next((factor for start, factor in self.rate_factors if name.startswith(start)), 1.0)
 
     def rate_at(self, epochs_done: float) -> float:
         if self.halving_epochs:

@@ -23,7 +23,6 @@ class Stepper:
         self._objective, self._data, self._schedule = objective, data, schedule
         self._learned = {name: p for name, p in network.named_parameters() if p.requires_grad}
         self.device = device = next(network.parameters()).device
-        self._rate = torch.tensor(schedule.learning_rate, device=device)
         self.batch_size = min(schedule.batch_size, length(data))
         self._rows = torch.arange(self.batch_size, device=device)
         self.weights = {
@@ -32,19 +31,28 @@ class Stepper:
         }
         self._sums = torch.zeros(len(self.weights), device=device)
         self._steps = 0
-        learned = self._learned.values()
+        groups: dict[tuple[float, bool], list[Tensor]] = {}
+        for name, parameter in self._learned.items():
+            groups.setdefault((schedule.rate_factor(name), parameter.ndim > 1), []).append(
+                parameter
+            )
+        self._rates = [(factor, torch.zeros((), device=device)) for factor, _ in groups]
         self._optimiser = torch.optim.AdamW(
             [
-                {"params": [p for p in learned if p.ndim > 1]},
-                {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
+                # Only matrices decay, and no faster for a higher rate.
+                {"params": members, "weight_decay": schedule.weight_decay * matrices / factor}
+                for (factor, matrices), members in groups.items()
             ],
-            lr=self._rate,
-            weight_decay=schedule.weight_decay,
             fused=True,
             capturable=device.type == "cuda",
         )
+        self._share_rates()
         self._frozen: tuple[str, ...] | None = None
         self.freeze(())
+
+    def _share_rates(self) -> None:
+        for group, (_, rate) in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate
 
     def freeze(self, names: tuple[str, ...]) -> None:
         """These parameters rest, and the others learn."""
@@ -60,7 +68,8 @@ class Stepper:
 
     def step(self, rows: Tensor, learning_rate: float) -> None:
         self._rows.copy_(rows)
-        self._rate.fill_(learning_rate)
+        for factor, rate in self._rates:
+            rate.fill_(factor * learning_rate)
         self._run_step()
         self._steps += 1
 
@@ -131,5 +140,4 @@ class Stepper:
             else:
                 moments.setdefault(int(owner), {})[key] = value
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
-        for group in self._optimiser.param_groups:
-            group["lr"] = self._rate  # loading left a copy in its place
+        self._share_rates()  # loading left copies in their place

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from domain.errors import InputError, NeedsInput
-from shm_portal.cli import models, portal, records
+from shm_portal.cli import models, portal, records, training
 
 OPTIONS = {
     "unit": "--unit",
@@ -28,7 +28,8 @@ for command in (
     records.inspect,
     records.assess,
     models.simulate,
-    models.train,
+    training.train,
+    training.ablate,
     models.evaluate,
 ):
     app.command()(command)

@@ -1,8 +1,8 @@
-"""Commands that simulate, train and score."""
+"""Commands that simulate and score."""
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,9 +19,20 @@ from shm_portal.cli.common import (
     read_file,
 )
 
+if TYPE_CHECKING:
+    from inference.simulation.population import Case
+
+TRUTH_NAMES = {
+    "drift": "true_peak_drift",
+    "strain": "true_strain_ratio",
+    "residual": "true_residual_m",
+    "frequency": "true_frequency_drop",
+}
+
 
 class Method(StrEnum):
     HYBRID = "hybrid"
+    HALL = "hall"
 
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same cases.")]
@@ -30,68 +41,63 @@ Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same cas
 def simulate(
     folder: Annotated[Path, typer.Argument(help="Where to write.")] = Path("simulated"),
     count: Annotated[int, typer.Option(min=1, max=100_000, help="How many structures.")] = 6,
+    kind: Annotated[
+        Literal["building-or-bridge", "timber-hall"], typer.Option(help="What to simulate.")
+    ] = "building-or-bridge",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Write simulated structures, each with a record and its true class."""
-    import json
-
     import numpy as np
-    import tomli_w
 
     from inference.batches import Split
-    from inference.simulation.population import Recipe, cases
-    from ingest.table_writer import write_csv
+    from inference.simulation import hall, population
 
+    rng = np.random.default_rng([seed, Split.EXAMPLES])
+    if kind == "timber-hall":
+        prefix, cases = "simulated-hall", hall.cases(rng, count, hall.Recipe())
+    else:
+        prefix, cases = "simulated", population.cases(rng, count, population.Recipe())
     written = []
     with file_errors(folder), progress_bars() as progress:
         folder.mkdir(parents=True, exist_ok=True)
-        rng = np.random.default_rng([seed, Split.EXAMPLES])
-        for number, case in enumerate(cases(rng, count, Recipe()), start=1):
-            slug = f"simulated-{seed}-{number}"
-            named = {"name": f"Simulated {case.structure.kind} {seed}-{number}", "slug": slug}
-            described = case.structure.model_dump(mode="json", exclude_defaults=True) | named
-            truth = {
-                "structure": f"{slug}.toml",
-                "record": f"{slug}.csv",
-                "layout": case.layout,
-                "true_class": case.damage_class.value,
-                "true_peak_drift": round(case.peak_drift, 7),
-            }
-            (folder / f"{slug}.toml").write_text(tomli_w.dumps(described), "utf-8")
-            (folder / f"{slug}.csv").write_bytes(write_csv(case.traces))
-            (folder / f"{slug}.truth.json").write_text(json.dumps(truth) + "\n", "utf-8")
-            written.append(truth)
+        for number, case in enumerate(cases, start=1):
+            written.append(_write_case(folder, prefix, f"{seed}-{number}", case))
             progress("Simulating", number, count)
     if as_json:
         print_json({"folder": str(folder), "cases": written})
-    else:
-        print_table(list(written[0]), ([str(value) for value in row.values()] for row in written))
+        return
+    print_table(
+        list(written[0]),
+        ([" ".join(v) if isinstance(v, list) else str(v) for v in row.values()] for row in written),
+    )
 
 
-def train(
-    name: Method,
-    out: Annotated[Path, typer.Option(help="The folder for the weights.")] = Path("weights"),
-    seed: Seed = 0,
-    cases: Annotated[int, typer.Option(min=60, max=1_000_000, help="To train on.")] = 150_000,
-    epochs: Annotated[int, typer.Option(min=1)] = 8,
-    as_json: AsJson = False,
-) -> None:
-    """Train a model on simulation. The defaults remake the shipped weights."""
-    from inference import weights
-    from inference.hybrid.families import FAMILIES
-    from inference.hybrid.recipes import one_cycle
-    from inference.hybrid.train import simulated, train_on
+def _write_case(folder: Path, prefix: str, number: str, case: "Case") -> dict[str, Any]:
+    """A file for each rate, as a logger would leave them."""
+    import json
 
-    with file_errors(out):
-        out.mkdir(parents=True, exist_ok=True)
-    with progress_bars() as progress:
-        data = simulated(FAMILIES[name], seed, cases, out / "work", progress)
-        train_on(FAMILIES[name], *data, out, one_cycle(epochs), seed=seed, progress=progress)
-    if as_json:
-        print_json(weights.load(out, name)[0].model_dump(mode="json"))
-    else:
-        print(f"Wrote the weights and their card to {out}. Use them with --weights {out}.")
+    import tomli_w
+
+    from ingest.table_writer import write_csv
+
+    slug = f"{prefix}-{number}"
+    named = {"name": f"Simulated {case.structure.kind.replace('-', ' ')} {number}", "slug": slug}
+    described = case.structure.model_dump(mode="json", exclude_defaults=True) | named
+    (folder / f"{slug}.toml").write_text(tomli_w.dumps(described), "utf-8")
+    rates_hz = sorted({trace.rate_hz for trace in case.traces}, reverse=True)
+    files = [f"{slug}-{hz:g}hz.csv" if len(rates_hz) > 1 else f"{slug}.csv" for hz in rates_hz]
+    for file, rate_hz in zip(files, rates_hz, strict=True):
+        (folder / file).write_bytes(write_csv([t for t in case.traces if t.rate_hz == rate_hz]))
+    truth = {
+        "structure": f"{slug}.toml",
+        **({"records": files} if len(files) > 1 else {"record": files[0]}),
+        "layout": case.layout,
+        "true_class": case.damage_class.value,
+        **{TRUTH_NAMES[measure]: round(value, 7) for measure, value in case.truth.items()},
+    }
+    (folder / f"{slug}.truth.json").write_text(json.dumps(truth) + "\n", "utf-8")
+    return truth
 
 
 def evaluate(

@@ -13,7 +13,7 @@ from inference.hybrid.families import HYBRID
 from inference.hybrid.liquid import THRESHOLD_RANGE
 from inference.hybrid.network import HybridNetwork
 from inference.hybrid.presets import COMPACT
-from inference.hybrid.recipes import PUBLISHED_RECIPE, VARIANTS, one_cycle, varied
+from inference.hybrid.recipes import VARIANTS, one_cycle, published, varied
 from inference.hybrid.study.scoring import baseline_grades, graded, load_network, reset_scores
 from inference.hybrid.train import fine_tune, tensors_of, train_on, trained
 from inference.training import Schedule
@@ -60,13 +60,13 @@ def test_training_learns_and_ends_the_same_when_it_is_broken_in_any_stage(data, 
 
 
 def test_the_published_recipe_has_the_published_figures_and_runs(data):
-    first, second = PUBLISHED_RECIPE.pre_training, PUBLISHED_RECIPE.fine_tuning
+    first, second = published().pre_training, published().fine_tuning
     assert (first.epochs, first.patience, first.weight_decay) == (200, 20, 0)
     assert [first.rate_at(epoch) for epoch in (0, 50, 100, 150)] == [1e-3, 5e-4, 2.5e-4, 1.25e-4]
     assert (second.epochs, second.frozen_epochs) == (100, 20)
     assert second.rate_at(0) == second.rate_at(99.9) == 1e-4
     short = replace(
-        PUBLISHED_RECIPE,
+        published(),
         pre_training=replace(first, epochs=2),
         fine_tuning=replace(second, epochs=1),
     )

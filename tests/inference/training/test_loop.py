@@ -62,6 +62,14 @@ def test_the_rate_halves_on_time_or_rises_and_falls_once():
     assert [cycle.rate_at(e) for e in (0, 15, 57.5, 100)] == pytest.approx([0.04, 1, 0.5, 0])
 
 
+def test_named_parameters_move_at_their_own_multiple_of_the_rate():
+    network, data = small_network(), line(rows=8)
+    schedule = Schedule("", 1, 1e-3, halving_epochs=1, rate_factors=(("2.", 5.0),))
+    fit(network, squares(network), (data, data), schedule, quietly)
+    moved = [(network[i].weight - small_network()[i].weight).abs().max().item() for i in (0, 2)]
+    assert moved == pytest.approx([1e-3, 5e-3], rel=1e-3)  # Adam's first step is its rate
+
+
 def test_it_stops_when_patience_runs_out_and_keeps_the_best_epoch():
     network, held_out = small_network(), line(slope=0.7)
     schedule = replace(SCHEDULE, epochs=100, learning_rate=0.01, halving_epochs=100, patience=3)
