@@ -13,6 +13,8 @@ MOST_RECORDS = 40
 MOST_TWIN_STOREYS = 40
 CONVINCING_EARTHQUAKES = 30  # with fewer, one model's lead is within chance
 
+Source = Literal["twin", "site"]
+
 
 class CurvePoint(Value):
     """The losses after one epoch."""
@@ -58,7 +60,7 @@ class Performance(Value):
 class Trial(Value):
     """Both models on the same held-out earthquakes."""
 
-    source: Literal["twin", "site"] = Field(
+    source: Source = Field(
         description="Simulated on the twin, or recorded at the site and labelled by inspectors."
     )
     earthquakes: int
@@ -133,12 +135,25 @@ def shortfall(structure: Structure, earthquakes: int) -> Sequence[str]:
             f"A twin can have up to {MOST_TWIN_STOREYS} storeys, and this structure has "
             f"{structure.storeys}."
         )
-    if not any(c.is_horizontal_accelerometer for c in structure.channels):
+    if structure.kind == "timber-hall" and structure.storeys is None:
+        lacks.append("A hall's twin needs its number of tiers, given as its storeys.")
+    if structure.kind == "timber-hall" and structure.isolation:
+        lacks.append("A hall on isolators cannot be given a twin.")
+    if not any(c.is_horizontal_accelerometer and c.role != "abutment" for c in structure.channels):
         lacks.append("Training needs a horizontal accelerometer in service, and there is none.")
-    if not structure.frequencies_hz and earthquakes < FEWEST_EARTHQUAKES:
+    if structure.isolation and earthquakes < FEWEST_EARTHQUAKES:
+        lacks.append(
+            f"On isolators, training needs {FEWEST_EARTHQUAKES} recorded earthquakes, since a "
+            f"measured frequency may be the isolators' own. {_wanting(earthquakes)}"
+        )
+    elif not structure.frequencies_hz and earthquakes < FEWEST_EARTHQUAKES:
         lacks.append(
             f"Training needs a measured frequency in the description, or {FEWEST_EARTHQUAKES} "
-            f"recorded earthquakes. There are {earthquakes}: "
-            f"{FEWEST_EARTHQUAKES - earthquakes} more would do."
+            f"recorded earthquakes. {_wanting(earthquakes)}"
         )
     return lacks
+
+
+def _wanting(earthquakes: int) -> str:
+    are = "is" if earthquakes == 1 else "are"
+    return f"There {are} {earthquakes}: {FEWEST_EARTHQUAKES - earthquakes} more would do."

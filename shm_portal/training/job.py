@@ -33,7 +33,7 @@ from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.training import runs
 from shm_portal.training.gathering import Material, gather, labels_by_window
-from shm_portal.training.models import Run, Status
+from shm_portal.training.models import Run, RunStatus
 
 REPORT_EVERY_S = 1.0
 
@@ -58,7 +58,7 @@ class Reporter:
     def write(self, **fields: Any) -> None:
         # One statement, so that this low-priority process never sits on SQLite's only lock.
         row = Run.objects.filter(Exists(queue.this_attempt(self._job)), pk=self._run.pk)
-        if not row.exclude(status=Status.CANCELLED).update(**fields, updated_at=timezone.now()):
+        if not row.exclude(status=RunStatus.CANCELLED).update(**fields, updated_at=timezone.now()):
             raise queue.Overtaken
         vars(self._run).update(fields)
 
@@ -93,7 +93,7 @@ def _train(job: Job, asked: Run) -> None:
     if digest != asked.digest:
         shutil.rmtree(runs.work_folder(asked.pk), ignore_errors=True)
         reporter.write(digest=digest, labels=labels_by_window(material.chosen), curve=[])
-    reporter.write(status=Status.RUNNING, stage="Starting", done=0, total=0)
+    reporter.write(status=RunStatus.RUNNING, stage="Starting", done=0, total=0)
     work = runs.work_folder(asked.pk) / digest[:16]
     work.mkdir(parents=True, exist_ok=True)
 
@@ -103,7 +103,7 @@ def _train(job: Job, asked: Run) -> None:
             _records(structure, material, reporter),
             present,
             work,
-            measured_hz=material.ambient_hz,
+            ambient=material.ambient,
             seed=asked.seed,
             budget=Budget(**asked.budget),
             progress=reporter.progress,
@@ -117,11 +117,10 @@ def _train(job: Job, asked: Run) -> None:
                 sha256=card.sha256,
                 weights=stored,
                 card=card.model_dump_json(indent=2),
-                description=description.model_dump_json(),
                 comparison=comparison.model_dump_json(round_trip=True),
                 rival_sha256=rival_sha256,
             )
-            runs.end(asked, Status.DONE)
+            runs.end(asked, RunStatus.DONE)
             runs.note(
                 asked, None, "trained", f"Trained {asked.version}, which is not yet in force."
             )
@@ -154,7 +153,7 @@ def _records(structure: Structure, material: Material, reporter: Reporter) -> It
 
 def _fail(job: Job, asked: Run, message: str) -> None:
     with _settling(job, asked, Job.Status.FAILED):
-        runs.end(asked, Status.FAILED, message)
+        runs.end(asked, RunStatus.FAILED, message)
         runs.note(asked, None, "failed", f"The training of a model failed. {message}")
 
 
