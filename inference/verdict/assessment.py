@@ -34,7 +34,7 @@ def assess(
 def assess_evidence(
     structure: Structure, evidence: Evidence, weights: Weights | None
 ) -> Assessment:
-    model = weights.model_for(structure) if weights else None
+    model = weights.model_for(structure.at(evidence.start)) if weights else None
     judged = [judge(structure, axis, evidence.rate_hz, model) for axis in evidence.axes]
     deciding = max(judged, key=_severity, default=None)
     measured = _measured(evidence, judged)

@@ -31,7 +31,7 @@ class ListedModel(BaseModel):
     id: UUID | None = Field(description="Null for the shipped model.")
     number: int | None
     name: str
-    standing: listing.Standing
+    standing: listing.ModelStanding
     card: Card
     created_at: datetime | None
     promoted_at: datetime | None

@@ -23,7 +23,7 @@ from shm_portal.api.base import (
 from shm_portal.api.errors import Conflict
 from shm_portal.training import runs
 from shm_portal.training.gathering import Material, gather
-from shm_portal.training.models import Run, Status
+from shm_portal.training.models import Run, RunStatus
 
 
 class UnusedLabel(BaseModel):
@@ -57,7 +57,7 @@ class TrainingData(BaseModel):
 class TrainingRun(BaseModel):
     id: UUID
     slug: str
-    status: Status
+    status: RunStatus
     message: str = Field(description="Why it failed.")
     stage: str
     done: int = Field(description="Of the stage's total.")

@@ -39,9 +39,10 @@ def run_next(queue_name: str) -> bool:
     job = queue.claim(queue_name)
     if job is None:
         return False
-    kind = cast(Kind, import_module(settings.JOB_KINDS[job.kind]))
     try:
         with _lease_renewed(job), suppress(queue.Overtaken):
+            # Under the lease, which a first import of torch on a busy machine would outlast.
+            kind = cast(Kind, import_module(settings.JOB_KINDS[job.kind]))
             if job.tries > queue.MAX_TRIES:
                 kind.give_up(job)
             else:

@@ -17,7 +17,7 @@ LEFT, RIGHT, TOP, BOTTOM = 52, 346, 10, 180  # of the plot, in a drawing of 360 
 MOST_TICKS = 6
 SCORES = {
     "accuracy": "Right class",
-    "severe_recall": "Severe damage found",
+    "severe_recall": "Severe found",
     "missed_damage_rate": "Damage called none",
     "false_alarm_rate": "False alarms",
     "unknown_rate": "Left unknown",
@@ -72,7 +72,7 @@ def _curve(stage: str, points: list[CurvePoint]) -> Chart:
     return Chart(stage, "Epoch", x_ticks, [Tick(_y(v, up), f"{v:g}") for v in up], lines)
 
 
-def _calibration(trial: Trial) -> Chart:
+def _calibration(trial: Trial, rival: str) -> Chart:
     shares = (0.0, 0.25, 0.5, 0.75, 1.0)
 
     def marks(performance: Performance) -> list[Mark]:
@@ -92,7 +92,7 @@ def _calibration(trial: Trial) -> Chart:
         "Stated confidence",
         [Tick(_x(share, shares), f"{100 * share:g} %") for share in shares],
         [Tick(_y(share, shares), f"{100 * share:g} %") for share in shares],
-        {"This model": marks(trial.candidate), "Compared with": marks(trial.present)},
+        {"This model": marks(trial.candidate), rival.capitalize(): marks(trial.present)},
     )
 
 
@@ -109,11 +109,11 @@ class TrialFigures:
     calibration: Chart
 
     @classmethod
-    def of(cls, trial: Trial) -> Self:
+    def of(cls, trial: Trial, rival: str) -> Self:
         new, old = trial.candidate, trial.present
         scores = [("Errors", f"{new.errors:,}", f"{old.errors:,}")]
         scores += [(words, _score(new, name), _score(old, name)) for name, words in SCORES.items()]
-        return cls(trial, scores, [_matrix(new), _matrix(old)], _calibration(trial))
+        return cls(trial, scores, [_matrix(new), _matrix(old)], _calibration(trial, rival))
 
 
 def _score(performance: Performance, name: str) -> str:

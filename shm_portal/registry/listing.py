@@ -13,7 +13,7 @@ from shm_portal.registry.models import Method, Version
 from shm_portal.structures.models import Structure
 
 
-class Standing(StrEnum):
+class ModelStanding(StrEnum):
     IN_FORCE = "in_force"
     CANDIDATE = "candidate"  # never promoted
     REPLACED = "replaced"  # a rollback can return to it
@@ -25,7 +25,7 @@ class Standing(StrEnum):
 class Listed:
     version: Version | None  # None is the shipped model
     card: Card
-    standing: Standing
+    standing: ModelStanding
 
     @property
     def name(self) -> str:
@@ -33,7 +33,10 @@ class Listed:
 
     @property
     def can_roll_back(self) -> bool:
-        return bool(self.version) and self.standing in (Standing.IN_FORCE, Standing.OUTDATED)
+        return bool(self.version) and self.standing in (
+            ModelStanding.IN_FORCE,
+            ModelStanding.OUTDATED,
+        )
 
 
 def of_agency(agency: Agency) -> QuerySet[Version]:
@@ -44,17 +47,17 @@ def of(structure: Structure) -> list[Listed]:
     """The newest first, and the shipped one last."""
     description = structure.describe().at(timezone.now())
     last = versions.promoted(structure.pk).first()
-    is_in_force = bool(last and versions.fits(last, description))
+    is_in_force = bool(last and last.fits(description))
 
-    def standing(version: Version) -> Standing:
+    def standing(version: Version) -> ModelStanding:
         if version == last:
-            return Standing.IN_FORCE if is_in_force else Standing.OUTDATED
+            return ModelStanding.IN_FORCE if is_in_force else ModelStanding.OUTDATED
         if version.rolled_back_at:
-            return Standing.ROLLED_BACK
-        return Standing.REPLACED if version.promoted_at else Standing.CANDIDATE
+            return ModelStanding.ROLLED_BACK
+        return ModelStanding.REPLACED if version.promoted_at else ModelStanding.CANDIDATE
 
-    own = structure.versions.filter(method=Method.HYBRID).defer("description")
-    shipped = Standing.REPLACED if is_in_force else Standing.IN_FORCE
+    own = structure.versions.filter(method=Method.HYBRID).defer("comparison")
+    shipped = ModelStanding.REPLACED if is_in_force else ModelStanding.IN_FORCE
     return [
         *(Listed(version, version.read_card(), standing(version)) for version in own),
         Listed(None, shipped_card(description), shipped),

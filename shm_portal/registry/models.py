@@ -26,7 +26,6 @@ class Version(models.Model):
     weights = models.FileField(max_length=200)
     # Text, because PostgreSQL's jsonb reorders keys.
     card = models.TextField(help_text="inference.card.Card as JSON.")
-    description = models.TextField(help_text="The domain.Structure it was trained for, as JSON.")
     comparison = models.TextField(help_text="The method's own report of its trial, as JSON.")
     rival_sha256 = models.CharField(max_length=64, help_text="The weights it was compared with.")
 
@@ -45,5 +44,5 @@ class Version(models.Model):
     def read_card(self) -> Card:
         return Card.model_validate_json(self.card)
 
-    def described(self) -> domain.structure.Structure:
-        return domain.structure.Structure.model_validate_json(self.description)
+    def fits(self, description: domain.structure.Structure) -> bool:
+        return self.read_card().knows(description)

@@ -2,21 +2,12 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
 
 from django.db.models import QuerySet
 
 import domain.structure
 from inference.card import Card, shipped_card, shipped_cards
 from shm_portal.registry.models import Method, Version
-
-# A twin is the same whatever these say.
-_NO_BEARING = {
-    *("name", "slug", "latitude", "longitude", "simulated", "importance", "people"),
-    *("daily_traffic", "timezone", "date_order", "reporting_interval_s", "tolerances"),
-    *("members", "channels", "ignored_channels"),
-}
-_SENSOR_PLACE = ("quantity", "height_m", "from_height_m", "role", "vertical")
 
 
 def promoted(structure_id: int, method: Method = Method.HYBRID) -> QuerySet[Version]:
@@ -34,16 +25,7 @@ def judge_of(
     """
     rows = promoted(structure_id).filter(promoted_at__lte=arrived_at).defer("comparison")
     version = rows.first()
-    return version if version and fits(version, description.at(arrived_at)) else None
-
-
-def fits(version: Version, description: domain.structure.Structure) -> bool:
-    """It is the structure that the twin was built of, with no sensor that the twin lacked."""
-    trained = version.described()
-    is_alike = trained.model_dump(exclude=_NO_BEARING) == description.model_dump(
-        exclude=_NO_BEARING
-    )
-    return is_alike and _layout(description) <= _layout(trained)
+    return version if version and version.fits(description.at(arrived_at)) else None
 
 
 def card_of(version: Version | None, description: domain.structure.Structure) -> Card:
@@ -75,14 +57,3 @@ def is_shipped(sha256: str) -> bool:
 
 def name_of(version: Version | None) -> str:
     return str(version) if version else "the shipped model"
-
-
-def _layout(description: domain.structure.Structure) -> set[tuple[Any, ...]]:
-    """A sensor that is turned about, renamed or recalibrated still sees the same motion."""
-    return {
-        (
-            *(getattr(channel, name) for name in _SENSOR_PLACE),
-            None if channel.azimuth_deg is None else channel.azimuth_deg % 180,
-        )
-        for channel in description.channels
-    }

@@ -8,7 +8,7 @@ from shm_portal.registry.models import Version
 from shm_portal.structures.models import Structure
 
 
-class Status(models.TextChoices):
+class RunStatus(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
@@ -16,7 +16,7 @@ class Status(models.TextChoices):
     CANCELLED = "cancelled"
 
 
-OPEN = (Status.QUEUED, Status.RUNNING)
+OPEN = (RunStatus.QUEUED, RunStatus.RUNNING)
 
 
 class Run(models.Model):
@@ -31,7 +31,7 @@ class Run(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
     ended_at = models.DateTimeField(null=True)
 
-    status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
+    status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.QUEUED)
     message = models.TextField(blank=True, help_text="Why it failed.")
     stage = models.TextField(blank=True)
     done = models.PositiveIntegerField(default=0, help_text="Of the stage's total.")
@@ -49,8 +49,8 @@ class Run(models.Model):
                 fields=["structure"], condition=models.Q(status__in=OPEN), name="one_open_run"
             ),
             models.CheckConstraint(
-                condition=models.Q(status=Status.DONE, version__isnull=False)
-                | ~models.Q(status=Status.DONE) & models.Q(version=None),
+                condition=models.Q(status=RunStatus.DONE, version__isnull=False)
+                | ~models.Q(status=RunStatus.DONE) & models.Q(version=None),
                 name="done_with_a_version",
             ),
         ]

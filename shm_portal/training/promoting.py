@@ -40,7 +40,7 @@ def obstacle(version: Version) -> str:
     standing = list(versions.promoted(version.structure_id))
     if version in standing[1:]:
         return f"It was replaced by {standing[0]}. Roll back to return to it."
-    if not versions.fits(version, version.structure.describe().at(timezone.now())):
+    if not version.fits(version.structure.describe().at(timezone.now())):
         return "The description or the sensors have changed since it was trained. Train a new one."
     if fault := files.fault(version):
         return f"It cannot be used: {fault}."

@@ -21,7 +21,7 @@ from shm_portal.jobs.models import Queue
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.training.gathering import gather
-from shm_portal.training.models import OPEN, Run, Status
+from shm_portal.training.models import OPEN, Run, RunStatus
 
 KIND = "train"
 MOST_OPEN = 10  # for one agency
@@ -68,16 +68,16 @@ def cancel(run: Run, user: User) -> None:
     """Raises Refused if it has ended by itself."""
     store.locked(run.structure_id)
     run.refresh_from_db()
-    if run.status == Status.CANCELLED:
+    if run.status == RunStatus.CANCELLED:
         return
     if not run.is_open:
         raise Refused("already_ended", "The run has already ended.")
     queue.cancel(KIND, str(run.pk))
-    end(run, Status.CANCELLED)
+    end(run, RunStatus.CANCELLED)
     note(run, user, "cancelled", "Cancelled the training of a model.")
 
 
-def end(run: Run, status: Status, message: str = "") -> None:
+def end(run: Run, status: RunStatus, message: str = "") -> None:
     run.status, run.message, run.ended_at = status, message, timezone.now()
     run.save(update_fields=["status", "message", "ended_at", "updated_at", "version"])
 
@@ -94,12 +94,12 @@ def note(run: Run, user: User | None, verb: str, summary: str) -> None:
     ).save()
 
 
-def status_of(run: Run) -> Status:
+def status_of(run: Run) -> RunStatus:
     """One whose worker has died is waiting again, whatever its row last said."""
     is_left = (
-        run.status == Status.RUNNING and queue.waiting().filter(kind=KIND, key=run.pk).exists()
+        run.status == RunStatus.RUNNING and queue.waiting().filter(kind=KIND, key=run.pk).exists()
     )
-    return Status.QUEUED if is_left else Status(run.status)
+    return RunStatus.QUEUED if is_left else RunStatus(run.status)
 
 
 def work_folder(run_id: UUID | str = "") -> Path:

@@ -28,7 +28,7 @@ def ended_by(signal, status, folder):
     with running_portal(folder, embedded=True) as server:
         yield server
         children = server.children()
-        assert children.keys() == {"web", "verdict", "bulk", "scheduler", "courier"}
+        assert children.keys() == {"web", "verdict", "bulk", "train", "scheduler", "courier"}
         server.process.send_signal(signal)
         assert server.process.wait(30) == status
         wait_for(lambda: not any(map(is_alive, children.values())), 20)

@@ -1,6 +1,7 @@
 """The main job through real processes: on PostgreSQL and Redis where they are given."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import tomli_w
 
 from domain.structure import Structure
+from tests.support.portal import wait_for
 from tests.support.shaking import MODERATE, building, record_csv
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
@@ -42,8 +44,16 @@ def test_only_the_worker_loads_torch(portal):
     portal.settled(portal.upload("no-torch", {"record.csv": record_csv(MODERATE)}))
     processes = portal.children() | {"supervisor": portal.process.pid}
     maps = {role: Path(f"/proc/{pid}/maps").read_text() for role, pid in processes.items()}
-    assert {"web", "scheduler"} <= maps.keys()
+    assert {"web", "scheduler", "train"} <= maps.keys()
     assert {role for role in maps if "libtorch" in maps[role]} == {"verdict"}
+
+
+@linux_only
+def test_training_gives_way_to_verdicts(portal):
+    train, verdict = (portal.children()[role] for role in ("train", "verdict"))
+    wait_for(lambda: os.getpriority(os.PRIO_PROCESS, train) > os.nice(0), 20)
+    assert os.getpriority(os.PRIO_PROCESS, verdict) == os.nice(0)
+    assert os.getsid(train) == os.getsid(verdict)  # or Linux would share the CPU evenly
 
 
 def test_a_taken_port_is_named(portal):

@@ -8,7 +8,7 @@ import safetensors.numpy
 
 from domain.damage import GRADES, DamageClass
 from domain.training import Comparison, CurvePoint, Performance, Trial
-from inference.card import SHIPPED, shipped_card
+from inference.card import SHIPPED, Site, shipped_card
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.runner import run_next
 from shm_portal.training import promoting, runs
@@ -63,6 +63,7 @@ def trainer(times=1.01, missed=1):
         tensors["head.2.bias"][3:6] += math.log(times)  # the mixture's centres
         content = safetensors.numpy.save(tensors)
         own = {"sha256": hashlib.sha256(content).hexdigest(), "limits": "For this site alone."}
+        own["site"] = Site.of(structure)
         folder.mkdir(exist_ok=True)
         (folder / f"{card.name}.safetensors").write_bytes(content)
         for epoch in (1, 2, 3):

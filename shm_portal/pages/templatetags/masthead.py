@@ -13,10 +13,11 @@ from shm_portal.agencies.models import User
 
 register = template.Library()
 
+_OF_A_STRUCTURE = ("structures", "records", "assessments", "models", "trainings")
 _ADDING = ("add-structure", "import-structure", "import-portfolio")
 # The route of each, and the first parts of the addresses that lie in it.
 SECTIONS = {
-    "Portfolio": ("portfolio", ("", "structures", "records", "assessments", *_ADDING)),
+    "Portfolio": ("portfolio", ("", *_OF_A_STRUCTURE, *_ADDING)),
     "Earthquakes": ("earthquakes", ("earthquakes", "drills")),
     "Inspections": ("inspections", ("inspections", "repairs", "labels")),
     "Alerts": ("alerts", ("alerts",)),

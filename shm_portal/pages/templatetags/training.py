@@ -5,17 +5,17 @@ from django import template
 from django.utils import timezone
 
 from shm_portal.registry import versions
-from shm_portal.registry.listing import Standing
+from shm_portal.registry.listing import ModelStanding
 from shm_portal.structures.models import Structure
 
 register = template.Library()
 
 STANDINGS = {
-    Standing.IN_FORCE: ("In force", "ready"),
-    Standing.CANDIDATE: ("Candidate", ""),
-    Standing.REPLACED: ("Replaced", ""),
-    Standing.OUTDATED: ("Outdated", "caution"),
-    Standing.ROLLED_BACK: ("Rolled back", "alarm"),
+    ModelStanding.IN_FORCE: ("In force", "ready"),
+    ModelStanding.CANDIDATE: ("Candidate", ""),
+    ModelStanding.REPLACED: ("Replaced", ""),
+    ModelStanding.OUTDATED: ("Outdated", "caution"),
+    ModelStanding.ROLLED_BACK: ("Rolled back", "alarm"),
 }
 
 
@@ -25,7 +25,7 @@ def model_in_force(structure: Structure) -> str:
 
 
 @register.inclusion_tag("training/standing.html")
-def standing_mark(standing: Standing) -> dict[str, str]:
+def standing_mark(standing: ModelStanding) -> dict[str, str]:
     return dict(zip(("words", "tone"), STANDINGS[standing], strict=True))
 
 

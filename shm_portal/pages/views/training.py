@@ -17,7 +17,7 @@ from shm_portal.registry import files, listing, versions
 from shm_portal.registry.models import Version
 from shm_portal.training import promoting, runs
 from shm_portal.training.gathering import gather
-from shm_portal.training.models import Run, Status
+from shm_portal.training.models import Run, RunStatus
 
 MOST_RUNS = 10  # listed, of those that made no model
 
@@ -26,15 +26,15 @@ MOST_RUNS = 10  # listed, of those that made no model
 def models(request: HttpRequest, slug: str) -> HttpResponse:
     structure = structure_of(request, slug)
     listed = listing.of(structure)
-    present = next(each for each in listed if each.standing == listing.Standing.IN_FORCE)
-    others = list(structure.runs.exclude(status=Status.DONE)[:MOST_RUNS])
+    present = next(each for each in listed if each.standing == listing.ModelStanding.IN_FORCE)
+    others = list(structure.runs.exclude(status=RunStatus.DONE)[:MOST_RUNS])
     repairs = structure.repairs.filter(voided_at=None)
     context = {
         "structure": structure,
         "listed": listed,
         "present": present,
         "applies": present.card.knows(structure.describe()),
-        "outdated": next((e for e in listed if e.standing == listing.Standing.OUTDATED), None),
+        "outdated": next((e for e in listed if e.standing == listing.ModelStanding.OUTDATED), None),
         "fault": present.version and files.fault(present.version),
         "is_repaired_since": present.version
         and repairs.filter(repaired_at__gt=present.version.created_at).exists(),
@@ -116,14 +116,14 @@ def _version_page(request: HttpRequest, found: Version, form: ReasonForm) -> Htt
     listed, comparison = listing.one(found), promoting.comparison_of(found)
     standing = list(versions.promoted(found.structure_id))
     concerns = list(comparison.warnings) if found in standing else promoting.concerns(found)
-    rival = versions.with_weights(found.structure_id, found.rival_sha256)
+    rival = versions.name_of(versions.with_weights(found.structure_id, found.rival_sha256))
     context = {
         "structure": found.structure,
         "version": found,
         "listed": listed,
         "comparison": comparison,
-        "rival": versions.name_of(rival),
-        "trials": [model_figures.TrialFigures.of(trial) for trial in comparison.trials],
+        "rival": rival,
+        "trials": [model_figures.TrialFigures.of(trial, rival) for trial in comparison.trials],
         "curves": model_figures.curves(found.run.points()),
         "obstacle": promoting.obstacle(found),
         "concerns": concerns,

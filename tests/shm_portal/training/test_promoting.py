@@ -121,8 +121,17 @@ def test_a_site_model_fits_only_the_structure_that_it_was_trained_for(
 ):
     version = promoted(structure, owner)
     edit(**changes)
-    assert versions.fits(version, structure.describe()) == fits
+    assert version.fits(structure.describe()) == fits
     assert standings(structure) == (["in_force", "replaced"] if fits else ["outdated", "in_force"])
+
+
+def test_a_sensor_retired_before_training_does_not_put_the_site_model_out(
+    structure, owner, shake, edit
+):
+    retired = {"name": "first", "height_m": 3.5, "azimuth_deg": 90, "retired_on": "2020-01-01"}
+    edit(channels=[*building().channels, retired])
+    version = promoted(structure, owner)
+    assert verdict(shake()) == ("none", version.sha256)
 
 
 def test_the_shipped_model_judges_a_structure_described_anew(structure, owner, shake, edit, api):
