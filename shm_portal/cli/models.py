@@ -35,6 +35,14 @@ class Method(StrEnum):
     HALL = "hall"
 
 
+BASELINE_CASES = {Method.HYBRID: 12_000, Method.HALL: 3600}
+OTHER_TESTS = {
+    "recorded": "Simulated structures, recorded motions",
+    "one_level": "Simulated structures with sensors on one level",
+    "other_halls": "Simulated halls of other sizes and layouts",
+}
+
+
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same cases.")]
 
 
@@ -108,8 +116,14 @@ def evaluate(
     seed: Seed = 0,
     cases: Annotated[int, typer.Option(min=6, max=1_000_000, help="To score on.")] = 2400,
     baseline_cases: Annotated[
-        int, typer.Option(min=60, max=1_000_000, help="Training cases for the boosted trees.")
-    ] = 12_000,
+        int | None,
+        typer.Option(
+            min=60,
+            max=1_000_000,
+            help="Training cases for the boosted trees, or for the hall's SVM.",
+            show_default=", ".join(f"{name}: {count}" for name, count in BASELINE_CASES.items()),
+        ),
+    ] = None,
     unit: Unit = None,
     rate: Rate = None,
     timezone: Timezone = None,
@@ -120,25 +134,31 @@ def evaluate(
     import ingest
     from inference.card import SHIPPED
     from inference.hybrid.evaluate import evaluate as evaluate_hybrid
+    from inference.hybrid.hall.evaluate import evaluate as evaluate_hall
     from ingest.source import Hints
 
     hints = Hints(unit, rate, timezone)
     motions = [t for path in ground_motions or () for t in ingest.read([read_file(path)], hints)]
+    score = evaluate_hall if name == Method.HALL else evaluate_hybrid
+    baseline_cases = baseline_cases or BASELINE_CASES[name]
     with progress_bars() as progress:
-        report = evaluate_hybrid(weights or SHIPPED, seed, cases, baseline_cases, motions, progress)
+        report = score(weights or SHIPPED, seed, cases, baseline_cases, motions, progress)
     if as_json:
         print_json(report)
         return
     _print_scores("Simulated structures, stochastic motions", report)
-    if motions:
-        _print_scores("Simulated structures, recorded motions", report["recorded"])
-    _print_scores("Simulated structures with sensors on one level", report["one_level"])
+    for key, title in OTHER_TESTS.items():
+        if key in report:
+            _print_scores(title, report[key])
+    if "hour" in report:
+        print("\nA simulated hour of aftershocks")
+        print_table(list(report["hour"]), [[f"{value:.3f}" for value in report["hour"].values()]])
 
 
 def _print_scores(title: str, report: dict[str, Any]) -> None:
     rows = {"model": report["metrics"], **report["baselines"]}
-    for layout, part in report["layouts"].items():
-        rows[f"model: {layout} ({part['cases']})"] = part["metrics"]
+    for label, part in (report.get("layouts", {}) | report.get("conditions", {})).items():
+        rows[f"model: {label} ({part['cases']})"] = part["metrics"]
     names = list(report["metrics"])
     print(f"\n{title}: {report['cases']} cases")
     print_table(

@@ -35,6 +35,14 @@ def test_a_simulated_record_is_assessed(run, damaged):
     assert result["reason"] in run("assess", *damaged)[1]
 
 
+def test_an_assessment_is_explained_on_request(run, damaged):
+    result = json.loads(run("assess", *damaged, "--explain", "--json")[1])
+    (direction,) = result["explanation"]["directions"]
+    assert direction["answer"]["probabilities"]["severe"] == result["probabilities"]["severe"]
+    code, out, _ = run("assess", *damaged, "--explain")
+    assert code == 0 and f"{direction['influence'][0]['level_change']:+.2f} classes" in out
+
+
 def test_inspect_reports_si_values_and_takes_what_the_file_lacks(run, tmp_path):
     path = tmp_path / "bare.csv"
     path.write_text("roof\n" + "\n".join(["0.5", "-1"] * 50) + "\n")
@@ -75,6 +83,19 @@ def test_trained_weights_are_scored_beside_the_baselines(run, damaged, tmp_path)
         assert sum(layout["cases"] for layout in part["layouts"].values()) == 12
         right = sum(row[grade] for grade, row in part["confusion"].items())
         assert part["metrics"]["accuracy"] == pytest.approx(right / 12, abs=1e-4)
+
+
+def test_a_simulated_hall_has_a_file_for_each_rate_which_read_as_one_record(run, tmp_path):
+    _, out, _ = run("simulate", tmp_path, "--kind", "timber-hall", "--count", 1, "--json")
+    (case,) = json.loads(out)["cases"]
+    files = [tmp_path / name for name in case["records"]]
+    channels = json.loads(run("inspect", *files, "--json")[1])["channels"]
+    assert len(channels) == 16 and len(files) == 4
+    assert {round(channel["rate_hz"], 3) for channel in channels} == {200, 100, 50, 0.1}
+    measured = json.loads(run("assess", tmp_path / case["structure"], *files, "--json")[1])[
+        "measured"
+    ]
+    assert measured["peak_drift"] == pytest.approx(case["true_peak_drift"], rel=0.3)
 
 
 def test_help_loads_nothing_heavy():

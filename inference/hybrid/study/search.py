@@ -1,5 +1,7 @@
 """Optuna's TPE over the network's sizes and rates. Weak trials are pruned, and a search resumes."""
 
+import sqlite3
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -94,11 +96,17 @@ def search(
             study.tell(trial, state=TrialState.PRUNED)
 
 
+def storage(store: Path) -> optuna.storages.RDBStorage:
+    """SQLite, whose locks end with a killed process. A URL would misread some folders' names."""
+    connect = partial(sqlite3.connect, store)
+    return optuna.storages.RDBStorage("sqlite://", engine_kwargs={"creator": connect})
+
+
 def _study(store: Path, identity: str) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     store.parent.mkdir(parents=True, exist_ok=True)
     study = optuna.create_study(
-        storage=f"sqlite:///{store}",
+        storage=storage(store),
         study_name="sizes and rates",
         pruner=optuna.pruners.MedianPruner(UNPRUNED_TRIALS, n_warmup_steps=2),
         load_if_exists=True,
