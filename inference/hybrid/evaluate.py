@@ -1,7 +1,7 @@
 """Scores final verdicts on unseen simulated structures, beside two baselines."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,14 @@ from numpy.random import Generator
 
 from domain.trace import Trace
 from inference.batches import Progress, Split, in_batches
-from inference.evidence.measure import measure
 from inference.hybrid.context import CONTEXT_INPUTS
-from inference.hybrid.dataset import dataset
+from inference.hybrid.dataset import dataset, stacked
 from inference.hybrid.families import HYBRID
-from inference.hybrid.features import windows_of
-from inference.hybrid.serving import HybridModel
-from inference.scores import UNKNOWN, Grades, class_scores, confusion, grade_number, share
+from inference.hybrid.study.scoring import graded, load_network, reset_scores
+from inference.hybrid.study.verdicts import Table, judged, loaded, metrics, table_of
+from inference.scores import UNKNOWN, Grades, class_scores, confusion, grade_number
 from inference.simulation.motions import recorded_motions, stochastic_motion
 from inference.simulation.population import Case, Recipe, cases
-from inference.verdict.assessment import assess_evidence
-
-Table = dict[str, np.ndarray]
-
-_loaded = cache(partial(HybridModel.load, name="hybrid"))
 
 
 def evaluate(
@@ -35,7 +29,8 @@ def evaluate(
     progress: Progress,
 ) -> dict[str, Any]:
     """The headline is for stochastic motions. Any recorded ones are scored under `recorded`."""
-    card = _loaded(folder).card
+    card = loaded(folder, HYBRID.name).card
+    network = load_network(folder, HYBRID.name)
     trees = _boosted_trees(card.training["seed"], baseline_count, progress)
 
     def scored(split: Split, recipe: Recipe, cases_wanted: int) -> dict[str, Any]:
@@ -43,7 +38,8 @@ def evaluate(
         rows = [
             row for batch in in_batches(work, split, seed, cases_wanted, progress) for row in batch
         ]
-        table = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+        windows = stacked(row.pop("window") for row in rows)
+        table = table_of(rows)
         table["boosted_trees"] = trees(table["context"])
         layouts = {
             str(name): _report(
@@ -51,7 +47,9 @@ def evaluate(
             )
             for name in np.unique(table["layout"])
         }
-        return _report(table) | {
+        whole = _report(table)
+        whole["metrics"] |= reset_scores(graded(network, windows).resets, windows)
+        return whole | {
             "layouts": layouts,
             "confusion": confusion(table["true"], table["given"]),
         }
@@ -77,25 +75,18 @@ def _boosted_trees(seed: int, count: int, progress: Progress) -> Callable[[np.nd
 
 
 def _batch(folder: Path, recipe: Recipe, rng: Generator, count: int) -> list[dict[str, Any]]:
-    return [_row(case, _loaded(folder)) for case in cases(rng, count, recipe)]
+    # A stream of its own, so that choosing windows does not change the cases.
+    window_rng = rng.spawn(1)[0]
+    return [_row(case, folder, window_rng) for case in cases(rng, count, recipe)]
 
 
-def _row(case: Case, model: HybridModel) -> dict[str, Any]:
-    evidence = measure(case.structure, case.traces)
-    verdict = assess_evidence(case.structure, evidence, model)
-    context = np.full(CONTEXT_INPUTS, np.nan)
-    if evidence.axes:
-        windows = windows_of(case.structure, evidence.axes[0], evidence.rate_hz)
-        context = windows.context[windows.anchors[:, 0].argmax()]
-    drift, estimate = verdict.measured.peak_drift, verdict.estimated_peak_drift
-    thresholds = case.structure.thresholds_along(0)
-    return {
-        "layout": case.layout,
-        "true": grade_number(case.damage_class),
-        "given": grade_number(verdict.damage_class),
-        "covered": bool(estimate and estimate.low <= case.peak_drift <= estimate.high),
+def _row(case: Case, folder: Path, window_rng: Generator) -> dict[str, Any]:
+    result = judged(case, folder, HYBRID.name, window_rng)
+    drift, thresholds = result.verdict.measured.peak_drift, case.structure.thresholds_along(0)
+    return result.row | {
         "measured_drift": UNKNOWN if drift is None else grade_number(thresholds.classify(drift)),
-        "context": context,
+        "context": result.window["context"] if result.window else np.full(CONTEXT_INPUTS, np.nan),
+        "window": result.window,
     }
 
 
@@ -103,8 +94,7 @@ def _report(table: Table) -> dict[str, Any]:
     true = table["true"]
     return {
         "cases": len(true),
-        "metrics": class_scores(true, table["given"])
-        | {"interval_coverage": share(table["covered"])},
+        "metrics": metrics(table),
         "baselines": {
             name: class_scores(true, table[name]) for name in ("measured_drift", "boosted_trees")
         },
