@@ -44,9 +44,7 @@ HYBRID = Family(
     signals=features.SIGNALS,
     liquid_inputs=features.LIQUID_INPUTS,
     windows_of=features.windows_of,
-    cases=partial(
-        population.cases, recipe=population.Recipe(one_level_share=0.12, faint_share=0.1)
-    ),
+    cases=partial(population.cases, recipe=population.TRAINING),
 )
 
 HALL = Family(

@@ -8,23 +8,22 @@ import numpy as np
 from numpy.random import Generator
 
 from domain.channel import Channel
-from domain.damage import DamageClass, Limits, Measure
+from domain.damage import DamageClass, Limits, Measure, Thresholds
 from domain.period import formula_period_s
 from domain.structure import Structure
-from domain.thresholds import HALL_LIMITS
+from domain.thresholds import HALL_LIMITS, HALL_THRESHOLDS
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
-from inference.simulation import hall_frames, hall_sensors
+from inference.simulation import hall_frames, hall_sensors, sensors
 from inference.simulation.hall_frames import draw_hall, frequencies_hz
 from inference.simulation.hall_sensors import RATE_HZ
 from inference.simulation.motions import MotionSource, at_rate, log_uniform, stochastic_motion
-from inference.simulation.population import Case, wanted_classes
+from inference.simulation.population import Case, happens, wanted_classes
 from inference.simulation.solver import Frame, Response, shake
 from inference.simulation.weather import Weather, draw_weather
 
 MOST_TIERS = 4
 RESIDUAL_SPAN_S = 5
 AFTERSHOCK_SHARE = 0.15  # of records, which then hold one or two more shocks
-MISPLACED_SHARE = 0.2  # of strain gauges, in halls other than the published one
 # A sound hall's zero and its frequencies wander by about this much in a minute.
 WANDER: dict[Measure, float] = {"residual": 2e-5, "frequency": 1e-3}
 
@@ -52,10 +51,16 @@ class Recipe:
     thinned_share: float = 0.0  # that lack some sensors
     noisy_share: float = 0.0
     faint_share: float = 0.0
+    slow_share: float = 0.0  # sampled at 20 to 100 Hz
 
 
 TRAINING = Recipe(
-    peaks_g=(0.04, 1.2), other_hall_share=0.5, thinned_share=0.5, noisy_share=0.2, faint_share=0.03
+    peaks_g=(0.04, 1.2),
+    other_hall_share=0.5,
+    thinned_share=0.5,
+    noisy_share=0.2,
+    faint_share=0.03,
+    slow_share=0.2,
 )
 
 
@@ -77,11 +82,13 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
         if case.damage_class not in wanted:
             continue
         wanted.remove(case.damage_class)
-        misplaced = 0 if structure is PUBLISHED else MISPLACED_SHARE
-        traces = hall_sensors.read(rng, structure.channels, frame, response, weather, misplaced)
+        surveyed = structure is PUBLISHED
+        traces = hall_sensors.read(rng, structure.channels, frame, response, weather, surveyed)
         case = replace(case, traces=traces)
         if rng.random() < recipe.thinned_share:
             case = without_sensors(rng, case, rng.triangular(0, 0.3, 0.8))
+        if happens(rng, recipe.slow_share):
+            case = replace(case, traces=sensors.slowed(case.traces, log_uniform(rng, 20, 100)))
         if rng.random() < recipe.noisy_share:
             case = with_noise(rng, case, rng.triangular(6, 10, 40))
         yield case
@@ -129,7 +136,7 @@ def with_only(case: Case, kept: Sequence[Channel]) -> Case:
 
 
 def with_noise(rng: Generator, case: Case, snr_db: float) -> Case:
-    return replace(case, traces=hall_sensors.with_noise(rng, case.traces, snr_db))
+    return replace(case, traces=sensors.with_noise(rng, case.traces, snr_db))
 
 
 def _draw(rng: Generator, weather: Weather, other: bool) -> tuple[Structure, Frame]:
@@ -163,6 +170,9 @@ def _draw(rng: Generator, weather: Weather, other: bool) -> tuple[Structure, Fra
         if rng.random() < 0.15:
             own = Limits.of(tuple(np.array(limits) * rng.lognormal(0, 0.25)))
             known[fields.get(measure, "frequency_limits")] = own
+    if rng.random() < 0.1:
+        minor, moderate, severe = np.array(HALL_THRESHOLDS.limits) * rng.lognormal(-0.1, 0.3)
+        known["thresholds"] = Thresholds(minor=minor, moderate=moderate, severe=severe)
     return PUBLISHED.model_copy(update=known), frame
 
 

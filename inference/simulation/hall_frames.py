@@ -105,7 +105,7 @@ def draw_hall(
             pinching=rng.uniform(0.4, 0.85),
             residual_strength=rng.uniform(0.55, 0.85),
             half_life=log_uniform(rng, 8, 40),
-            rounding=rng.uniform(0, 0.5),
+            rounding=rng.uniform(0, 0.9),
         ),
     )
     return _damped(frame, rng.lognormal(0, 0.1 + scatter))

@@ -1,7 +1,6 @@
 """A hall's five kinds of sensor: where they stand, and what each reads at its own rate."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -20,7 +19,9 @@ GAUGE_RATES_HZ = {"strain": 100.0, "displacement": 50.0}
 CLIMATE_RATE_HZ = 0.1
 YIELD_STRAIN = 0.003
 # A gauge on wood also reads the grain under it; a displacement sensor, a little of the twist.
-GAIN_SCATTER = {"strain": 0.03, "displacement": 0.015}
+GAIN_SCATTER = {"strain": 0.04, "displacement": 0.015}
+# Where nobody has tested the timber, or worked out which joints strain most.
+YIELD_SCATTER, MISPLACED_SHARE = 0.1, 0.2
 
 
 def channels(
@@ -54,11 +55,12 @@ def read(
     frame: Frame,
     response: Response,
     weather: Weather,
-    misplaced_share: float = 0.0,
+    surveyed: bool = True,
 ) -> list[Trace]:
     """One trace for each channel, in their order. `response` is at RATE_HZ.
 
-    A strain gauge is on its tier's worst joint, unless it is among the `misplaced_share`.
+    In a hall that was `surveyed`, the yield strain is as stated and each strain gauge is on its
+    tier's worst joint.
     """
     levels_m = np.cumsum([0, *frame.heights_m])
     sways_m = np.cumsum(response.drift * frame.heights_m[:, None], axis=0)
@@ -72,13 +74,15 @@ def read(
         period_s, peak_drift = 1 / frequencies_hz(frame)[0], np.abs(response.drift).max()
         rows = sensors.sense(rng, true_m_s2, RATE_HZ, period_s, peak_drift)
         traces = {c.name: Trace(c.name, row, RATE_HZ) for c, row in zip(moving, rows, strict=True)}
+    yield_error = 1.0 if surveyed else rng.lognormal(0, YIELD_SCATTER)
     climate = {"temperature": weather.temperature_c, "humidity": weather.humidity_percent}
     for channel in placed:
         name, quantity = channel.name, channel.quantity
         tier = int(np.searchsorted(levels_m[1:-1], channel.height_m - 0.05))
         if quantity == "strain":
             true = response.load[tier] * (channel.yield_strain or YIELD_STRAIN)
-            true = true * (rng.uniform(0.5, 1) if rng.random() < misplaced_share else 1)
+            is_misplaced = not surveyed and rng.random() < MISPLACED_SHARE
+            true = true * yield_error * (rng.uniform(0.5, 1) if is_misplaced else 1)
             traces[name] = _gauged(rng, channel, true, log_uniform(rng, 3e-7, 5e-6))
         elif quantity == "displacement":
             foot_m = levels_m[tier] if channel.from_height_m is None else channel.from_height_m
@@ -99,12 +103,3 @@ def _gauged(rng: Generator, channel: Channel, true: Samples, noise: float) -> Tr
     creep = np.linspace(0, rng.normal(0, noise), len(values))
     values += rng.normal(0, noise, len(values)) + creep + rng.normal(0, 100 * noise)
     return Trace(channel.name, values, rate_hz, channel.quantity)
-
-
-def with_noise(rng: Generator, traces: Sequence[Trace], snr_db: float) -> list[Trace]:
-    """White noise on every trace, against its own power over the whole record."""
-    share = 10 ** (-snr_db / 20)
-    return [
-        replace(t, values=t.values + rng.normal(0, share * t.values.std(), len(t.values)))
-        for t in traces
-    ]

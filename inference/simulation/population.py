@@ -31,6 +31,7 @@ SYSTEMS = {
     "S5": (3, 14), "C1": (18, 30), "C2": (20, 40), "C3": (5, 14), "PC1": (2, 2), "PC2": (3, 14),
     "RM1": (3, 5), "RM2": (4, 14), "URM": (4, 6), "MH": (1, 1),
 }  # fmt: skip
+ODD_STOREYS = {"W1": 4, "W2": 9, "S3": 3, "PC1": 3, "URM": 8, "RM1": 6}
 MOST_STOREYS = max(most for _, most in SYSTEMS.values())
 
 
@@ -40,6 +41,9 @@ class Recipe:
     one_level_share: float = 0.0
     # Tremors far below any threshold. The model must know them, but they would flatter a score.
     faint_share: float = 0.0
+    odd_share: float = 0.0  # of rare proportions: warehouses, tall lobbies, squat piers
+    slow_share: float = 0.0  # sampled at 20 to 40 Hz
+    noisy_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,11 @@ class Case:
         return limits
 
 
+TRAINING = Recipe(
+    one_level_share=0.12, faint_share=0.1, odd_share=0.08, slow_share=0.04, noisy_share=0.06
+)
+
+
 def wanted_classes(count: int) -> list[DamageClass]:
     places = [place for place, sixths in CLASS_SIXTHS.items() for _ in range(sixths)]
     return [places[index % len(places)] for index in range(count)]
@@ -93,7 +102,7 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
     """
     wanted = wanted_classes(count)
     while wanted:
-        structure = draw_description(rng)
+        structure = draw_description(rng, happens(rng, recipe.odd_share))
         true = draw_frame(rng, structure, 0)
         thresholds = structure.thresholds_along(0)
         faint = rng.random() < recipe.faint_share
@@ -106,11 +115,17 @@ def cases(rng: Generator, count: int, recipe: Recipe) -> Iterator[Case]:
             yield _record(rng, structure, true, *shaken, recipe)
 
 
-def draw_description(rng: Generator) -> Structure:
+def happens(rng: Generator, share: float) -> bool:
+    """A share of 0 draws nothing, and so leaves the other cases of a seed as they are."""
+    return share > 0 and rng.random() < share
+
+
+def draw_description(rng: Generator, is_odd: bool = False) -> Structure:
     fields: dict[str, Any]
     if rng.random() < 0.15:
         system = str(rng.choice(list(BRIDGE_SYSTEMS)))
-        fields = {"kind": "bridge", "system": system, "height_m": round(log_uniform(rng, 4, 30), 2)}
+        height_m = log_uniform(rng, *((2.2, 50) if is_odd else (4, 30)))
+        fields = {"kind": "bridge", "system": system, "height_m": round(height_m, 2)}
     else:
         shares = np.array([share for share, _ in SYSTEMS.values()])
         system = str(rng.choice(list(SYSTEMS), p=shares / shares.sum()))
@@ -118,6 +133,9 @@ def draw_description(rng: Generator) -> Structure:
         storeys = int(log_uniform(rng, 1 if most <= 6 or rng.random() < 0.3 else 3, most + 1))
         heights_m = np.full(storeys, rng.uniform(2.7, 4.3))
         heights_m[0] *= rng.uniform(1, 1.45) if rng.random() < 0.5 else 1
+        if is_odd:
+            heights_m = _odd_heights_m(rng, system)
+            storeys = len(heights_m)
         fields = {
             "kind": "building",
             "system": system,
@@ -132,6 +150,15 @@ def draw_description(rng: Generator) -> Structure:
         own = Thresholds(minor=limits[0], moderate=limits[1], severe=limits[2])
         return structure.model_copy(update={"thresholds": own})
     return structure
+
+
+def _odd_heights_m(rng: Generator, system: str) -> Samples:
+    if system != "MH" and rng.random() < 0.35:
+        return np.array([rng.uniform(4, 14)])
+    most = max(SYSTEMS[system][1], ODD_STOREYS.get(system, 1))
+    heights_m = np.full(rng.integers(1, most + 1), rng.uniform(2.4, 5.2))
+    heights_m[0] *= rng.uniform(0.8, 2.3)
+    return heights_m
 
 
 def _shake_to(
@@ -181,10 +208,15 @@ def _record(
         known["frequencies_hz"] = (round(rng.lognormal(0, 0.07) / true.period_s, 3),)
     if len(levels) == 2 and levels[-1] == storeys and levels[0] == 0 and rng.random() < 0.5:
         known["storey_heights_m"] = ()
+    traces = [Trace(c.name, row, rate_hz) for c, row in zip(known["channels"], read, strict=True)]
+    if happens(rng, recipe.slow_share):
+        traces = sensors.slowed(traces, rng.uniform(20, 40))
+    if happens(rng, recipe.noisy_share):
+        traces = sensors.with_noise(rng, traces, rng.uniform(8, 35))
     layout = sensors.layout_name(levels, storeys)
     return Case(
         structure.model_copy(update=known),
-        [Trace(c.name, row, rate_hz) for c, row in zip(known["channels"], read, strict=True)],
+        traces,
         rate_hz,
         true_drift[first:],
         "bridge bent" if structure.kind == "bridge" and not one_level else layout,

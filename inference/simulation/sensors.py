@@ -1,12 +1,13 @@
 """Where sensors stand, and what real ones make of the true motion."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
-from domain.trace import STANDARD_GRAVITY_M_S2, Samples
-from inference.signals import Motion, peak
+from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
+from inference.signals import Motion, low_passed, peak
 from inference.simulation.motions import log_uniform
 
 # The share of buildings with each layout. A bridge has its column's two ends, or one of them.
@@ -73,3 +74,25 @@ def sense(
         corner_hz = min(log_uniform(rng, 0.05, 0.3), 0.25 / period_s)
         return np.array([Motion(row, rate_hz).acceleration(corner_hz) for row in read])
     return read + rng.normal(0, 0.01, (channels, 1))
+
+
+def with_noise(rng: Generator, traces: Sequence[Trace], snr_db: float) -> list[Trace]:
+    """White noise on every trace, against its own power over the whole record."""
+    share = 10 ** (-snr_db / 20)
+    return [
+        replace(t, values=t.values + rng.normal(0, share * t.values.std(), len(t.values)))
+        for t in traces
+    ]
+
+
+def slowed(traces: Sequence[Trace], slowest_hz: float) -> list[Trace]:
+    """As a logger would keep them that samples at that rate, or at the next that divides theirs."""
+
+    def slow(trace: Trace) -> Trace:
+        if (stride := int(trace.rate_hz / slowest_hz)) < 2:
+            return trace
+        rate_hz = trace.rate_hz / stride
+        (values,) = low_passed(trace.values[None], trace.rate_hz, 0.38 * rate_hz)
+        return replace(trace, values=values[::stride], rate_hz=rate_hz)
+
+    return [slow(trace) for trace in traces]

@@ -38,7 +38,7 @@ def equilibrium_moisture_percent(temperature_c: float, humidity_percent: float) 
 def draw_weather(rng: Generator) -> Weather:
     """One moment in a climate of its own. Humidity is an AR(1) process, by the hour."""
     season, day = np.sin(rng.uniform(0, 2 * np.pi, 2))
-    mean_c = rng.uniform(6, 24) + SWING_C * season
+    mean_c = rng.triangular(-8, 16, 28) + SWING_C * season
     ages = np.arange(4 * SOAKING_HOURS)
     # Newest first: each hour is the fading sum of the shocks up to it.
     fading = HUMIDITY_MEMORY**ages
