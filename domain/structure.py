@@ -27,6 +27,11 @@ Length = Annotated[float, Field(ge=0.1, le=5000)]
 
 MAX_CHANNELS = 1000
 TALLEST_STOREY_M = 8  # on average
+LIMIT_FIELDS: dict[Measure, str] = {
+    "strain": "strain_limits",
+    "residual": "residual_limits_m",
+    "frequency": "frequency_limits",
+}
 
 
 def _usual_spelling(system: str) -> str:
@@ -199,6 +204,11 @@ class Structure(Value):
         default = default_thresholds(self.kind, *self.system_along(azimuth_deg))
         return self._direction(azimuth_deg).thresholds or self.thresholds or default
 
+    def own_limits(self, measure: Measure) -> Limits | None:
+        """Of a measure other than drift, where they replace the defaults."""
+        limits: Limits | None = getattr(self, LIMIT_FIELDS[measure])
+        return limits
+
     def limits_of(
         self, measure: Measure, azimuth_deg: float, span_m: float | None = None
     ) -> tuple[float, float, float] | None:
@@ -208,12 +218,7 @@ class Structure(Value):
         """
         if measure == "drift":
             return self.thresholds_along(azimuth_deg).limits
-        own = {
-            "strain": self.strain_limits,
-            "residual": self.residual_limits_m,
-            "frequency": self.frequency_limits,
-        }[measure]
-        if own:
+        if own := self.own_limits(measure):
             return own.limits
         if self.kind == "timber-hall":
             return HALL_LIMITS[measure]

@@ -65,7 +65,8 @@ def _at_rest(structure: Structure, channel: Channel, trace: Trace) -> ChannelAtR
     is_accelerometer = channel.quantity == "acceleration"
     horizontal = channel.is_horizontal_accelerometer
     faults = {
-        "wrong_quantity": is_accelerometer and trace.quantity != "acceleration",
+        "wrong_quantity": (is_accelerometer or channel.is_gauge)
+        and trace.quantity != channel.quantity,
         "low_rate": is_accelerometer and trace.rate_hz < LOWEST_RATE_HZ * 0.99,
         # A coarse sensor at rest moves by a step or two, and a thermometer may not move at all.
         "dead": is_accelerometer and known.min() == known.max(),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from domain.assessment import IsolatorTravel, Reading, StoreyDrift
+from domain.assessment import Frequencies, IsolatorTravel, Reading, StoreyDrift
 from domain.damage import DamageClass, Thresholds, grade, worst
 from domain.period import expected_period_s
 from domain.structure import Structure, Tolerances
@@ -14,7 +14,7 @@ from domain.trace import Samples
 from inference.evidence import layout
 from inference.evidence.climate import Climate
 from inference.evidence.drift import Movement, Settings, movement
-from inference.evidence.frequency import Mode, mode_between, mode_of_top
+from inference.evidence.frequency import Mode, closely_fitted, mode_between, mode_of_top
 from inference.evidence.gauges import Gauge
 from inference.evidence.layout import Level, Sensor, height_of, motion_of
 from inference.evidence.readings import readings_of, travel_of
@@ -51,6 +51,7 @@ class AxisEvidence:
     isolator: IsolatorTravel | None
     peak_base_m_s2: float | None
     peak_top_m_s2: float | None
+    frequencies: Frequencies
     gauges: list[Gauge] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)  # what the gauges are graded on
     climate: Climate = field(default_factory=Climate)
@@ -69,6 +70,12 @@ class AxisEvidence:
     def floor_drift(self) -> float | None:
         floors = (span.drift.floor_drift for span in self.spans)
         return max((floor for floor in floors if floor is not None), default=None)
+
+    @property
+    def frequency_drop(self) -> float | None:
+        """Of the first mode. It needs a driving level: a roof's spectrum may be the ground's."""
+        before_hz, after_hz = self.frequencies.before_hz, self.frequencies.after_hz
+        return max(1 - after_hz / before_hz, 0.0) if self.spans and before_hz and after_hz else None
 
     @property
     def isolator_class(self) -> DamageClass:
@@ -104,16 +111,17 @@ def measure_axis(
     top_level = levels[-1] if levels and (spans or not base_level) else None
     base = settings.motion(motion_of(base_level)) if base_level else None
     top = settings.motion(motion_of(top_level)) if top_level else None
-    overall_drift = mode = None
+    overall_drift = mode = frequencies = None
     if spans:
         lowest = motion_of(levels[0])
         relative = settings.motion(motion_of(levels[-1]) - lowest)
         overall_drift = relative.displacement(high_pass_hz)
         overall_drift /= height_of(levels[-1]) - height_of(levels[0])
         participation = _participation(structure, levels[0], levels[-1])
-        mode = mode_between(
-            base or settings.motion(lowest), relative, settings.period_s, participation
-        )
+        lower = base or settings.motion(lowest)
+        mode = mode_between(lower, relative, settings.period_s, participation)
+        if structure.kind == "timber-hall":
+            frequencies = closely_fitted(lower, relative, mode)
     elif top:
         mode = mode_of_top(top, settings.period_s)
 
@@ -132,6 +140,7 @@ def measure_axis(
         isolator=_isolator_travel(structure, under, base_level, settings),
         peak_base_m_s2=_peak_of(under or base_level),
         peak_top_m_s2=_peak_of(top_level),
+        frequencies=frequencies or (mode.spans if mode else Frequencies()),
     )
 
 

@@ -14,6 +14,7 @@ MOST_LINES = 1500
 WEAK_SHARES = (0.12, 0.3)
 FEWEST_CYCLES = 3
 LEAST_EXPLAINED = 0.7
+CLOSE_BAND, CLOSE_WEAK_SHARE, CLOSE_EXPLAINED = (1 / 1.8, 1.4), 0.4, 0.99
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,29 @@ def mode_between(lower: Motion, relative: Motion, period_s: float, participation
     during_hz = fitted_hz(during, LEAST_EXPLAINED / 2)
     spans = Frequencies(before_hz=before_hz, during_hz=during_hz, after_hz=after_hz)
     return Mode(centre_hz, max(float(fits.max()), 0.0), spans, force, displacement_m)
+
+
+def closely_fitted(lower: Motion, relative: Motion, mode: Mode) -> Frequencies:
+    """For a hall, whose limits are a few per cent and whose second mode is near its first.
+
+    The band holds one mode, the drive's share is fitted too, and a loose fit gives no answer.
+    """
+    band_hz = [share * mode.frequency_hz for share in CLOSE_BAND]
+    displacement_m, force = relative.displacement(*band_hz), -relative.acceleration(*band_hz)
+    causes = np.column_stack(
+        [displacement_m, relative.velocity(*band_hz), lower.acceleration(*band_hz)]
+    )
+    cycle = round(lower.rate_hz / mode.frequency_hz)
+
+    def fitted_hz(span: slice) -> float | None:
+        if span.stop - span.start < FEWEST_CYCLES * cycle:
+            return None
+        (stiffness, *_), left, *_ = np.linalg.lstsq(causes[span], force[span])
+        is_close = len(left) and left[0] < (1 - CLOSE_EXPLAINED) * (force[span] @ force[span])
+        return float(np.sqrt(stiffness) / (2 * np.pi)) if is_close and stiffness > 0 else None
+
+    before, during, after = map(fitted_hz, _spans(displacement_m, cycle, CLOSE_WEAK_SHARE))
+    return Frequencies(before_hz=before, during_hz=during, after_hz=after)
 
 
 def mode_of_top(top: Motion, period_s: float) -> Mode:

@@ -6,15 +6,17 @@ from itertools import combinations
 import numpy as np
 
 from domain.structure import Structure
+from domain.trace import Samples
 from inference.evidence.agreement import unexplained
 from inference.evidence.axis import AxisEvidence
 from inference.evidence.gauges import Gauge, per_si_unit, smallest_limit
 from inference.evidence.layout import SAME_LEVEL_M, crosses_isolators
-from inference.signals import Mask, peak, runs, without_gaps
+from inference.signals import peak, runs, without_gaps
 
 LARGEST_STRAIN = 0.05  # no bonded gauge survives more
 LARGEST_YIELDS = {"timber-hall": 8.0}  # timber breaks long before
 LARGEST_DRIFT = 0.25
+SWAYING_SHARES = (0.06, 0.3)
 STIRRING_M_S2 = 0.1  # weaker shaking may not lift a sound gauge out of its noise
 # How far a reading may stand from what the accelerometers suggest. Damage is local, so these
 # are wide; a wrong unit is a hundredfold or more.
@@ -60,6 +62,7 @@ def _is_off_scale(structure: Structure, gauge: Gauge, axes: Sequence[AxisEvidenc
         (axis.peak_top_m_s2 or 3 * (axis.peak_base_m_s2 or 0.0)) * (axis.period_s / np.pi) ** 2
         for axis in axes
     ) / structure.height_m  # fmt: skip
+    possible *= max((structure.storeys or 1) / 10, 1.0)  # a tower's may gather in one storey
     if channel.quantity == "strain":
         per_drift = smallest_limit(structure, channel) / minor
     else:
@@ -101,14 +104,23 @@ def _mismatched(gauge: Gauge, largest_m: float, smallest_m: float, least: float)
     return is_large or (smallest_m > least and gauge.peak < smallest_m / LARGEST_DRIFT_MISMATCH)
 
 
-def stops_responding(gauge: Gauge, swaying: Mask, period_s: float) -> bool:
-    """Whether it falls still, as a debonded gauge does, in seconds when the structure sways."""
-    strongest = peak(gauge.swings)
-    if strongest < 4 * gauge.noise:
+def stops_responding(gauge: Gauge, swaying: Samples, period_s: float) -> bool:
+    """Whether it falls still, as a debonded gauge does, while the structure sways on.
+
+    `swaying` is the top level's in each second, as a share of its strongest.
+    """
+    channel, swings = gauge.channel, gauge.swings
+    # A sensor across a crack or a joint may rightly stick in gentler swaying.
+    may_stick = channel.quantity == "displacement" and channel.span_m is None
+    is_swaying = swaying > SWAYING_SHARES[may_stick]
+    is_alive = is_swaying & (swings > 2 * gauge.noise)
+    if not is_alive.any():
         return False
-    is_still = gauge.swings < max(0.02 * strongest, min(1.4 * gauge.noise, 0.1 * strongest))
-    is_still[: int(np.argmax(gauge.swings > 0.25 * strongest))] = False
-    return any(stop - start >= max(2, period_s) for start, stop in runs(is_still & swaying))
+    expected = swaying * np.median(swings[is_alive] / swaying[is_alive])
+    is_still = swings < np.maximum(1.4 * gauge.noise, 0.05 * expected)
+    is_still &= is_swaying & (expected > 5 * gauge.noise)
+    is_still[: int(np.argmax(swings > 0.25 * peak(swings)))] = False
+    return any(stop - start >= max(2, period_s) for start, stop in runs(is_still))
 
 
 def copies(gauges: Sequence[Gauge]) -> set[str]:

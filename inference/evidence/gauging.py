@@ -17,7 +17,6 @@ from inference.evidence.gauges import Gauge, Grid, per_si_unit, read_gauge, smal
 from inference.evidence.layout import Sensor, sign_along
 from inference.signals import without_gaps
 
-SWAYING_SHARE = 0.3  # of the top level's strongest second
 MARGIN_S = 30.0  # beyond the accelerometers' span, a gauge's readings are another time's
 
 
@@ -112,7 +111,7 @@ def _checked_for_dropout(
     gauge: Gauge, axes: Sequence[AxisEvidence], levels: Mapping[Sensor, Samples]
 ) -> Gauge:
     tops = [levels[s] for axis in axes if axis.levels for s in axis.levels[-1] if s in levels]
-    swaying = np.minimum.reduce(tops) > SWAYING_SHARE if tops else None
+    swaying = np.minimum.reduce(tops) if tops else None
     if swaying is None or not gauge_agreement.stops_responding(gauge, swaying, axes[0].period_s):
         return gauge
     # Coming loose can throw a gauge anywhere, at a moment that is not known.

@@ -12,13 +12,13 @@ from inference.evidence.measure import measure
 
 @dataclass(frozen=True)
 class Series:
-    kind: Literal["acceleration", "drift"]
+    kind: Literal["acceleration", "drift", "strain", "displacement"]
     label: str
     azimuth_deg: float
     height_m: float
     start_s: float
     rate_hz: float
-    values: Samples  # m/s2 or a ratio, positive along the axis; NaN in gaps
+    values: Samples  # m/s2, m, a ratio or a share of yield, positive along the axis; NaN in gaps
 
 
 def timeline(structure: Structure, traces: Sequence[Trace]) -> list[Series]:
@@ -33,5 +33,14 @@ def timeline(structure: Structure, traces: Sequence[Trace]) -> list[Series]:
         series += [
             along("drift", span.drift.place, height_m=span.drift.upper_m, values=span.history)
             for span in axis.spans
+        ]
+        series += [
+            along(
+                "strain" if gauge.channel.quantity == "strain" else "displacement",
+                gauge.channel.name,
+                height_m=gauge.channel.height_m,
+                values=gauge.history,
+            )
+            for gauge in axis.gauges
         ]
     return series

@@ -10,7 +10,7 @@ from domain.structure import Structure
 from inference.evidence import layout
 from inference.evidence.layout import Level, Sensor
 from inference.siting import Siting, siting
-from inference.verdict.clearing import LARGEST_CONCENTRATION, NEAR_THE_TOP
+from inference.verdict.clearing import LARGEST_CONCENTRATION, NEAR_THE_TOP, cleared_share
 from inference.verdict.wording import percent
 
 NOISY_SHARE = 0.25  # of the minor threshold
@@ -153,14 +153,16 @@ def _noise(
         return
     drift, sensors = max(drifts, key=lambda entry: entry[0])
     minor = structure.thresholds_along(axis_deg).minor
+    # Without the model, a hall is cleared only well under its minor drift.
+    cleared = minor * (1 if modelled else cleared_share(structure, axis_deg, is_gauged=False))
     words = f"Noise alone reads as {percent(drift)} drift; minor damage begins at {percent(minor)}."
-    if drift < NOISY_SHARE * minor:
+    if drift < NOISY_SHARE * cleared:
         yield Check(topic="noise", standing=Standing.READY, words=words)
         return
     noisiest = max((sensor.channel.name for sensor in sensors), key=lambda name: noise_m[name])
     yield Check(
         topic="noise",
-        standing=Standing.BLOCKED if pairs and drift >= minor else Standing.LIMITED,
+        standing=Standing.BLOCKED if pairs and drift >= cleared else Standing.LIMITED,
         words=words,
         fix=f"Check the unit and gain of channel {noisiest}, or fit a quieter sensor.",
     )

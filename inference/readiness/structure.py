@@ -16,6 +16,7 @@ from inference.card import Card
 from inference.evidence.faults import LOWEST_RATE_HZ
 from inference.evidence.layout import channels_by_axis
 from inference.readiness.direction import direction_readiness
+from inference.readiness.gauges import gauge_checks, is_needed_gauge
 from inference.verdict.wording import axis_name
 
 SAME_FREQUENCY = 1.15  # weather and amplitude move a sound structure's this far
@@ -56,10 +57,12 @@ def readiness(
         if (working := [channel for channel in channels if channel.name not in left_out])
     ]
     needed = [channel.name for channels in axes.values() for channel in channels]
+    needed += [c.name for c in structure.channels if is_needed_gauge(c, at_rest.get(c.name))]
     offered_hz = _offered_hz(structure, resting)
     checks = [
         *_coverage([direction.azimuth_deg for direction in directions]),
         *_channels(needed, at_rest),
+        *gauge_checks(structure, at_rest, modelled),
         _model(card, modelled),
         _period(structure, offered_hz),
         _consequence(structure),

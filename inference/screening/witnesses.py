@@ -17,7 +17,7 @@ from inference.signals import runs
 
 USUAL_YIELD_STRAIN = 0.0017  # of 350 MPa steel
 SWING_S = 5
-MARGIN_S = 10
+MARGIN_S, CODA_S = 10, 30  # a residual shows only once the swinging has died down
 MOST_WINDOWS = 20  # a broken gauge must not bring thousands of verdicts
 
 
@@ -104,7 +104,7 @@ def with_alarms(
 
     found: list[Span] = []
     for alarm in sorted(unexplained, key=lambda each: each.start_s):
-        stop_s = min(alarm.stop_s + MARGIN_S, length_s)
+        stop_s = min(alarm.stop_s + CODA_S, length_s)
         start_s = max(alarm.start_s - MARGIN_S, stop_s - longest_s, 0)
         if not found or start_s - found[-1].stop_s > QUIET_BETWEEN_S:
             found.append(Span(Kind.EARTHQUAKE, start_s, stop_s))

@@ -11,15 +11,18 @@ from domain.channel import Channel
 from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Trace
 from inference.shaking import EARTH_RADIUS_KM, Origin, from_origin
+from inference.simulation import hall, hall_frames
 from inference.simulation.frames import draw_frame, storey_heights_m
-from inference.simulation.motions import stochastic_motion
+from inference.simulation.motions import at_rate, stochastic_motion
 from inference.simulation.sensors import sense
 from inference.simulation.solver import shake
+from inference.simulation.weather import draw_weather
 
 ORIGIN = Origin(magnitude=6.7, latitude=34.9, longitude=-116.1)
 ZONE = "America/Los_Angeles"
 GOLDEN_ANGLE_RAD = 2.4  # spreads bearings evenly
 RATE_HZ = 100.0
+HALL_QUIET_S = (5, 15)  # that its logger keeps before the shaking and after
 AXES = {"ns": 0.0, "ew": 90.0}
 
 
@@ -28,7 +31,7 @@ class Site:
     name: str
     fields: dict[str, Any]
     ground_g: float
-    levels: tuple[int, ...]
+    levels: tuple[int, ...]  # none for the hall, which has the published one's sensors
     dead: tuple[str, ...] = ()
     is_silent: bool = False
 
@@ -64,13 +67,16 @@ SITES = (
     Site("Canal Bridge", _bridge("conventional", 6, 5200, spans_m=[22, 22]), 0.27, (0, 1)),
     Site("Eastside Clinic", _building("C2", "moderate", 4, 310), 0.3, (0, 4), is_silent=True),
     Site("Orchard Community Centre", _building("W2", "low", 2, 90), 0.12, (0, 2), is_silent=True),
+    Site("Heritage Timber Hall", {"people": 120, "importance": "high"}, 0.2, ()),
 )
 
 
 def demo_records(start: datetime, seed: int = 3) -> list[tuple[Structure, list[Trace]]]:
     """A silent structure has no traces."""
     return [
-        _shaken(np.random.default_rng([seed, i]), site, _place(site, i * GOLDEN_ANGLE_RAD), start)
+        (_shaken if site.levels else _shaken_hall)(
+            np.random.default_rng([seed, i]), site, _place(site, i * GOLDEN_ANGLE_RAD), start
+        )
         for i, site in enumerate(SITES)
     ]
 
@@ -116,3 +122,32 @@ def _shaken(
     return structure.model_copy(
         update={"channels": tuple(channels)}
     ), [] if site.is_silent else traces
+
+
+def _shaken_hall(
+    rng: Generator, site: Site, place: dict[str, Any], start: datetime
+) -> tuple[Structure, list[Trace]]:
+    """All five quantities, each at its own rate."""
+    weather, timing = draw_weather(rng), int(rng.integers(2**32))
+    heights_m, first_hz = np.array(hall_frames.TIER_HEIGHTS_M), hall_frames.FREQUENCIES_HZ[0]
+    channels, traces = {}, {}
+    for (suffix, azimuth_deg), share in zip(AXES.items(), (1.0, 0.7), strict=True):
+        motion = stochastic_motion(
+            np.random.default_rng(timing), ORIGIN.magnitude, RATE_HZ, phases=rng
+        )
+        quiet = [round(quiet_s * hall.RATE_HZ) for quiet_s in HALL_QUIET_S]
+        ground_g = np.pad(at_rate(motion, hall.RATE_HZ), quiet) * site.ground_g * share
+        case = None
+        while case is None:
+            frame = hall_frames.draw_hall(rng, heights_m, first_hz, weather, damaged_share=0)
+            ground_m_s2 = ground_g * STANDARD_GRAVITY_M_S2
+            case = hall.recorded(rng, hall.PUBLISHED, frame, weather, ground_m_s2)
+        for channel, trace in zip(hall.PUBLISHED.channels, case.traces, strict=True):
+            if channel.azimuth_deg is not None:
+                turned = {"name": f"{channel.name}_{suffix}", "azimuth_deg": azimuth_deg}
+                channel = channel.model_copy(update=turned)
+            channels[channel.name] = channel
+            traces[channel.name] = replace(trace, name=channel.name, start=start)
+    named = {"name": site.name, "slug": site.name.lower().replace(" ", "-")}
+    fields = dict(hall.PUBLISHED) | named | place | site.fields
+    return Structure(**fields | {"channels": tuple(channels.values())}), list(traces.values())

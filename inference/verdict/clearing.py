@@ -7,7 +7,6 @@ from domain.damage import GRADES, Measure, grade
 from domain.structure import Structure
 from domain.thresholds import HALL_LIMITS, HALL_THRESHOLDS
 from inference.evidence.axis import AxisEvidence
-from inference.verdict.measures import frequency_drop
 
 BORDERLINE_RATIO = 1.15
 FAR_PAST = BORDERLINE_RATIO**2
@@ -34,6 +33,9 @@ def measured_doubts(structure: Structure, axis: AxisEvidence, is_weighed: bool) 
         yield "the drift measured is well over the threshold, though noise may explain it"
     if loss := _lasting_frequency_loss(structure, axis):
         yield loss
+    limits = structure.limits_of("frequency", axis.azimuth_deg)
+    if limits and not loss and (drop := axis.frequency_drop or 0.0) >= limits[1]:
+        yield f"the frequency measured {100 * drop:.0f} % lower after the shaking than before"
     for reading in axis.readings:
         if reading.value >= reading.limits.minor * (FAR_PAST if is_weighed else 1):
             yield _unproven(reading)
@@ -66,7 +68,7 @@ def _lasting_frequency_loss(structure: Structure, axis: AxisEvidence) -> str | N
     """It needs a driving level: a roof's own spectrum may be the ground's."""
     if not (axis.mode and axis.spans):
         return None
-    before_hz, after_hz = axis.mode.spans.before_hz, axis.mode.spans.after_hz
+    before_hz, after_hz = axis.frequencies.before_hz, axis.frequencies.after_hz
     if structure.frequencies_hz and axis.base and not structure.isolation:
         # The loss may date from an earthquake that was never recorded. Stated frequencies come
         # from fainter motion, and so are higher.
@@ -83,19 +85,24 @@ def is_cleared_by_measurement(structure: Structure, axis: AxisEvidence) -> bool:
     reaches_top = axis.spans and axis.levels[-1][0].height_m > NEAR_THE_TOP * structure.height_m
     if not (axis.base and reaches_top) or any(r.value >= r.limits.minor for r in axis.readings):
         return False
-    share = 1.0
-    if structure.kind == "timber-hall":
-        is_gauged = {"strain", "residual"} <= {reading.measure for reading in axis.readings}
-        share = HALL_SHARE_GAUGED if is_gauged else HALL_SHARE_UNGAUGED
-        own = {measure: structure.limits_of(measure, axis.azimuth_deg) for measure in HALL_LIMITS}
-        stricter = [mine[0] / HALL_LIMITS[measure][0] for measure, mine in own.items() if mine]
-        share *= min(1.0, *stricter) * min(1.0, HALL_THRESHOLDS.minor / axis.thresholds.minor)
-        limits = own["frequency"]
-        # One record does not show the minor limit's few per cent.
-        if limits and (frequency_drop(axis) or 0.0) >= limits[2]:
-            return False
+    limits = structure.limits_of("frequency", axis.azimuth_deg)
+    if limits and (axis.frequency_drop or 0.0) >= limits[0]:
+        return False
+    is_gauged = {"strain", "residual"} <= {reading.measure for reading in axis.readings}
+    share = cleared_share(structure, axis.azimuth_deg, is_gauged)
     return all(
         span.drift.peak_drift * min(span.storeys, LARGEST_CONCENTRATION)
         < share * axis.thresholds.minor
         for span in axis.spans
     )
+
+
+def cleared_share(structure: Structure, azimuth_deg: float, is_gauged: bool) -> float:
+    """Of the minor drift, under which drift clears it. A hall's stricter limits lower it."""
+    if structure.kind != "timber-hall":
+        return 1.0
+    own = {measure: structure.own_limits(measure) for measure in HALL_LIMITS}
+    shares = [mine.minor / HALL_LIMITS[measure][0] for measure, mine in own.items() if mine]
+    drift = HALL_THRESHOLDS.minor * min([1.0, *shares])
+    drift *= HALL_SHARE_GAUGED if is_gauged else HALL_SHARE_UNGAUGED
+    return min(drift / structure.thresholds_along(azimuth_deg).minor, 1.0)

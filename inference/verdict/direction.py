@@ -10,7 +10,6 @@ from domain.assessment import (
     Attention,
     DirectionResult,
     DriftEstimate,
-    Frequencies,
     MeasureResult,
     ModelIdentity,
     Reset,
@@ -36,6 +35,7 @@ class Prediction:
     resets: list[Reset]
     attention: Attention
     outside: Sequence[str] = ()  # clauses: how the case differs from all that the model has seen
+    is_faint: bool = False  # so that it is harmless, however wrong the model may be
 
 
 class Model(Protocol):
@@ -121,7 +121,7 @@ class Judgement:
             measures=tuple(self.measures),
             readings=tuple(axis.readings),
             isolator=axis.isolator,
-            frequencies=axis.mode.spans if axis.mode else Frequencies(),
+            frequencies=axis.frequencies,
             peak_base_acceleration_m_s2=axis.peak_base_m_s2,
             peak_top_acceleration_m_s2=axis.peak_top_m_s2,
             spectral_acceleration_m_s2={
@@ -156,7 +156,9 @@ def judge(
             doubts.append(
                 f"these sensors leave a {100 * risk:.0f} % chance of moderate damage or worse"
             )
-        if prediction.outside and not is_cleared_by_measurement(structure, axis):
+        if prediction.outside and not (
+            prediction.is_faint or is_cleared_by_measurement(structure, axis)
+        ):
             doubts.append(
                 "the case lies outside the model's training, and measurements alone do not clear it"
             )

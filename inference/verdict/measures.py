@@ -55,15 +55,7 @@ def _by_accelerometers(
 ) -> tuple[float | None, float | None, str | None]:
     if measure == "drift":
         return axis.peak_drift, axis.floor_drift, None
-    return frequency_drop(axis) if measure == "frequency" else None, None, None
-
-
-def frequency_drop(axis: AxisEvidence) -> float | None:
-    """Of the first mode. It needs a driving level: a roof's own spectrum may be the ground's."""
-    spans = axis.mode.spans if axis.mode and axis.spans else None
-    if not (spans and spans.before_hz and spans.after_hz):
-        return None
-    return max(1 - spans.after_hz / spans.before_hz, 0.0)
+    return axis.frequency_drop if measure == "frequency" else None, None, None
 
 
 def deciding_measure(

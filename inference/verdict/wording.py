@@ -173,6 +173,6 @@ def _ungauged(structure: Structure, evidence: Evidence, modelled: bool) -> Itera
             if measure not in gauged:
                 yield f"Measured {MEASURE_WORDS[measure]}: no gauge could be used, so {then}."
         if not modelled:
-            yield "Frequency drop: without the model, one record shows it too roughly to grade."
+            yield "Frequency drop: without the model, it sets no class."
     if others := sorted({c.quantity for c in channels} - read):
         yield f"Channels of {', '.join(others)}: they are stored but not graded."

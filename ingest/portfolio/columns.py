@@ -36,6 +36,11 @@ _SYSTEM = (
     ),
     Column("code_level", "Code level", "choice", "design level, seismic code level"),
 )
+_LIMITED: tuple[tuple[str, str, str, Kind, str], ...] = (
+    ("strain_limits", "strain over yield", "ratio", "ratio", "0.3 is 30 % of the yield strain."),
+    ("residual_limits_m", "residual", "m", "length", "Of any displacement sensor."),
+    ("frequency_limits", "frequency drop", "ratio", "ratio", "A timber hall's. 0.02 is 2 %."),
+)
 _THRESHOLDS = tuple(
     Column(
         f"thresholds.{name}",
@@ -45,6 +50,17 @@ _THRESHOLDS = tuple(
         "Blank for the system's own. 0.005 is 0.5 %.",
     )
     for name in ("minor", "moderate", "severe", "complete")
+)
+_LIMITS = tuple(
+    Column(
+        f"{field}.{name}",
+        f"{name.capitalize()} {words} ({unit})",
+        kind,
+        f"{words} {name}",
+        f"Blank for the default. {note}",
+    )
+    for field, words, unit, kind, note in _LIMITED
+    for name in ("minor", "moderate", "severe")
 )
 _HEIGHT = Column(
     "height_m", "Height (m)", "length", "height above base", "Above the structure's base."
@@ -114,6 +130,7 @@ COLUMNS: dict[Part, tuple[Column, ...]] = {
             is_written=False,
         ),
         *_THRESHOLDS,
+        *_LIMITS,
         Column("isolation.height_m", "Isolation plane (m)", "length", "isolation height"),
         Column("isolation.capacity_m", "Isolator capacity (m)", "length", "isolation capacity"),
         Column("tolerances.gain", "Gain tolerance (ratio)", "ratio"),
@@ -133,7 +150,14 @@ COLUMNS: dict[Part, tuple[Column, ...]] = {
         *_READING,
         Column("aliases", "Other names", "names", "alias", "Between semicolons."),
         Column("member", "Member", "text"),
-        Column("yield_strain", "Yield strain", "strain"),
+        Column("yield_strain", "Yield strain", "strain", note="Without it, a gauge is not graded."),
+        Column(
+            "from_height_m",
+            "From height (m)",
+            "length",
+            "reference height, measured against",
+            "The level that a displacement sensor measures against, which makes it a drift.",
+        ),
         Column("installed_on", "Installed on", "day", "installed, installation date", "2026-03-31"),
         Column("retired_on", "Retired on", "day", "retired, retirement date", "2026-03-31"),
     ),

@@ -44,7 +44,12 @@ USUAL_UNITS: dict[Kind, str | None] = {
     "strain": "strain",
 }
 # Below these, a cell that is formatted as per cent has been divided by 100 twice.
-_SMALLEST = {"thresholds.minor": 2e-4, "tolerances.gain": 2.1e-3}
+_SMALLEST = {
+    "strain_limits.minor": 0.02,
+    "frequency_limits.minor": 2e-3,
+    "thresholds.minor": 2e-4,
+    "tolerances.gain": 2.1e-3,
+}
 _PLAIN_UNITS = {
     "count": ("", "no", "count", "persons", "people", "vehicles", "vehiclesday", "vehday", "vpd"),
     "number": ("", "si", "ms2", "factor"),

@@ -52,12 +52,15 @@ def _measured(assessment: Assessment) -> Signals:
     if why := why_not_plotted(assessment):  # read anew just now
         raise NotPlotted(why)
     series = timeline(structure, traces)
-    drawn = {one.label for one in series if one.kind == "acceleration"}
+    drawn = {one.label for one in series if one.kind != "drift"}
     found = matched(structure.at(origin(traces)), traces)
     used = {channel.name: trace for channel, trace in found if channel.name in drawn}
-    # The assessment's axis starts with the earliest channel that it could use.
+    # The assessment's axis starts with the earliest accelerometer that it could use, if any.
+    late_s = dict(zip(used, begins_s([*used.values()]), strict=True))
+    origin_s = min((late_s[one.label] for one in series if one.kind == "acceleration"), default=0)
     marks = {
         name: [Mark(m.flag, m.start_s + begin_s, m.end_s + begin_s) for m in trace.marks]
-        for (name, trace), begin_s in zip(used.items(), begins_s([*used.values()]), strict=True)
+        for name, trace in used.items()
+        for begin_s in [late_s[name] - origin_s]
     }
     return Signals(series, marks)

@@ -23,6 +23,7 @@ from shm_portal.cli.common import (
 
 if TYPE_CHECKING:
     from domain.assessment import Assessment
+    from domain.damage import Measure
     from domain.windows import Finding
 
 Files = Annotated[list[Path], typer.Argument(help="The files of one record.")]
@@ -142,6 +143,31 @@ def _window(finding: "Finding") -> dict[str, object]:
     }
 
 
+def _print_other_measures(assessment: "Assessment") -> None:
+    from inference.verdict.wording import amount, axis_name
+
+    def shown(measure: "Measure", *values: float | None) -> str:
+        amounts = ("-" if value is None else amount(measure, value) for value in values)
+        return " / ".join(amounts).replace(" of yield", "")
+
+    rows = [
+        (
+            axis_name(d.azimuth_deg),
+            "strain / yield" if m.measure == "strain" else m.measure,
+            shown(m.measure, m.measured),
+            shown(m.measure, m.floor),
+            shown(m.measure, e.low, e.median, e.high) if (e := m.estimate) else "-",
+            shown(m.measure, *m.limits.limits),
+        )
+        for d in assessment.directions
+        for m in d.measures[1:]
+    ]
+    if rows:
+        headings = ("direction", "measure", "measured", "floor", "estimate: 5 / 50 / 95 %")
+        print_table((*headings, "limits"), rows)
+        print()
+
+
 def _print_assessment(assessment: "Assessment") -> None:
     from inference.verdict.wording import axis_name, percent
 
@@ -166,6 +192,7 @@ def _print_assessment(assessment: "Assessment") -> None:
         ),
     )
     print()
+    _print_other_measures(assessment)
     if assessment.probabilities and assessment.damage_class != "unknown":
         chances = (
             f"{grade} {100 * chance:.0f} %" for grade, chance in assessment.probabilities.items()
@@ -176,8 +203,10 @@ def _print_assessment(assessment: "Assessment") -> None:
         print("Resets:", ", ".join(f"{reset.time_s:g} s" for reset in assessment.resets))
     if assessment.clock_offer_s:
         print("To align the clocks, add --align-clocks.")
+    for clause in assessment.outside_training:
+        print(f"Outside the model's training: {printable(clause)}.")
     for doubt in assessment.doubts:
         print(f"Doubt: {printable(doubt)}.")
     for note in assessment.not_assessed:
-        print("Not assessed:", note)
+        print("Not assessed:", printable(note))
     print("This supports an inspection and does not replace one.")

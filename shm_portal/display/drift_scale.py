@@ -1,4 +1,4 @@
-"""Where a direction's drifts fall among its thresholds, as percentages of a bar's width.
+"""Where a direction's drift, or another measure, falls among its limits, as percentages of a bar.
 
 Each class takes a quarter of the bar, so that close thresholds stay readable on a phone.
 """
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domain.assessment import DirectionResult
+from domain.assessment import DirectionResult, DriftEstimate, MeasureResult
 from domain.damage import GRADES
 from shm_portal.display.looks import LOOKS, Look
 
@@ -24,18 +24,36 @@ class DriftScale:
 
 
 def drift_scale(direction: DirectionResult) -> DriftScale:
-    thresholds, estimate = direction.thresholds, direction.estimated_peak_drift
-    largest = max(direction.peak_drift or 0, estimate.high if estimate else 0)
-    end = max(thresholds.complete or 2 * thresholds.severe, 1.05 * largest)
+    drifts = direction.peak_drift, direction.floor_drift, direction.estimated_peak_drift
+    return _scale(direction.thresholds.limits, *drifts, direction.thresholds.complete)
 
-    def place(drift: float) -> float:
+
+def other_scales(direction: DirectionResult) -> list[tuple[MeasureResult, DriftScale]]:
+    return [
+        (m, _scale(m.limits.limits, m.measured, m.floor, m.estimate))
+        for m in direction.measures
+        if m.measure != "drift"
+    ]
+
+
+def _scale(
+    limits: tuple[float, float, float],
+    peak: float | None,
+    floor: float | None,
+    estimate: DriftEstimate | None,
+    complete: float | None = None,
+) -> DriftScale:
+    largest = max(peak or 0, estimate.high if estimate else 0)
+    end = max(complete or 2 * limits[-1], 1.05 * largest)
+
+    def place(value: float) -> float:
         edges = np.arange(len(GRADES) + 1) * BAND_WIDTH
-        return round(float(np.interp(drift, (0, *thresholds.limits, end), edges)), 2)
+        return round(float(np.interp(value, (0, *limits, end), edges)), 2)
 
     return DriftScale(
         bands=[LOOKS[grade] for grade in GRADES],
-        ticks=[(place(limit), limit) for limit in thresholds.limits],
-        peak=None if direction.peak_drift is None else place(direction.peak_drift),
-        floor=None if direction.floor_drift is None else place(direction.floor_drift),
+        ticks=[(place(limit), limit) for limit in limits],
+        peak=None if peak is None else place(peak),
+        floor=None if floor is None else place(floor),
         estimate=[*map(place, (estimate.low, estimate.median, estimate.high))] if estimate else [],
     )

@@ -4,16 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from domain.assessment import Assessment, DirectionResult, StoreyDrift
-from domain.damage import GRADES, DamageClass, Thresholds
+from domain.assessment import Assessment, DirectionResult, Reading, StoreyDrift
+from domain.damage import GRADES, DamageClass
 from domain.trace import STANDARD_GRAVITY_M_S2
 from inference.evidence.timeline import Series
 from inference.verdict.wording import axis_name
 from shm_portal.display import units
-from shm_portal.display.quantities import length, percent
+from shm_portal.display.quantities import figure, length, percent
 
-UNITS = {"acceleration": (1 / STANDARD_GRAVITY_M_S2, "g"), "drift": (100.0, "%")}
+KINDS = ("acceleration", "drift", "strain", "displacement")
 HEADROOM = 1.15
+
+
+def unit_of(kind: str) -> tuple[float, str]:
+    """The factor on a series' values, and the unit that they are then in."""
+    length = units.small_length()
+    return {
+        "acceleration": (1 / STANDARD_GRAVITY_M_S2, "g"),
+        "drift": (100.0, "%"),
+        "strain": (1.0, "× yield"),
+        "displacement": (1 / length.size_m, length.symbol),
+    }[kind]
 
 
 def deciding_first(assessment: Assessment) -> list[DirectionResult]:
@@ -44,14 +55,14 @@ def most_telling(series: Sequence[Series]) -> set[int]:
 
 def title(kind: str, direction: DirectionResult, reach: float) -> str:
     """`reach` is the largest size drawn, in the panel's unit."""
-    words = f"{kind.capitalize()} {axis_name(direction.azimuth_deg)} ({UNITS[kind][1]})"
-    if kind == "drift" and not near_thresholds(direction.thresholds, reach):
-        words += f"; minor is at {percent(direction.thresholds.minor)}"
+    words = f"{kind.capitalize()} {axis_name(direction.azimuth_deg)} ({unit_of(kind)[1]})"
+    if (limits := _limits(kind, direction)) and not near_thresholds(kind, direction, reach):
+        words += f"; minor is at {percent(limits[0]) if kind == 'drift' else figure(limits[0])}"
     return words
 
 
 def label(one: Series, direction: DirectionResult) -> str:
-    if one.kind == "acceleration":
+    if one.kind != "drift":
         return f"{one.label}, {length(one.height_m)}"
     return next((place(d) for d in direction.drifts if d.place == one.label), one.label)
 
@@ -63,10 +74,25 @@ def place(drift: StoreyDrift) -> str:
     return ", ".join(filter(None, (f"{lower} to {upper} {unit.symbol}", drift.line)))
 
 
-def near_thresholds(thresholds: Thresholds, reach_percent: float) -> dict[DamageClass, float]:
-    """In per cent, those within twice the drift: one further off would flatten it."""
-    limits = zip(GRADES[1:], thresholds.limits, strict=True)
-    return {grade: 100 * limit for grade, limit in limits if 100 * limit <= 2 * reach_percent}
+def _limits(kind: str, direction: DirectionResult) -> tuple[float, ...]:
+    """Those on a history's peak. A displacement's are on where it ends."""
+    if kind == "drift":
+        return direction.thresholds.limits
+    return next((m.limits.limits for m in direction.measures if m.measure == kind), ())
+
+
+def near_thresholds(
+    kind: str, direction: DirectionResult, reach: float
+) -> dict[DamageClass, float]:
+    """In the panel's unit, those within twice its reach: one further off would flatten it."""
+    limits = (unit_of(kind)[0] * limit for limit in _limits(kind, direction))
+    return {g: limit for g, limit in zip(GRADES[1:], limits, strict=False) if limit <= 2 * reach}
+
+
+def readings(directions: Sequence[DirectionResult]) -> list[Reading]:
+    """Each once, though a gauge with no azimuth is on every axis; the nearest to damage first."""
+    found = {(r.channel, r.measure): r for d in reversed(directions) for r in d.readings}
+    return sorted(found.values(), key=lambda reading: -reading.value / reading.limits.minor)
 
 
 def axis_limit(reach: float, thresholds: dict[DamageClass, float]) -> float:

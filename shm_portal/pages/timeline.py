@@ -65,17 +65,17 @@ def _panels(
 ) -> Iterator[Panel]:
     azimuth_deg = direction.azimuth_deg
     resets_s = [reset.time_s for reset in assessment.resets if reset.azimuth_deg == azimuth_deg]
-    for kind in panels.UNITS:
+    for kind in panels.KINDS:
         if not (indices := panels.ranked(series, kind, azimuth_deg)):
             continue
         panel = Panel("", HEADING_PX, SIGNAL_PX, {})
         reach = _draw_series(panel, direction, {i: series[i] for i in indices}, window, shown)
         panel.title = panels.title(kind, direction, reach)
-        near = panels.near_thresholds(direction.thresholds, reach) if kind == "drift" else {}
+        near = panels.near_thresholds(kind, direction, reach)
         _draw_thresholds(panel, near)
         limit = panels.axis_limit(reach, near)
         panel.y_axis = {"range": [-limit, limit], "nticks": 5, "exponentformat": "none"}
-        if kind == "acceleration":
+        if kind != "drift":
             for name in (series[index].label for index in indices):
                 _draw_marks(panel, name, marks.get(name, ()), window, limit)
         if resets_s:
@@ -110,7 +110,7 @@ def _draw_series(
         )
         if index not in shown:
             continue
-        factor, unit = panels.UNITS[one.kind]
+        factor, unit = panels.unit_of(one.kind)
         part = _within(window, one.start_s, one.rate_hz)
         kept = part.start + kept_indices(one.values[part], BUCKETS)
         values = one.values[kept] * factor

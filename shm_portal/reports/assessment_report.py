@@ -67,11 +67,13 @@ class _Report:
             *self._inspections(),
             *evidence.side_by_side(result),
             *(evidence.drift_against_thresholds(result) if result.directions else []),
+            *evidence.other_measures(result),
             *evidence.not_assessed(result),
             *evidence.data_quality(result),
         ]
         if result.directions:
-            story += evidence.signals_over_time(assessment, result) + evidence.measurements(result)
+            story += evidence.signals_over_time(assessment, result)
+            story += evidence.gauges(result) + evidence.measurements(result)
         story += [
             *self._provenance(),
             *limits(self.structure.agency_id, {assessment.weights_sha256}),
@@ -235,6 +237,9 @@ def _qualifications(result: domain.assessment.Assessment) -> Iterator[Flowable]:
         yield notice("Unknown does not mean undamaged.", doubts)
     elif doubts:
         yield notice("Doubts about the data: the damage may be worse than this shows.", doubts)
+    if result.outside_training:
+        clauses = "\n".join(f"• {capfirst(clause)}" for clause in result.outside_training)
+        yield notice("Outside the model's training: only measurements can clear it.", clauses)
     if result.borderline:
         yield notice("Borderline.", "The neighbouring class is also plausible.")
     if result.estimate_only and not is_unknown:

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from django.utils.text import capfirst
 
-from domain.assessment import Assessment, DirectionResult, DriftEstimate
-from domain.damage import GRADES, DamageClass
+from domain.assessment import Assessment, DirectionResult, DriftEstimate, MeasureResult
+from domain.damage import GRADES, DamageClass, Measure
 from domain.flags import FLAGS
 from inference.verdict.wording import axis_name
 from shm_portal.assessments import models, signals
-from shm_portal.display import panels
+from shm_portal.display import measures, panels
+from shm_portal.display.measures import amount, measure_name
 from shm_portal.display.quantities import DASH, chance, figure, in_g, percent, small_length, weight
 from shm_portal.reports.pdf.blocks import (
     Story,
@@ -30,14 +31,21 @@ def without_reassurance(result: Assessment) -> Assessment:
     """Where damage cannot be ruled out, figures worked out from the data would reassure."""
     unknown = DamageClass.UNKNOWN
     is_unknown = result.damage_class == unknown
-    withheld = {"damage_class": unknown, "estimated_peak_drift": None}
+    withheld: dict[str, object] = {"damage_class": unknown, "estimated_peak_drift": None}
     directions = tuple(
-        d.model_copy(update=withheld) if is_unknown or d.damage_class == unknown else d
+        d.model_copy(update=withheld | {"measures": _unestimated(d.measures)})
+        if is_unknown or d.damage_class == unknown
+        else d
         for d in result.directions
     )
     result = result.model_copy(update={"directions": directions})
     blank = withheld | {"probabilities": None, "priority_weight": None}
+    blank |= {"measures": _unestimated(result.measures)}
     return result.model_copy(update=blank) if is_unknown else result
+
+
+def _unestimated(results: tuple[MeasureResult, ...]) -> tuple[MeasureResult, ...]:
+    return tuple(result.model_copy(update={"estimate": None}) for result in results)
 
 
 def side_by_side(result: Assessment) -> Story:
@@ -53,6 +61,12 @@ def side_by_side(result: Assessment) -> Story:
         f"Peak acceleration {in_g(measured.peak_acceleration_m_s2)}; "
         f"at the base {in_g(measured.peak_base_acceleration_m_s2)}",
     ]
+    others: dict[Measure, float | None] = {
+        "strain": measured.peak_strain_ratio,
+        "residual": measured.residual_displacement_m,
+        "frequency": measured.frequency_drop,
+    }
+    left[1:1] = [f"{measure_name(m)} {amount(v, m)}" for m, v in others.items() if v is not None]
     if is_unknown:
         left.append("These come from the usable signals alone, and do not rule out damage.")
         right = ["Not shown. This record cannot rule out damage, and an estimate, probabilities or "
@@ -63,6 +77,11 @@ def side_by_side(result: Assessment) -> Story:
         )
         right = [
             f"Worst drift {_estimate(result.estimated_peak_drift)}",
+            *(
+                f"{measure_name(m.measure)} {_estimate(m.estimate, m.measure)}"
+                for m in result.measures[1:]
+                if m.estimate
+            ),
             capfirst(", ".join(chances)),
         ]
     else:
@@ -106,6 +125,41 @@ def drift_against_thresholds(result: Assessment) -> Story:
         ),
         room=100,
     )
+
+
+def other_measures(result: Assessment) -> Story:
+    rows = [
+        [
+            f"{measure_name(m.measure)}, {axis_name(d.azimuth_deg)}",
+            *(amount(value, m.measure) for value in (m.measured, m.floor)),
+            _estimate(m.estimate, m.measure),
+            *(amount(limit, m.measure) for limit in m.limits.limits),
+        ]
+        for d in panels.deciding_first(result)
+        for m in d.measures[1:]
+    ]
+    if not rows:
+        return []
+    headings = ["Measure", "Measured", "Floor", "Estimated", "Minor", "Moderate", "Severe"]
+    return section(
+        "Other measures against their limits",
+        table(headings, rows, [100, 52, 50, 150, 48, 52, 52], "lrrrrrr"),
+        note(measures.NOTE),
+    )
+
+
+def gauges(result: Assessment) -> Story:
+    rows = [
+        [
+            r.channel,
+            measure_name(r.measure),
+            *(amount(value, r.measure) for value in (r.value, r.floor, r.limits.minor)),
+            "the end" if r.time_s is None else f"{r.time_s:.1f} s",
+        ]
+        for r in panels.readings(result.directions)
+    ]
+    headings = ["Channel", "Measure", "Reading", "Floor", "Minor from", "At"]
+    return section("Gauges", table(headings, rows, [2, 2, 1, 1, 1, 1], "llrrrr")) if rows else []
 
 
 def signals_over_time(assessment: models.Assessment, result: Assessment) -> Story:
@@ -209,7 +263,8 @@ def _way(direction: DirectionResult) -> str:
     return capfirst(axis_name(direction.azimuth_deg))
 
 
-def _estimate(estimate: DriftEstimate | None) -> str:
+def _estimate(estimate: DriftEstimate | None, measure: Measure = "drift") -> str:
     if estimate is None:
         return DASH
-    return f"{percent(estimate.median)} (90 %: {percent(estimate.low)} to {percent(estimate.high)})"
+    median, low, high = (amount(v, measure) for v in (estimate.median, estimate.low, estimate.high))
+    return f"{median} (90 %: {low} to {high})"

@@ -8,7 +8,8 @@ from shm_portal.reports.pdf.blocks import Story, bullets, section
 
 _OF_THE_PORTAL = (
     "A verdict does not say that a structure is safe to enter. Only an inspector sets a placard.",
-    "The class grades peak drift. Brittle failure at small drift, falling hazards, unseating and "
+    "The class grades peak drift, strain and residual displacement where there are gauges, and a "
+    "timber hall's frequency. Brittle failure at small drift, falling hazards, unseating and "
     "settlement are not seen.",
     "Unknown does not mean undamaged. Faulty or incomplete data gives unknown, but some faults of "
     "an instrument or its settings cannot be seen in the signals.",

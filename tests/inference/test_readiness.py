@@ -116,7 +116,7 @@ def test_a_fault_at_rest_is_the_fault_in_an_earthquake(words):
 
 
 @pytest.mark.parametrize(
-    ("noise_m_s2", "standing"), [(1e-3, "ready"), (0.05, "limited"), (0.5, "blocked")]
+    ("noise_m_s2", "standing"), [(1e-3, "ready"), (0.03, "limited"), (0.5, "blocked")]
 )
 def test_noise_is_weighed_against_the_minor_threshold(noise_m_s2, standing):
     structure = building(**HALL)

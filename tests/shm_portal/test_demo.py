@@ -15,8 +15,12 @@ def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     assert ranked[-1].state.damage_class == "none"
     assert queries.assessments(agency).exclude(weights_sha256="").exists()
 
+    hall = next(structure for structure in ranked if structure.describe().kind == "timber-hall")
+    assert len({channel.quantity for channel in hall.describe().channels}) == 5
+    assert hall.state.damage_class in ("minor", "moderate")
+
     (earthquake,) = queries.earthquakes(agency)
-    assert (earthquake.magnitude, earthquake.recorded_count) == (6.7, 12)
+    assert (earthquake.magnitude, earthquake.recorded_count) == (6.7, 13)
     rows = ranking.rows(list(ranking.ranked(agency, earthquake)), earthquake)
     silent = [row for row in rows if not row.assessment]
     assert [row.structure.slug for row in silent] == ["eastside-clinic", "orchard-community-centre"]

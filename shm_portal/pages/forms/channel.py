@@ -102,7 +102,13 @@ class ChannelForm(OneChannelForm):
     offset = optional_number("Offset", "In SI, such as m/s2. Subtracted before the gain.")
     polarity = _polarity(POLARITIES, "Reversed when the sensor is wired backward.")
     member = optional_text("Member", "The member that a strain gauge sits on.")
-    yield_strain = optional_number("Yield strain", "As a ratio, such as 0.002.")
+    yield_strain = optional_number(
+        "Yield strain", "As a ratio, such as 0.002. Without it, the gauge is not graded."
+    )
+    from_height_m = LengthField(
+        "Measured against the level at",
+        "Makes it a drift, from that level up to its height. Blank, only its residual is graded.",
+    )
     installed_on = _day("Installed on", _help("installed_on"))
     retired_on = _day("Retired on", _help("retired_on"))
 
@@ -111,6 +117,7 @@ class ChannelForm(OneChannelForm):
         ("Position", "", "height_m azimuth_deg vertical line role logger"),
         ("Readings", "", "unit rate_hz sensitivity gain offset polarity"),
         ("Strain gauge", "", "member yield_strain"),
+        ("Displacement sensor", "", "from_height_m"),
         (
             "Service",
             "Give a new sensor its first day, so that earlier records do not lack it.",

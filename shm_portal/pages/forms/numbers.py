@@ -72,6 +72,14 @@ class LengthField(Typed, forms.FloatField):
         return None if number is None else self.in_metres(number)
 
 
+class FineLengthField(LengthField):
+    """In millimetres or inches."""
+
+    def use(self, system: str, stored: Any) -> None:
+        self.unit, self.is_small = units.MILLIMETRE, True
+        super().use(system, stored)
+
+
 class LengthsField(Typed, NumbersField):
     def prepare_value(self, value: Any) -> Any:
         is_stored = isinstance(value, list | tuple)

@@ -7,10 +7,18 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.template.defaultfilters import filesizeformat
 
+from domain.damage import GRADES, Measure
 from domain.errors import InputError
 from domain.slugs import slug_of
-from domain.structure import CodeLevel, DateOrder, Importance, Kind, Structure
-from domain.thresholds import BRIDGE_SYSTEMS, BUILDING_SYSTEMS
+from domain.structure import LIMIT_FIELDS, CodeLevel, DateOrder, Importance, Kind, Structure
+from domain.thresholds import (
+    BRIDGE_SYSTEMS,
+    BUILDING_SYSTEMS,
+    HALL_LIMITS,
+    RESIDUAL_DRIFT_LIMITS,
+    STRAIN_LIMITS,
+)
+from shm_portal.display.measures import NAMES
 from shm_portal.pages.forms.base import (
     DescriptionForm,
     NamesField,
@@ -23,7 +31,7 @@ from shm_portal.pages.forms.base import (
     place_error,
     zone_field,
 )
-from shm_portal.pages.forms.numbers import LengthField, LengthsField, NumbersField
+from shm_portal.pages.forms.numbers import FineLengthField, LengthField, LengthsField, NumbersField
 
 SYSTEMS = [
     ("Buildings and halls", [(code, f"{code}: {name}") for code, name in BUILDING_SYSTEMS.items()]),
@@ -31,6 +39,28 @@ SYSTEMS = [
 ]
 CODE_LEVELS = [(level, f"{level.capitalize()}-code") for level in get_args(CodeLevel)]
 MAX_TOML_BYTES = 2**20
+
+
+def _limits_section(measure: Measure, lead: str) -> tuple[str, str, str]:
+    def listed(limits: tuple[float, float, float], factor: float = 1) -> str:
+        return "{:g}, {:g} and {:g}".format(*(factor * limit for limit in limits))
+
+    factor, unit, others = {
+        "strain": (1, "× yield", f" Other structures take {listed(STRAIN_LIMITS)}."),
+        "residual": (
+            1000,
+            "mm",
+            f" Other structures take {listed(RESIDUAL_DRIFT_LIMITS, 100)} % of the height spanned.",
+        ),
+        "frequency": (100, "%", ""),
+    }[measure]
+    note = (
+        f"{lead} Left blank, a timber hall takes {listed(HALL_LIMITS[measure], factor)} {unit}. "
+        "Those come from one hall and are a starting point: enter them to confirm, or give "
+        f"your own.{others}"
+    )
+    names = " ".join(f"{LIMIT_FIELDS[measure]}__{grade}" for grade in GRADES[1:])
+    return f"{NAMES[measure]}: limits", note, names
 
 
 class ThresholdFields(forms.Form):
@@ -61,7 +91,7 @@ class StructureForm(ThresholdFields, DescriptionForm):
     )
     kind = forms.ChoiceField(choices=named(get_args(Kind)))
     system = optional_choice("Structural system", SYSTEMS, "Choose…")
-    code_level = optional_choice("Code level", CODE_LEVELS, "Choose…", "Not needed for a bridge.")
+    code_level = optional_choice("Code level", CODE_LEVELS, "Choose…", "Needed for a building.")
     height_m = LengthField("Height", "Base to roof. For a bridge, the column.", required=True)
     storeys = forms.IntegerField(required=False, help_text="Needed for a building.")
     storey_heights_m = LengthsField(
@@ -109,6 +139,16 @@ class StructureForm(ThresholdFields, DescriptionForm):
         "Isolator capacity", "The travel they can take.", is_small=True
     )
 
+    strain_limits__minor = optional_number("Minor (× yield)")
+    strain_limits__moderate = optional_number("Moderate (× yield)")
+    strain_limits__severe = optional_number("Severe (× yield)")
+    residual_limits_m__minor = FineLengthField("Minor")
+    residual_limits_m__moderate = FineLengthField("Moderate")
+    residual_limits_m__severe = FineLengthField("Severe")
+    frequency_limits__minor = PercentField(label="Minor drop (%)", required=False)
+    frequency_limits__moderate = PercentField(label="Moderate drop (%)", required=False)
+    frequency_limits__severe = PercentField(label="Severe drop (%)", required=False)
+
     SECTIONS = (
         ("Structure", "", "name slug kind system code_level"),
         ("Geometry", "", "height_m storeys storey_heights_m spans_m frequencies_hz"),
@@ -134,6 +174,9 @@ class StructureForm(ThresholdFields, DescriptionForm):
             "system's own. Collapse is optional.",
             "thresholds__minor thresholds__moderate thresholds__severe thresholds__complete",
         ),
+        _limits_section("strain", "The peak strain at which each class begins."),
+        _limits_section("residual", "The lasting displacement at which each class begins."),
+        _limits_section("frequency", "For a timber hall: the lasting loss of frequency."),
     )
 
     def __init__(self, data: Mapping[str, Any] | None, current: Structure | None = None) -> None:

@@ -10,12 +10,14 @@ from django.utils.html import format_html, format_html_join
 
 from domain.flags import FLAGS
 from inference.verdict.wording import axis_name
-from shm_portal.display import panels, quantities, times
+from shm_portal.display import measures, panels, quantities, times
 from shm_portal.display.looks import LOOKS
 
 register = template.Library()
 
 for formatter in (
+    measures.amount,
+    measures.measure_name,
     panels.place,
     quantities.age,
     axis_name,

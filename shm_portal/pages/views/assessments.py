@@ -8,8 +8,8 @@ from domain.damage import GRADES
 from domain.windows import Kind
 from shm_portal.assessments import history, signals
 from shm_portal.assessments.models import Assessment
-from shm_portal.display import panels
-from shm_portal.display.drift_scale import drift_scale
+from shm_portal.display import measures, panels
+from shm_portal.display.drift_scale import drift_scale, other_scales
 from shm_portal.pages.forms.view import ViewForm
 from shm_portal.pages.timeline import timeline_figure
 from shm_portal.pages.views.access import user_of
@@ -36,7 +36,10 @@ def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
             "result": result,
             "not_plotted": signals.why_not_plotted(assessment),
             "directions": directions,
-            "scales": [(direction, drift_scale(direction)) for direction in directions],
+            "scales": [(d, drift_scale(d), other_scales(d)) for d in directions],
+            "has_others": any(len(direction.measures) > 1 for direction in directions),
+            "readings": panels.readings(directions),
+            "measures_note": measures.NOTE,
             "has_isolators": any(direction.isolator for direction in directions),
             "spectrum": panels.spectrum(directions),
             "chances": result.probabilities

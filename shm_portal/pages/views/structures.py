@@ -55,6 +55,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
             "steps": steps(structure, description, ready),
             "waiting": waiting.first(),
             "thresholds": list(_threshold_rows(description)),
+            "other_limits": list(_other_limit_rows(description)),
             "pending": structure.records.filter(status__in=PENDING).exists(),
         },
     )
@@ -75,6 +76,25 @@ def _threshold_rows(description: domain.structure.Structure) -> Iterator[dict[st
         "source": _source(kind, *system, is_own=bool(description.thresholds)),
         "limits": description.thresholds or default_thresholds(kind, *system),
     }
+
+
+def _other_limit_rows(description: domain.structure.Structure) -> Iterator[dict[str, Any]]:
+    """A hall's three, and those of any gauges that another structure has."""
+    is_hall = description.kind == "timber-hall"
+    gauged = {
+        "strain" if c.quantity == "strain" else "residual"
+        for c in description.channels
+        if c.is_gauge
+    }
+    for measure in domain.structure.LIMIT_FIELDS:
+        if not (is_hall or measure in gauged):
+            continue
+        source = "From one published hall: confirm or change" if is_hall else "The portal's default"
+        if description.own_limits(measure):
+            source = "Set for this structure"
+        elif measure == "residual" and not is_hall:
+            source += ", for a sensor that spans one storey or column"
+        yield {"measure": measure, "source": source, "limits": description.limits_of(measure, 0)}
 
 
 def _source(kind: str, system: str | None, code_level: str | None, is_own: bool) -> str:

@@ -44,7 +44,7 @@ _TITLE = Style(7.5, fonts.BOLD)
 def signal_plots(result: Assessment, signals: Signals) -> Iterator["SignalPlot"]:
     shown = panels.most_telling(signals.series)
     for direction in panels.deciding_first(result):
-        for kind in panels.UNITS:
+        for kind in panels.KINDS:
             indices = panels.ranked(signals.series, kind, direction.azimuth_deg)
             if series := [signals.series[index] for index in indices if index in shown]:
                 flagged = [signals.series[index].label for index in indices]
@@ -73,10 +73,10 @@ class SignalPlot(Flowable):
         self.width, self.height = WIDTH, self.TOP + 28
         self.result, self.direction, self.series, self.marks = result, direction, series, marks
         kind = series[0].kind
-        self.factor, self.unit = panels.UNITS[kind]
+        self.factor, self.unit = panels.unit_of(kind)
         reach = self.factor * max(panels.peak(one.values) for one in series)
         self.title = panels.title(kind, direction, reach)
-        self.near = panels.near_thresholds(direction.thresholds, reach) if kind == "drift" else {}
+        self.near = panels.near_thresholds(kind, direction, reach)
         self.limit = panels.axis_limit(reach, self.near)
 
     def x(self, time_s: np.ndarray | float) -> Any:

@@ -73,6 +73,33 @@ def test_any_layout_records_light_shaking_without_a_fault(layout):
         assert 0 < verdict.measured.peak_drift < 0.002
 
 
+def gauged(structure):
+    top_m, joint = structure.height_m, {"quantity": "strain", "yield_strain": 0.002}
+    gauges = [
+        at("joint", 1, structure.channels[0].azimuth_deg, **joint),
+        at("pile", 0, None, role="foundation", **joint),
+        at(
+            "sway",
+            top_m,
+            structure.channels[0].azimuth_deg,
+            quantity="displacement",
+            from_height_m=0,
+        ),
+        at("crack", top_m / 2, 45, quantity="displacement"),
+        at("sag", top_m, None, quantity="displacement", vertical=True),
+    ]
+    return Structure(**dict(structure) | {"channels": [*structure.channels, *gauges]})
+
+
+@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "tower"])
+@pytest.mark.parametrize("ground_g", [0.02, 0.25])
+def test_gauges_on_any_structure_read_without_a_fault(layout, ground_g):
+    structure = gauged(LAYOUTS[layout])
+    verdict = assess(structure, shaken(structure, ground_g), None)
+    assert [(c.used, c.flags) for c in verdict.channels[-5:]] == [(True, ())] * 5
+    assert verdict.measured.peak_strain_ratio > 0
+
+
 def test_each_channel_reads_along_its_own_azimuth_through_its_own_settings():
     moved = {"since": "2025-01-01", "azimuth_deg": 270, "gain": 0.01}
     channels = [at("east", 0), at("west", 0, 270), at("north", 0, 0)]
@@ -102,7 +129,7 @@ def test_other_quantities_follow_the_motion_and_retired_channels_send_nothing():
     channels = [at("base", 0), at("roof", 10.5), at("old", 7, retired_on=date(2020, 1, 1))]
     channels += [
         at("up", 0, None, vertical=True),
-        at("sway", 10.5, quantity="displacement"),
+        at("sway", 10.5, quantity="displacement", from_height_m=0),
         at("column", 1, quantity="strain"),
         at("air", 1, None, quantity="temperature"),
         at("load", 1, None, quantity="force"),
@@ -112,7 +139,7 @@ def test_other_quantities_follow_the_motion_and_retired_channels_send_nothing():
     assert traces["up"].peak == pytest.approx(0.06 * G, rel=0.1)
     assert correlation(traces["sway"].values, traces["column"].values) > 0.8
     assert correlation(traces["sway"].values, traces["roof"].values) < -0.5
-    assert traces["air"].values.mean() == pytest.approx(15, rel=0.01)
+    assert -15 < traces["air"].values.mean() < 45
     assert not can_record(building(channels=[channels[2], channels[-1]]).at(START))
 
 
