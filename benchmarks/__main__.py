@@ -6,7 +6,18 @@ from importlib import import_module
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument(
     "name",
-    choices=("alerts", "drill", "hybrid", "ingest", "inspections", "reports", "triage", "verdict"),
+    choices=(
+        "alerts",
+        "drill",
+        "explain",
+        "hybrid",
+        "ingest",
+        "inspections",
+        "limits",
+        "reports",
+        "triage",
+        "verdict",
+    ),
 )
 parser.add_argument("--json", action="store_true")
 arguments = parser.parse_args()

@@ -63,7 +63,7 @@ class Trigger(Value):
 
 
 class Steps(Value):
-    """Inside the network. In a long record an entry covers several of its steps, and keeps peaks."""
+    """Inside the network. In a long record an entry covers several steps, and keeps their peak."""
 
     step_s: float = Field(description="Entry i covers i to i + 1 times this.")
     state_norm: tuple[float, ...] = Field(description="After any reset.")

@@ -14,7 +14,8 @@ from shm_portal.pages.plotting import Json, Panel, packed, stacked
 TOP_PX, TALL_PX, SHORT_PX = 8, 160, 90
 MOST_SHOWN_RESETS = 12
 SHORTEST_SCALE_CLASSES = 0.5  # or a change that means nothing would fill its bar
-SYMBOLS = dict(zip(GRADES, ("circle", "diamond", "triangle-up", "octagon"), strict=True))
+# Darker for worse, so that the bands differ by more than their hue.
+OPACITIES = dict(zip(GRADES, (0.15, 0.3, 0.5, 0.9), strict=True))
 
 
 @dataclass(frozen=True)
@@ -69,16 +70,26 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
         answers = (each.answer for each in direction.over_time)
         return {
             "type": "scatter",
-            "mode": "lines+markers",
+            "mode": "lines",
+            "stackgroup": "classes",
             "x": [each.time_s for each in direction.over_time],
-            "y": [round(100 * a.probabilities[grade], 2) if a else None for a in answers],
-            "line": {"color": f"var(--{grade})", "width": 1.5},
-            "marker": {"symbol": SYMBOLS[grade], "size": 7},
+            "y": [round(100 * a.probabilities[grade], 2) if a else 0 for a in answers],
+            "fillcolor": f"var(--{grade})",
+            "opacity": OPACITIES[grade],
+            "line": {"color": f"var(--{grade})", "width": 0},
             "hovertemplate": f"{LOOKS[grade].word}: %{{y:.0f}} %<extra></extra>",
         }
 
-    y_axis = {"range": [-5, 108], "dtick": 25, "ticksuffix": " %"}
-    return Panel("", TOP_PX, TALL_PX, y_axis, [trace(grade) for grade in GRADES])
+    runs = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [each.time_s for each in direction.over_time if each.answer],
+        "y": [104 for each in direction.over_time if each.answer],
+        "marker": {"color": "var(--muted)", "size": 4},
+        "hoverinfo": "skip",
+    }
+    y_axis = {"range": [0, 108], "dtick": 25, "ticksuffix": " %"}
+    return Panel("", TOP_PX, TALL_PX, y_axis, [*map(trace, reversed(GRADES)), runs])
 
 
 def _fusion(direction: DirectionExplanation) -> Panel:
@@ -102,7 +113,7 @@ def _fusion(direction: DirectionExplanation) -> Panel:
 def _draw_threshold(panel: Panel, threshold: float) -> None:
     across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": threshold, "y1": threshold}
     panel.shapes.append(across | {"line": {"color": "var(--ink)", "width": 1, "dash": "dash"}})
-    label = {"text": f"τ = {threshold:.2f}", "showarrow": False, "bgcolor": "var(--surface)"}
+    label = {"text": f"τ = {threshold:.2f}", "showarrow": False, "yanchor": "bottom"}
     panel.annotations.append(label | {"xref": "paper", "x": 1, "y": threshold})
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from ingest.source import Hints
 from shm_portal.agencies.models import Role
 from shm_portal.assessments import history
+from shm_portal.explanations import asking
 from shm_portal.triage import actions, inspecting
 from tests.support.inspecting import signed
 from tests.support.shaking import MODERATE, record_csv
@@ -20,6 +21,7 @@ WITHOUT_LOGIN = {"login", "join", "password-reset", "password-reset-confirm"}
 MAIN = {"portfolio", "earthquake", "structure", "assessment", "alerts", "inspections"}
 MAIN |= {"inspection", "inspection-placard", "login"}
 DRAWN_BY_SCRIPT = {"assessment": "#timeline .main-svg", "record-signals": ".main-svg"}
+DRAWN_BY_SCRIPT |= {"diagnostics": "#network .main-svg"}
 NEVER_SERIOUS = {"region": {"enabled": False}}  # and slow
 OF_COLOUR = {"runOnly": ["color-contrast", "link-in-text-block"]}
 FINDINGS = """async (options) => {
@@ -49,6 +51,8 @@ def other_states(world, run_jobs):
     unmapped = upload(record_csv(MODERATE, unit=None).replace(b"base,roof", b"Base X,Top X"))
     run_jobs()
     world.ids["assessment_id"] = history.worst_current(modelled).pk
+    asking.ask(history.worst_current(modelled))
+    run_jobs()
     annex = world.agency.structures.get(slug=world.spare["slug"])
     drill = world.agency.earthquakes.get(is_drill=True)
     placards = [signed(annex, "moderate"), signed(annex, "none", earthquake=drill)]

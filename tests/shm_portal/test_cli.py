@@ -38,7 +38,7 @@ def test_a_simulated_record_is_assessed(run, damaged):
 def test_an_assessment_is_explained_on_request(run, damaged):
     result = json.loads(run("assess", *damaged, "--explain", "--json")[1])
     (direction,) = result["explanation"]["directions"]
-    assert direction["answer"]["probabilities"]["severe"] == result["probabilities"]["severe"]
+    assert [r["time_s"] for r in direction["resets"]] == [r["time_s"] for r in result["resets"]]
     code, out, _ = run("assess", *damaged, "--explain")
     assert code == 0 and f"{direction['influence'][0]['level_change']:+.2f} classes" in out
 

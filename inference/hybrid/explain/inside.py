@@ -11,6 +11,7 @@ from domain.structure import Structure
 from domain.trace import Samples
 from inference.evidence.axis import AxisEvidence
 from inference.hybrid.explain.inputs import INPUTS
+from inference.hybrid.explain.sources import SoFar
 from inference.hybrid.features import FRAME_S
 from inference.hybrid.scan import TriggerInputs
 from inference.hybrid.serving import HybridModel, speaking_windows
@@ -58,17 +59,17 @@ class Inside:
         errors = self._read.errors[frame]
         shares = errors**2 / (errors @ errors or 1)
         until = round((frame + 1) * FRAME_S * self._rate_hz)
-        surprises = []
+        now = SoFar(self._structure, self._axis, self._rate_hz, slice(until))
+        family, surprises = self._model.family, []
         for index in np.argsort(-shares)[:MOST_SURPRISES]:
-            name = self._model.family.liquid_inputs[index]
-            words, sources = INPUTS[name]
+            name = family.liquid_inputs[index]
+            words, channels_of = INPUTS[family.name][name]
             if shares[index] >= LEAST_SURPRISE:
-                channels = dict.fromkeys(sources(self._structure, self._axis, until))
                 surprises.append(
                     Surprise(
                         input=name,
                         words=words,
-                        channels=tuple(channels)[:MOST_NAMED],
+                        channels=tuple(dict.fromkeys(channels_of(now)))[:MOST_NAMED],
                         error=errors[index],
                         share=shares[index],
                     )

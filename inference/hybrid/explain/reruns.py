@@ -91,10 +91,8 @@ class Reruns:
         }
 
     def influence(self) -> dict[float, list[Influence]]:
-        read = {
-            axis.azimuth_deg: channels_read(self._model.family, axis, self._pairs)
-            for axis in self._axes
-        }
+        family, recorded = self._model.family, [channel for channel, _ in self._pairs]
+        read = {axis.azimuth_deg: channels_read(family, axis, recorded) for axis in self._axes}
         found: dict[float, list[Influence]] = {azimuth_deg: [] for azimuth_deg in read}
         for group in self._groups(read):
             hidden = {id(trace) for channel, trace in self._pairs if channel.name in group}

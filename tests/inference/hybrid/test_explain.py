@@ -1,0 +1,184 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.special import logit
+
+from domain.damage import GRADES
+from domain.explanation import NotExplained
+from domain.timing import cut, shifted
+from domain.trace import Trace
+from inference.card import SHIPPED
+from inference.evidence.measure import measure
+from inference.hybrid.explain import explain, inside, reruns
+from inference.hybrid.explain.inputs import INPUTS
+from inference.hybrid.explain.sources import SoFar
+from inference.hybrid.families import FAMILIES
+from inference.hybrid.serving import HybridModel
+from inference.simulation import hall, population
+from inference.verdict import assess
+from tests.inference.sites import HEIGHT_M, bridge, channel, record, renamed
+from tests.support import hiding
+
+TRAINED = sorted(card.stem for card in SHIPPED.glob("*.json"))
+
+
+@cache
+def shipped(name="hybrid"):
+    return HybridModel.load(SHIPPED, name)
+
+
+@cache
+def simulated(name):
+    rng = np.random.default_rng(4)
+    if name == "hall":
+        return list(hall.cases(rng, 6, hall.Recipe()))
+    return list(population.cases(rng, 90, population.Recipe()))
+
+
+def explained(structure, traces, name="hybrid"):
+    result = assess(structure, traces, shipped(name))
+    return result, explain(structure, traces, shipped(name), result)
+
+
+def damaged(name):
+    """The severe case with the most channels."""
+    severe = (case for case in simulated(name) if case.damage_class == "severe")
+    return max(severe, key=lambda case: min(len(case.traces), 6))
+
+
+@pytest.fixture(scope="module")
+def two_ways():
+    """A bridge that is shaken hard east-west and hardly at all north-south."""
+    traces, channels = [], []
+    for azimuth_deg, drift in ((0, 0.0005), (90, 0.03)):
+        for name, trace in record(drift, seed=4).items():
+            traces.append(replace(trace, name=f"{name}_{azimuth_deg}"))
+            channels.append(channel(traces[-1].name, HEIGHT_M * (name == "top"), azimuth_deg))
+    return bridge(*channels), traces, *explained(bridge(*channels), traces)
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_it_agrees_with_the_assessment_and_each_trigger_adds_up(name):
+    case = damaged(name)
+    result, explanation = explained(case.structure, case.traces, name)
+    (direction,) = explanation.directions
+    assert direction.resets
+    assert [(r.time_s, r.gate) for r in direction.resets] == [
+        (r.time_s, r.gate) for r in result.resets
+    ]
+    own = {trace.name for trace in case.traces}
+    for reset in direction.resets:
+        total = reset.error_term + reset.state_term + reset.drift_term + reset.bias
+        assert total == pytest.approx(logit(reset.gate), abs=1e-3)
+        assert reset.surprises and {c for s in reset.surprises for c in s.channels} <= own
+    fired = np.flatnonzero(np.array(direction.steps.gate) > direction.threshold)
+    assert (fired + 0.5) * direction.steps.step_s == pytest.approx(
+        [r.time_s for r in result.resets]
+    )
+    assert direction.steps.attention == pytest.approx(result.attention[0].weights)
+
+    last, floor = direction.over_time[-1], GRADES.index(result.measured.damage_class)
+    assert (last.time_s, last.answer) == (result.duration_s, direction.answer)
+    before_floor = list(last.answer.probabilities.values())
+    floored = [0] * floor + [sum(before_floor[: floor + 1]), *before_floor[floor + 1 :]]
+    assert floored == pytest.approx(list(result.probabilities.values()))
+    used = {report.name for report in result.channels if report.used}
+    assert used <= {name for row in direction.influence for name in row.channels} <= own
+
+
+def test_each_direction_has_its_own_and_the_deciding_one_comes_first(two_ways):
+    *_, explanation = two_ways
+    east, north = explanation.directions
+    assert (east.azimuth_deg, north.azimuth_deg) == (90, 0)
+    assert east.answer.level > 3 and north.answer.level < 1
+    assert east.resets and not north.resets
+    assert {row.channels for row in east.influence} == {("base_90",), ("top_90",)}
+
+
+def test_each_point_is_the_answer_from_the_record_as_it_stood(two_ways):
+    structure, traces, _, explanation = two_ways
+    first, *_, late, _ = explanation.directions[0].over_time
+    assert first.answer.level < 1.5 and late.answer.level > 3
+    then = assess(structure, cut(traces, 0, late.time_s), shipped())
+    assert late.answer.medians["drift"] == pytest.approx(then.estimated_peak_drift.median)
+
+
+def test_times_count_from_the_assessments_start_whatever_else_the_record_holds(two_ways):
+    structure, traces, _, explanation = two_ways
+    earlier = [Trace("wind", np.ones(200), 1.0), *(shifted(trace, 20) for trace in traces)]
+    assert explained(structure, earlier)[1] == explanation
+
+
+def test_another_result_is_not_explained(two_ways):
+    structure, traces, result, _ = two_ways
+    louder = [replace(trace, values=1.02 * trace.values) for trace in traces]
+    for given, stored in ((louder, result), (traces, result.model_copy(update={"resets": ()}))):
+        with pytest.raises(NotExplained, match="no longer gives this result"):
+            explain(structure, given, shipped(), stored)
+
+
+def test_without_its_only_channel_there_is_no_answer():
+    _, explanation = explained(bridge(channel("top", HEIGHT_M)), [record(0.01)["top"]])
+    (row,) = explanation.directions[0].influence
+    assert (row.channels, row.without, row.level_change) == (("top",), None, None)
+
+
+def test_a_large_record_gets_few_runs_and_steps_yet_keeps_its_peaks_and_channels(monkeypatch):
+    monkeypatch.setattr(reruns, "BUDGET_SAMPLES", 1)
+    monkeypatch.setattr(inside, "MOST_STEPS", 25)
+    traces = [renamed(t, f"{t.name}{n}") for t in record(0.03, seed=4).values() for n in range(3)]
+    structure = bridge(*(channel(t.name, HEIGHT_M * ("top" in t.name)) for t in traces))
+    result, runs = assess(structure, traces, shipped()), []
+    (found,) = explain(structure, traces, shipped(), result, lambda: runs.append(1)).directions
+    assert len(runs) <= reruns.FEWEST_MOMENTS + reruns.FEWEST_GROUPS
+    assert sorted(row.channels for row in found.influence) == [
+        ("base0", "base1", "base2"),
+        ("top0", "top1", "top2"),
+    ]
+    assert 12 < len(found.steps.gate) == len(found.steps.fusion[0]) <= 25
+    assert max(found.steps.gate) == pytest.approx(max(r.gate for r in result.resets), abs=1e-5)
+    assert sum(found.steps.attention) == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("drift", "level"), [(0.0025, 0), (0.005, 1), (0.005 * 2**0.5, 1.5), (0.02, 3), (0.04, 4)]
+)
+def test_a_level_counts_classes(drift, level):
+    assert reruns.level_of(np.log(drift), (0.005, 0.01, 0.02)) == pytest.approx(level)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_every_input_names_the_channel_that_moves_it_most(name):
+    family, case = FAMILIES[name], damaged(name)
+    assert INPUTS[name].keys() == set(family.liquid_inputs)
+
+    def inputs(nudged):
+        traces = [replace(t, values=t.values * (1 + 0.01 * (t is nudged))) for t in case.traces]
+        evidence = measure(case.structure, traces)
+        windows = family.windows_of(case.structure, evidence.axes[0], evidence.rate_hz)
+        return evidence, windows.liquid[-1, windows.recorded[-1]]
+
+    evidence, whole = inputs(None)
+    moved = np.array([np.abs(inputs(trace)[1] - whole).sum(axis=0) for trace in case.traces])
+    now = SoFar(case.structure, evidence.axes[0], evidence.rate_hz, slice(None))
+    for column, each in zip(moved.T, family.liquid_inputs, strict=True):
+        named = INPUTS[name][each].channels(now)
+        if each.startswith("has_"):
+            assert not named
+        elif each != "strain_rise":  # it is of the first window, where `strain_so_far` rises
+            assert case.traces[column.argmax()].name in named, each
+
+
+def test_the_top_ranked_channel_matters_more_than_a_random_one():
+    few = [case for case in simulated("hybrid") if len(case.traces) <= 6]
+    found = hiding.channels(shipped(), few, np.random.default_rng(0))
+    for name, pairs in found.items():
+        assert len(pairs.top) >= 25 and pairs.wins > 0.55, f"{name}: {pairs}"
+    assert found["error when left out"].ratio > 1.5
+
+
+def test_the_most_attended_span_matters_more_than_a_random_one():
+    found = hiding.spans(shipped(), simulated("hybrid")[:45], np.random.default_rng(0))
+    assert found["any span"].ratio > 1.5 and found["any span"].wins > 0.6, str(found["any span"])
