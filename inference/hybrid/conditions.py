@@ -10,8 +10,10 @@ from domain.thresholds import BUILDING_SYSTEMS, HALL_LIMITS, default_thresholds
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
 from inference.card import Bounds
 from inference.evidence.axis import AxisEvidence
+from inference.hybrid.features import SIGNAL_RATE_HZ
 from inference.signals import blocks, peak, runs, widen
 
+RARE_SHARE = 0.0005  # of the cases at each end of a range, which taught the model nothing
 BLOCK_S = 2.0
 STRONG_SHARE = 0.3  # of the strongest block
 LEAST_MODE_FIT = 0.7  # under this, the frequency found may be anything
@@ -23,10 +25,18 @@ class Condition(NamedTuple):
     side: Literal["both", "high", "low"] = "both"  # where a value can be too far out
     factor: float = 1.25  # past the range by no more than this factor and step, it is still inside
     step: float = 0.0
+    rare_high_share: float = RARE_SHARE
+    enough: float = np.inf  # no value is too low from here up
+
+    def bounds(self, values: Samples) -> Bounds:
+        shares = [RARE_SHARE, 1 - self.rare_high_share]
+        low, high = (float(f"{v:.4g}") for v in np.quantile(values, shares, method="inverted_cdf"))
+        return Bounds(low=low, high=high)
 
     def clause(self, value: float, bounds: Bounds) -> str | None:
         """None for a value that is inside the range, or was not measured."""
-        is_low = self.side != "high" and value < bounds.low / self.factor - self.step
+        least = min(bounds.low, self.enough) / self.factor - self.step
+        is_low = self.side != "high" and value < least
         is_high = self.side != "low" and value > bounds.high * self.factor + self.step
         if not (is_low or is_high):
             return None
@@ -58,7 +68,10 @@ OF_STRUCTURE = {
     },
 }
 OF_RECORD = {
-    "measured_period": Condition("the measured period is {} the usual for its type", " times"),
+    # The longest periods in training are those of structures that were already wrecked.
+    "measured_period": Condition(
+        "the measured period is {} the usual for its type", " times", rare_high_share=0.005
+    ),
     "base_peak_g": Condition("the base's acceleration reached {}", " g", "high"),
     "top_peak_g": Condition("the top's acceleration reached {}", " g", "high"),
     "amplification": Condition("the top shook {} as hard as the base", " times", "high"),
@@ -70,7 +83,8 @@ OF_RECORD = {
         "low",
         factor=1.1,
     ),
-    "rate_hz": Condition("the record is sampled at {}", " Hz", "low"),
+    # The network reads signals at a lower rate still, so faster ones all look the same to it.
+    "rate_hz": Condition("the record is sampled at {}", " Hz", "low", enough=2 * SIGNAL_RATE_HZ),
     "temperature_c": Condition("the air was at {}", " °C", factor=1, step=5),
     "humidity_percent": Condition("the relative humidity was {}", " %", factor=1, step=10),
 }

@@ -21,7 +21,7 @@ from inference.hybrid.features import FRAME_S, SAMPLES_PER_FRAME, WINDOW_FRAMES,
 from inference.hybrid.network import HybridNetwork, Inputs, distributions
 from inference.hybrid.presets import Preset
 from inference.hybrid.scan import LiquidScan
-from inference.hybrid.training_range import TrainingRange
+from inference.hybrid.training_range import FAINT_SHARE, TrainingRange
 from inference.training import best_device
 from inference.verdict.direction import Prediction
 
@@ -104,6 +104,8 @@ class HybridModel:
         attention = answers.attention[spoken] * medians[spoken[0]]
         gates, fired = answers.gates[spoken].astype(float), answers.resets[spoken]
         answer = self.calibrated(answers.distributions[deciding])
+        conditions = conditions_of(structure, axis, rate_hz)
+        is_faint = bool(windows.anchors[:, 0].max() < FAINT_SHARE * axis.thresholds.minor)
         return Prediction(
             distributions=answer,
             probabilities=class_probabilities(answer, structure, axis.azimuth_deg),
@@ -121,11 +123,8 @@ class HybridModel:
                 step_s=FRAME_S,
                 weights=tuple((attention / attention.sum()).round(8).tolist()),
             ),
-            outside=self.known.outside(
-                conditions_of(structure, axis, rate_hz),
-                windows.context[deciding],
-                windows.anchors[:, 0].max() / axis.thresholds.minor,
-            ),
+            outside=self.known.outside(conditions, windows.context[deciding], is_faint),
+            is_faint=is_faint,
         )
 
 

@@ -24,15 +24,14 @@ from inference.signals import Mask
 
 PART = "range"  # of the weights' file
 FAINT_SHARE = 0.05  # of the minor threshold: no error of the model's makes damage of such a drift
-RARE_SHARE = 0.0005  # of the cases at each end of a range, which taught the model nothing
 FAR_SHARE = 0.001  # of held-out cases, which lie past the distance that is still inside
 FAR_FACTOR = 1.1
 SMALLEST_SCALE = 0.25  # of a number that hardly varies in training
 RIDGE = 0.01  # so that a tie between numbers that only simulation keeps exactly may slip a little
 MOST_ROWS = 60_000
 ODD_COMBINATION = (
-    "the sensors' motions fit together in a way that no training case did, as when a channel is "
-    "misplaced or belongs to another record"
+    "the description, the sensors and their readings combine as in no training case, which a "
+    "misplaced channel or one from another record can cause"
 )
 
 
@@ -49,8 +48,7 @@ class TrainingRange:
         for name, column in zip(CONDITIONS, training["conditions"].T, strict=True):
             values = column[np.isfinite(column) & (shaken | (name not in OF_RECORD))]
             if len(values):
-                low, high = (float(f"{v:.4g}") for v in _all_but(values, RARE_SHARE))
-                bounds[name] = Bounds(low=low, high=high)
+                bounds[name] = CONDITIONS[name].bounds(values)
 
         rows = np.flatnonzero(shaken)
         context = training["context"][rows[:: len(rows) // MOST_ROWS + 1]].astype(float)
@@ -59,7 +57,7 @@ class TrainingRange:
         covariance = standard.T @ standard / len(standard) + RIDGE * np.eye(len(scale))
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T / scale[:, None]
         held_out = (validation["context"][_shaken(validation)] - centre) @ whitening
-        whitening /= FAR_FACTOR * _all_but(np.linalg.norm(held_out, axis=1), FAR_SHARE)[1]
+        whitening /= FAR_FACTOR * np.quantile(np.linalg.norm(held_out, axis=1), 1 - FAR_SHARE)
         return cls(bounds, centre[None].astype(np.float32), whitening[None].astype(np.float32))
 
     @classmethod
@@ -84,9 +82,8 @@ class TrainingRange:
         whitened = (context - self.centres)[:, None] @ self.whitening
         return float(np.linalg.norm(whitened, axis=-1).min())
 
-    def outside(self, conditions: Samples, context: Floats, share_of_minor: float) -> list[str]:
-        """Clauses for one window, whose measured drift is that share of the minor threshold."""
-        is_faint = share_of_minor < FAINT_SHARE
+    def outside(self, conditions: Samples, context: Floats, is_faint: bool) -> list[str]:
+        """Clauses for one window. Of a faint record, only the structure is compared."""
         found = (
             condition.clause(value, self.bounds[name])
             for (name, condition), value in zip(CONDITIONS.items(), conditions, strict=True)
@@ -102,8 +99,3 @@ def _shaken(rows: Dataset) -> Mask:
     """The rows that are not faint, or all where there is no other."""
     shaken: Mask = np.exp(-rows["log_limits"][:, 0, 0]) >= FAINT_SHARE
     return shaken if shaken.any() else ~shaken
-
-
-def _all_but(values: Samples, share: float) -> Samples:
-    """The least and the greatest, without that share at each end."""
-    return np.quantile(values, [share, 1 - share], method="inverted_cdf")
