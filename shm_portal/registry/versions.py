@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 import domain.structure
 from inference.card import Card, shipped_card, shipped_cards
@@ -16,16 +17,15 @@ def promoted(structure_id: int, method: Method = Method.HYBRID) -> QuerySet[Vers
     return rows.exclude(promoted_at=None).order_by("-promoted_at")
 
 
-def judge_of(
-    structure_id: int, description: domain.structure.Structure, arrived_at: datetime
-) -> Version | None:
-    """A record keeps the model of its arrival, so no promotion rewrites what is known.
+def promoted_by(structure_id: int, arrived_at: datetime) -> Version | None:
+    """A record keeps the model of its arrival, so that no promotion rewrites what is known."""
+    return promoted(structure_id).filter(promoted_at__lte=arrived_at).defer("comparison").first()
 
-    In one query.
-    """
-    rows = promoted(structure_id).filter(promoted_at__lte=arrived_at).defer("comparison")
-    version = rows.first()
-    return version if version and version.fits(description.at(arrived_at)) else None
+
+def in_force(structure_id: int, description: domain.structure.Structure) -> Version | None:
+    now = timezone.now()
+    version = promoted_by(structure_id, now)
+    return version if version and version.fits(description.at(now)) else None
 
 
 def card_of(version: Version | None, description: domain.structure.Structure) -> Card:
@@ -42,8 +42,8 @@ def with_weights(structure_id: int, sha256: str) -> Version | None:
 def any_rolled_back(structure_id: int, sha256s: Collection[str], arrived_at: datetime) -> bool:
     """Whether any of these weights is no longer meant for a record that arrived then."""
     own = {sha256 for sha256 in sha256s if sha256 and not is_shipped(sha256)}
-    standing = promoted(structure_id).filter(promoted_at__lte=arrived_at)
-    return bool(own and own - set(standing.values_list("sha256", flat=True)[:1]))
+    version = promoted_by(structure_id, arrived_at) if own else None
+    return bool(own - {version and version.sha256})
 
 
 def next_number(structure_id: int, method: Method = Method.HYBRID) -> int:

@@ -87,7 +87,7 @@ def _train(job: Job, asked: Run) -> None:
     if lacks := material.lacks:  # a record may have been withdrawn while it waited
         return _fail(job, asked, " ".join(lacks))
     description = material.description
-    rival = versions.judge_of(structure.pk, description, timezone.now())
+    rival = versions.in_force(structure.pk, description)
     rival_sha256 = versions.card_of(rival, description).sha256
     digest = material.digest(rival_sha256, shipped_card(description).sha256)
     if digest != asked.digest:

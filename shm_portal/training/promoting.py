@@ -51,7 +51,7 @@ def concerns(version: Version) -> list[str]:
     """What an engineer must accept in so many words before it is promoted."""
     structure, found = version.structure, list(comparison_of(version).warnings)
     material = gather(structure)
-    present = versions.judge_of(structure.pk, material.description, timezone.now())
+    present = versions.in_force(structure.pk, material.description)
     if versions.card_of(present, material.description).sha256 != version.rival_sha256:
         name = versions.name_of(present)
         found.append(f"It was not compared with the model now in force, which is {name}.")

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 import domain.structure
+from domain.damage import GRADES
 from domain.errors import InputError, NeedsInput
 from domain.trace import Trace
 from domain.windows import Finding
@@ -83,7 +84,13 @@ def give_up(job: Job) -> None:
 def _examine(
     record: Record, description: domain.structure.Structure, traces: Sequence[Trace]
 ) -> list[Finding]:
-    version = versions.judge_of(record.structure_id, description, record.uploaded_at)
+    version = versions.promoted_by(record.structure_id, record.uploaded_at)
+    if version and not version.fits(description.at(record.uploaded_at)):
+        # Or an edit that puts a site model out would also clear the damage that it found.
+        its_own = history.of_record(record).filter(weights_sha256=version.sha256)
+        has_found = its_own.filter(damage_class__in=GRADES[1:]).exists()
+        doubts = [f"{version} found damage in it before the description changed"] * has_found
+        return pipeline.examine(description, traces, pipeline.shipped_weights, doubts)
     try:
         return pipeline.examine(description, traces, partial(loading.weights_of, version))
     except (Unreadable, FloatingPointError):

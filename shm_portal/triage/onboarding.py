@@ -39,7 +39,7 @@ def latest_ambient(structure: Structure) -> Ambient | None:
 
 def readiness_of(structure: Structure, ambient: Ambient | None) -> Readiness:
     description, now = structure.describe(), timezone.now()
-    version = versions.judge_of(structure.pk, description, now)
+    version = versions.in_force(structure.pk, description)
     rest = (ambient.resting, ambient.at) if ambient else (None, None)
     ready = readiness(description, versions.card_of(version, description), now, *rest)
     checks = [_naming(version, check) if version else check for check in ready.checks]

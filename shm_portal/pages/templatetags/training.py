@@ -2,7 +2,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from django import template
-from django.utils import timezone
 
 from shm_portal.registry import versions
 from shm_portal.registry.listing import ModelStanding
@@ -21,7 +20,7 @@ STANDINGS = {
 
 @register.simple_tag
 def model_in_force(structure: Structure) -> str:
-    return versions.name_of(versions.judge_of(structure.pk, structure.describe(), timezone.now()))
+    return versions.name_of(versions.in_force(structure.pk, structure.describe()))
 
 
 @register.inclusion_tag("training/standing.html")

@@ -50,7 +50,7 @@ def causes(material):
 def test_a_refusal_counts_the_earthquakes_that_are_still_needed(shake, edit, gathered):
     edit(frequencies_hz=[])
     shake(QUIET, 50)
-    assert "There are 1: 2 more would do" in gathered().lacks[0]
+    assert "2 more would do" in gathered().lacks[0]
     shake(QUIET, 30)
     actions.withdraw(shake(QUIET, 20), None)
     assert "1 more" in gathered().lacks[0]

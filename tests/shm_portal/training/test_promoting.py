@@ -143,6 +143,20 @@ def test_the_shipped_model_judges_a_structure_described_anew(structure, owner, s
     assert (answer.status_code, answer.json()["code"]) == (409, "cannot_promote")
 
 
+def test_an_edit_that_puts_a_site_model_out_does_not_clear_what_it_found(
+    structure, owner, shake, edit, run_jobs, state
+):
+    promoted(structure, owner, times=ALARMIST)
+    shake()
+    for frequency_hz in (1.02, 1.04):
+        edit(frequencies_hz=[frequency_hz])
+        run_jobs()
+        assert state().damage_class == "unknown"
+        assert "site model 1 found damage" in state().reason
+    signed(structure, "none")
+    assert state().damage_class == "none"
+
+
 @pytest.mark.parametrize("fault", ["missing", "altered", "not finite"])
 def test_weights_that_cannot_be_used_give_no_green_and_hide_no_damage(
     fault, structure, owner, shake, state, run_jobs
@@ -205,7 +219,7 @@ def test_weights_are_found_by_hash_and_download_as_a_folder_for_the_command_line
         assert loading.model_with(structure.pk, sha256).card.sha256 == sha256
     assert loading.model_with(structure.pk + 1, version.sha256) is None
     with django_assert_num_queries(1):
-        loading.weights_of(versions.judge_of(structure.pk, description, hours_ago(0)))
+        loading.weights_of(versions.promoted_by(structure.pk, hours_ago(0)))
 
     content = api.get(f"/api/v1/models/{version.pk}/weights/").content
     zipfile.ZipFile(io.BytesIO(content)).extractall(tmp_path)

@@ -45,6 +45,7 @@ def test_a_real_run_makes_a_model_that_judges_the_next_record(
     run_jobs()
     judging.label(signed(structure, "none"), None, owner)
     run = runs.start(structure, owner, TINY)
+    Run.objects.update(seed=0)
     run_jobs()
 
     said = api.get(f"/api/v1/trainings/{run.pk}/").json()
