@@ -100,6 +100,11 @@ class HybridNetwork(nn.Module):
         unheard = context.new_zeros(len(context), self.preset.lstm_width)
         return self.head(torch.cat([unheard, self._described(context)], dim=-1))
 
+    @torch.no_grad()
+    def mute_paths(self) -> None:
+        """The outputs are then those `from_context`, until training finds a use for the paths."""
+        self.head.get_parameter("0.weight")[:, : self.preset.lstm_width] = 0
+
     def _described(self, context: Tensor) -> Tensor:
         if not self.preset.context_width:
             return context

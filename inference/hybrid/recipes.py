@@ -9,7 +9,7 @@ from inference.training import Schedule
 
 BATCH_SIZE = 384
 RATE = 2.5e-3  # at that batch size
-WEIGHT_DECAY = 0.2
+WEIGHT_DECAY = 0.2  # for up to 8 epochs
 MOST_CONTEXT_EPOCHS = 40
 # The liquid path's few weights have far to go: at the common rate, resets take thousands of steps.
 LIQUID_RATES = (("liquid.trigger", 3e-2), ("liquid.", 1e-2))
@@ -47,6 +47,9 @@ def one_cycle(
 ) -> Recipe:
     """What ships. `epochs` is of pre-training, and the other stages follow from it."""
     rate *= (batch_size / BATCH_SIZE) ** 0.5
+    weight_decay *= min(
+        max(epochs / 8, 1), 4
+    )  # or the head learns cases that it sees often by heart
     factors = tuple((start, round(own / rate, 3)) for start, own in LIQUID_RATES)
 
     def stage(name: str, count: int, peak: float, decay: float) -> Schedule:

@@ -129,6 +129,7 @@ def trained(
         first, second = ({key: part[key] for key in loss.CONTEXT_KEYS} for part in data)
         objective, how = loss.on_context(network), options(0, "context")
         history += fit(network, objective, (first, second), recipe.on_context, progress, **how)
+        network.mute_paths()
     objective, how = loss.whole(network, recipe.drift_term), options(1, "pre-training")
     history += fit(network, objective, data, recipe.pre_training, progress, **how)
     history += fine_tune(

@@ -35,7 +35,8 @@ class Method(StrEnum):
     HALL = "hall"
 
 
-BASELINE_CASES = {Method.HYBRID: 12_000, Method.HALL: 3600}
+TEST_CASES = {Method.HYBRID: 2400, Method.HALL: 1200}
+BASELINE_CASES = {Method.HYBRID: 12_000, Method.HALL: 1200}
 OTHER_TESTS = {
     "recorded": "Simulated structures, recorded motions",
     "one_level": "Simulated structures with sensors on one level",
@@ -44,6 +45,10 @@ OTHER_TESTS = {
 
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same cases.")]
+
+
+def each_of(defaults: dict[Method, int]) -> str:
+    return ", ".join(f"{name}: {value}" for name, value in defaults.items())
 
 
 def simulate(
@@ -114,14 +119,17 @@ def evaluate(
         list[Path] | None, typer.Argument(help="Recorded ground motions to score under as well.")
     ] = None,
     seed: Seed = 0,
-    cases: Annotated[int, typer.Option(min=6, max=1_000_000, help="To score on.")] = 2400,
+    cases: Annotated[
+        int | None,
+        typer.Option(min=6, max=1_000_000, help="To score on.", show_default=each_of(TEST_CASES)),
+    ] = None,
     baseline_cases: Annotated[
         int | None,
         typer.Option(
             min=60,
             max=1_000_000,
             help="Training cases for the boosted trees, or for the hall's SVM.",
-            show_default=", ".join(f"{name}: {count}" for name, count in BASELINE_CASES.items()),
+            show_default=each_of(BASELINE_CASES),
         ),
     ] = None,
     unit: Unit = None,
@@ -140,7 +148,7 @@ def evaluate(
     hints = Hints(unit, rate, timezone)
     motions = [t for path in ground_motions or () for t in ingest.read([read_file(path)], hints)]
     score = evaluate_hall if name == Method.HALL else evaluate_hybrid
-    baseline_cases = baseline_cases or BASELINE_CASES[name]
+    cases, baseline_cases = cases or TEST_CASES[name], baseline_cases or BASELINE_CASES[name]
     with progress_bars() as progress:
         report = score(weights or SHIPPED, seed, cases, baseline_cases, motions, progress)
     if as_json:

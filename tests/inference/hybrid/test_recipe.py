@@ -92,6 +92,12 @@ def test_fine_tuning_rests_the_liquid_path_at_first_but_not_its_threshold(
     assert "head.0.weight" in moved[1] and "liquid.inner.weight" in moved[2]
 
 
+def test_pre_training_starts_from_the_answers_that_the_context_gave(data):
+    history = trained(COMPACT, one_cycle(1), data, data).history
+    context = [epoch.validation["answer"] for epoch in history if "measurements" in epoch.stage]
+    assert history[len(context)].validation["answer"] == pytest.approx(min(context), abs=1e-5)
+
+
 def test_the_threshold_stays_in_range_however_large_the_rate(shipped, data):
     seen = []
     schedule = Schedule("Fine-tuning", 1, 0.5, halving_epochs=1, frozen_epochs=1)
