@@ -3,9 +3,8 @@
 Each row's time is that of the check for one record.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -20,21 +19,22 @@ from inference.simulation import hall, population
 from inference.simulation.population import Case
 
 SEED = 31
-FAMILIAR_CASES, FOREIGN_CASES = 2400, 150
+FAMILIAR_CASES, FOREIGN_CASES = 1800, 150
 
 
 def rows() -> list[Row]:
-    draws = {"base_and_roof": Foreign(), **KINDS}
-    groups = {
-        name: islice(filter(None, iter(partial(draw, _rng()), ...)), FOREIGN_CASES)
-        for name, draw in draws.items()
-    }
+    groups = {"base_and_roof": _drawn(Foreign())}
+    groups |= {name: _drawn(draw) for name, draw in KINDS.items()}
     familiar = {c.name: FAMILIES[c.name].cases(_rng(), FAMILIAR_CASES) for c in shipped_cards()}
     return [_row(name, cases) for name, cases in (familiar | _degraded() | groups).items()]
 
 
 def _rng() -> np.random.Generator:
     return np.random.default_rng(SEED)
+
+
+def _drawn(draw: Callable[[np.random.Generator], Case | None]) -> Iterator[Case]:
+    return islice(filter(None, map(draw, repeat(_rng()))), FOREIGN_CASES)
 
 
 def _degraded() -> dict[str, Iterator[Case]]:
