@@ -89,18 +89,17 @@ def evaluate(
 
 def _svm(seed: int, count: int, progress: Progress) -> Callable[[Dataset], Grades]:
     """Fitted to the model's own training cases, with every measured number that it is given."""
-    from sklearn.feature_selection import SelectKBest
+    from sklearn.feature_selection import SelectKBest, VarianceThreshold
     from sklearn.model_selection import GridSearchCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
 
     data = dataset(HALL, Split.TRAINING, seed, count, progress)
-    varying = data["context"].std(axis=0) > 0
     choices = {"selectkbest__k": (12, 48), "svc__C": (10, 100)}
-    steps = make_pipeline(StandardScaler(), SelectKBest(), SVC())
-    search = GridSearchCV(steps, choices, cv=3).fit(data["context"][:, varying], data["grade"])
-    return lambda windows: search.predict(windows["context"][:, varying])
+    steps = make_pipeline(VarianceThreshold(), StandardScaler(), SelectKBest(), SVC())
+    search = GridSearchCV(steps, choices, cv=3).fit(data["context"], data["grade"])
+    return lambda windows: search.predict(windows["context"])
 
 
 def _batch(
