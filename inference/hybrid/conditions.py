@@ -76,7 +76,8 @@ OF_RECORD = {
     "top_peak_g": Condition("the top's acceleration reached {}", " g", "high"),
     "amplification": Condition("the top shook {} as hard as the base", " times", "high"),
     "peak_drift": Condition("the measured drift is {} the minor threshold", " times", "high"),
-    "strong_shaking_s": Condition("strong shaking lasted {}", " s", "high"),
+    # The model reads one window at a time, and so hardly notices a longer record.
+    "strong_shaking_s": Condition("strong shaking lasted {}", " s", "high", factor=2),
     "crest_factor": Condition(
         "the base moved as evenly as under a machine or a test signal, peaking at {} its RMS",
         " times",
