@@ -6,6 +6,10 @@ from domain.assessment import ModelIdentity
 from domain.damage import DamageClass, Measure, Value
 
 NO_MODEL = "No model was used for this result, which rests on the measurements alone."
+WITHHELD = (
+    "The class in this direction is unknown, so no probabilities are given: worked out from data "
+    "that cannot rule out damage, they would reassure without grounds."
+)
 
 
 class NotExplained(Exception):
@@ -32,14 +36,19 @@ class AnswerSoFar(Value):
 
     time_s: float
     answer: Answer | None = Field(description="Null while this direction has no usable signal.")
+    doubts: tuple[str, ...] = Field(
+        description="Faults that the cut itself made. With any, the answer is rough."
+    )
 
 
 class Influence(Value):
     """Of the record with some channels left out, then measured and judged afresh."""
 
     channels: tuple[str, ...] = Field(description="Several where a record is too large for more.")
-    without: Answer | None = Field(description="Null if the direction then has no answer at all.")
-    level_change: float | None = Field(description="Negative where the answer is milder without.")
+    without: Answer | None = Field(description="Null if there is then none, or as `answer` is.")
+    level_change: float | None = Field(
+        description="Negative where the answer is milder without; null if there is then none."
+    )
 
 
 class Surprise(Value):
@@ -80,8 +89,12 @@ class Steps(Value):
 
 class DirectionExplanation(Value):
     azimuth_deg: float
-    answer: Answer
-    over_time: tuple[AnswerSoFar, ...] = Field(description="The last is the whole record's.")
+    answer: Answer | None = Field(
+        description="Null where the class is unknown, as it would rest on data that is in doubt."
+    )
+    over_time: tuple[AnswerSoFar, ...] = Field(
+        description="The last is the whole record's. Empty without an `answer`."
+    )
     influence: tuple[Influence, ...] = Field(description="The largest first.")
     threshold: float = Field(description="τ: a gate above it resets the liquid state.")
     reset_count: int

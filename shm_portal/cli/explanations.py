@@ -1,6 +1,7 @@
 """What `assess --explain` prints."""
 
-from domain.explanation import Answer, DirectionExplanation, Explanation, Trigger
+from domain.damage import GRADES
+from domain.explanation import WITHHELD, Answer, DirectionExplanation, Explanation, Trigger
 from inference.verdict.wording import axis_name
 from shm_portal.cli.common import print_table
 
@@ -10,7 +11,11 @@ MOST_PRINTED_RESETS = 12
 def print_explanation(explanation: Explanation) -> None:
     for direction in explanation.directions:
         print(f"\nHow the model answered {axis_name(direction.azimuth_deg)}, before any floor")
-        _print_over_time(direction)
+        if direction.answer:
+            _print_over_time(direction)
+        else:
+            print(WITHHELD)
+        _print_attention(direction)
         _print_resets(direction)
         _print_influence(direction)
 
@@ -18,12 +23,18 @@ def print_explanation(explanation: Explanation) -> None:
 def _print_over_time(direction: DirectionExplanation) -> None:
     print("\nHad the record ended early:")
     print_table(
-        ("ended at", *direction.answer.probabilities),
-        ((f"{each.time_s:.1f} s", *_chances(each.answer)) for each in direction.over_time),
+        ("ended at", *GRADES, ""),
+        (
+            (f"{each.time_s:.1f} s", *_chances(each.answer), "rough" * bool(each.doubts))
+            for each in direction.over_time
+        ),
     )
+
+
+def _print_attention(direction: DirectionExplanation) -> None:
     attention, step_s = direction.steps.attention, direction.steps.step_s
     at_s = (attention.index(max(attention)) + 0.5) * step_s
-    print(f"Attention peaks at {at_s:.1f} s. It says when the model looked, not where damage is.")
+    print(f"\nAttention peaks at {at_s:.1f} s. That is when the model looked, not where damage is.")
 
 
 def _print_resets(direction: DirectionExplanation) -> None:
@@ -50,7 +61,7 @@ def _reset_row(reset: Trigger) -> list[str]:
 def _print_influence(direction: DirectionExplanation) -> None:
     print("\nWith a channel left out, the one that moves the answer most first:")
     print_table(
-        ("without", "moves by", *direction.answer.probabilities),
+        ("without", "moves by", *GRADES),
         (
             (
                 ", ".join(each.channels),

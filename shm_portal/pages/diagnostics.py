@@ -52,7 +52,6 @@ def figures(
     _draw_threshold(gate, direction.threshold)
     relative = [weight * len(steps.attention) for weight in steps.attention]
     panels = {
-        "probabilities": _probabilities(direction),
         "state": line("Size of the state", steps.state_norm),
         "gate": gate,
         "error": line("Error", steps.error_norm),
@@ -60,6 +59,8 @@ def figures(
         "attention": line("Times the average", relative, fill="tozeroy"),
         "fusion": _fusion(direction),
     }
+    if direction.answer:
+        panels["probabilities"] = _probabilities(direction)
     for panel in panels.values():
         _draw_resets(panel, resets_s)
     return {name: stacked([[panel]], (0.0, duration_s)) for name, panel in panels.items()}
@@ -80,6 +81,20 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
             "hovertemplate": f"{LOOKS[grade].word}: %{{y:.0f}} %<extra></extra>",
         }
 
+    # Each point stands for the time halfway to its neighbours.
+    times_s = np.array([each.time_s for each in direction.over_time])
+    edges_s = np.r_[times_s[:1], (times_s[1:] + times_s[:-1]) / 2, times_s[-1:]]
+    hatching = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": np.repeat(edges_s, 2)[1:-1].tolist(),
+        "y": [100 * bool(each.doubts) for each in direction.over_time for _ in range(2)],
+        "line": {"width": 0},
+        "fill": "tozeroy",
+        "fillcolor": "rgba(0, 0, 0, 0)",
+        "fillpattern": {"shape": "/", "size": 7, "fgcolor": "var(--surface)", "fgopacity": 0.8},
+        "hoverinfo": "skip",
+    }
     runs = {
         "type": "scatter",
         "mode": "markers",
@@ -89,7 +104,7 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
         "hoverinfo": "skip",
     }
     y_axis = {"range": [0, 108], "dtick": 25, "ticksuffix": " %"}
-    return Panel("", TOP_PX, TALL_PX, y_axis, [*map(trace, reversed(GRADES)), runs])
+    return Panel("", TOP_PX, TALL_PX, y_axis, [*map(trace, reversed(GRADES)), hatching, runs])
 
 
 def _fusion(direction: DirectionExplanation) -> Panel:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from domain.assessment import Assessment
-from domain.damage import GRADES
+from domain.damage import GRADES, DamageClass
 from domain.explanation import DirectionExplanation, Explanation, NotExplained
 from domain.structure import Structure
 from domain.trace import Trace
@@ -44,17 +44,25 @@ def explain(
         for each, prediction in modelled
     }
     reruns = Reruns(structure, traces, model, evidence, answers, between_runs)
-    over_time, influence = reruns.over_time(), reruns.influence()
+    known = {
+        d.azimuth_deg
+        for d in assessment.directions
+        if DamageClass.UNKNOWN not in (d.damage_class, assessment.damage_class)
+    } & answers.keys()
+    over_time, influence = reruns.over_time(known), reruns.influence()
     directions = []
     for each, prediction in modelled:
         azimuth_deg = each.evidence.azimuth_deg
         inside = Inside(structure, each.evidence, evidence.rate_hz, model)
+        rows = influence[azimuth_deg]
+        if azimuth_deg not in known:
+            rows = [row.model_copy(update={"without": None}) for row in rows]
         directions.append(
             DirectionExplanation(
                 azimuth_deg=azimuth_deg,
-                answer=answers[azimuth_deg],
-                over_time=tuple(over_time[azimuth_deg]),
-                influence=tuple(influence[azimuth_deg]),
+                answer=answers[azimuth_deg] if azimuth_deg in known else None,
+                over_time=tuple(over_time.get(azimuth_deg, ())),
+                influence=tuple(rows),
                 threshold=model.scan.threshold,
                 reset_count=len(prediction.resets),
                 resets=inside.triggers(prediction.resets),

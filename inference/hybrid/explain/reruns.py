@@ -73,22 +73,25 @@ class Reruns:
         size = sum(len(trace.values) + CHANNEL_SAMPLES for _, trace in self._pairs)
         self._runs = BUDGET_SAMPLES // size
 
-    def over_time(self) -> dict[float, list[AnswerSoFar]]:
+    def over_time(self, wanted: Collection[float]) -> dict[float, list[AnswerSoFar]]:
         # The assessment's time starts with the earliest accelerometer that it used.
         used = {sensor.channel.name for axis in self._evidence.axes for sensor in axis.sensors}
         timed = {id(trace) for channel, trace in self._pairs if channel.name in used}
         begun = zip(self._traces, begins_s(self._traces), strict=True)
         late_s = min(begin_s for trace, begin_s in begun if id(trace) in timed)
 
-        so_far = [
-            (time_s, self._judged(cut(self._traces, 0, late_s + time_s), self._answers))
-            for time_s in self._moments_s()
-        ]
-        so_far.append((self._evidence.duration_s, dict(self._answers)))
-        return {
-            azimuth_deg: [AnswerSoFar(time_s=s, answer=at.get(azimuth_deg)) for s, at in so_far]
-            for azimuth_deg in self._answers
-        }
+        found: dict[float, list[AnswerSoFar]] = {azimuth_deg: [] for azimuth_deg in wanted}
+        for time_s in self._moments_s() if wanted else ():
+            answers, faults = self._judged(cut(self._traces, 0, late_s + time_s), wanted)
+            doubts = tuple(fault for fault in faults if fault not in self._evidence.data_faults)
+            for azimuth_deg, moments in found.items():
+                moments.append(
+                    AnswerSoFar(time_s=time_s, answer=answers.get(azimuth_deg), doubts=doubts)
+                )
+        for azimuth_deg, moments in found.items():
+            whole = self._answers[azimuth_deg]
+            moments.append(AnswerSoFar(time_s=self._evidence.duration_s, answer=whole, doubts=()))
+        return found
 
     def influence(self) -> dict[float, list[Influence]]:
         family, recorded = self._model.family, [channel for channel, _ in self._pairs]
@@ -101,7 +104,7 @@ class Reruns:
                 for azimuth_deg, all_read in read.items()
                 if (names := tuple(name for name in group if name in all_read))
             }
-            answers = self._judged([t for t in self._traces if id(t) not in hidden], own)
+            answers, _ = self._judged([t for t in self._traces if id(t) not in hidden], own)
             for azimuth_deg, names in own.items():
                 without = answers.get(azimuth_deg)
                 change = without.level - self._answers[azimuth_deg].level if without else None
@@ -113,17 +116,21 @@ class Reruns:
             for azimuth_deg, rows in found.items()
         }
 
-    def _judged(self, traces: Sequence[Trace], wanted: Collection[float]) -> dict[float, Answer]:
+    def _judged(
+        self, traces: Sequence[Trace], wanted: Collection[float]
+    ) -> tuple[dict[float, Answer], list[str]]:
+        """With the faults found in those traces."""
         self._between_runs()
         if not candidates(self._described.channels, traces):
-            return {}
+            return {}, []
         structure, evidence = self._structure, measure(self._structure, traces)
-        return {
+        answers = {
             axis.azimuth_deg: answer_of(prediction, structure, axis.azimuth_deg)
             for axis in evidence.axes
             if axis.azimuth_deg in wanted
             and (prediction := judge(structure, axis, evidence.rate_hz, self._model).prediction)
         }
+        return answers, evidence.data_faults
 
     def _moments_s(self) -> list[float]:
         """Before the end, and closest together where the shaking is strongest."""

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from domain.assessment import Assessment
-from domain.explanation import Explanation
+from domain.explanation import WITHHELD, Explanation
 from shm_portal.explanations import asking
 from shm_portal.pages import diagnostics
 from shm_portal.pages.views.assessments import assessment_of, heading_of
@@ -35,6 +35,7 @@ def _explained(
             (key, each.azimuth_deg, classes[each.azimuth_deg]) for key, each in by_key.items()
         ],
         "direction": direction,
+        "withheld": WITHHELD,
         "figures": diagnostics.figures(direction, explanation.duration_s, resets_s),
         "triggers": diagnostics.trigger_bars(direction),
         "needed_sum": diagnostics.needed_sum(direction),

@@ -101,6 +101,7 @@ def test_each_point_is_the_answer_from_the_record_as_it_stood(two_ways):
     structure, traces, _, explanation = two_ways
     first, *_, late, _ = explanation.directions[0].over_time
     assert first.answer.level < 1.5 and late.answer.level > 3
+    assert any("ends before" in "".join(m.doubts) for m in explanation.directions[0].over_time)
     then = assess(structure, cut(traces, 0, late.time_s), shipped())
     assert late.answer.medians["drift"] == pytest.approx(then.estimated_peak_drift.median)
 
@@ -117,6 +118,14 @@ def test_another_result_is_not_explained(two_ways):
     for given, stored in ((louder, result), (traces, result.model_copy(update={"resets": ()}))):
         with pytest.raises(NotExplained, match="no longer gives this result"):
             explain(structure, given, shipped(), stored)
+
+
+def test_a_record_that_cannot_be_cleared_gets_no_probabilities():
+    base, top = record(0.0005).values()
+    result, explanation = explained(bridge(), [base, replace(top, values=0 * top.values)])
+    assert result.damage_class == "unknown"
+    assert "probabilities" not in explanation.model_dump_json()
+    assert explanation.directions[0].influence and explanation.directions[0].steps.gate
 
 
 def test_without_its_only_channel_there_is_no_answer():

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.urls import reverse
 
-from domain.explanation import NO_MODEL
+from domain.explanation import NO_MODEL, WITHHELD
 from inference.hybrid.explain import reruns
 from ingest.source import Hints
 from shm_portal import pipeline
@@ -120,6 +120,13 @@ def test_without_a_model_it_says_so_at_once(assessed, ask, page):
     assert (answer.status_code, answer.json()["status"]) == (200, "unavailable")
     assert answer.json()["message"] == NO_MODEL and NO_MODEL in page(assessment).text
     assert not explaining()
+
+
+def test_an_unknown_verdicts_page_shows_no_probabilities(modelled, settled, page):
+    assessment = modelled(b"\n".join(record_csv(QUIET).splitlines()[:1500]))
+    assert assessment.damage_class == "unknown" and settled(assessment)["status"] == "ready"
+    text = page(assessment).text
+    assert WITHHELD in text and "Influence by channel" in text and "badge is-none" not in text
 
 
 def test_lost_weights_or_files_are_named_and_tried_again_later(modelled, settled, ask, page):
