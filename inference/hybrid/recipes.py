@@ -53,8 +53,7 @@ def one_cycle(
     factors = tuple((start, round(own / rate, 3)) for start, own in LIQUID_RATES)
 
     def stage(name: str, count: int, peak: float, decay: float) -> Schedule:
-        # A cycle's best epochs are its last, so patience is long.
-        patience = max(count * 2 // 3, 5)
+        patience = max(count // 3, 5)
         return Schedule(
             name, count, peak, decay, batch_size, patience=patience, rate_factors=factors
         )

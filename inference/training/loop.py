@@ -92,6 +92,9 @@ def fit(
                 parts = {"network": network.state_dict(), "best": best, "stepper": stepper.state()}
                 store.save(parts, [asdict(epoch) for epoch in history])
             on_epoch(history[-1])
+        if history[-1].number < schedule.epochs:
+            steps = schedule.epochs * (length(training) // stepper.batch_size)
+            progress(schedule.stage, steps, steps)
     finally:
         stepper.freeze(())
         network.zero_grad()
@@ -105,8 +108,11 @@ def best_epoch(history: list[Epoch]) -> Epoch:
 
 def _finished(history: list[Epoch], schedule: Schedule) -> bool:
     done = history[-1].number
-    # What was frozen has its turn before patience runs out.
-    waited = done - max(best_epoch(history).number, schedule.frozen_epochs)
+    # Before patience counts, what was frozen has its turn, and a cycle's rate has begun to fall.
+    patient_from = max(
+        schedule.frozen_epochs, 0 if schedule.halving_epochs else schedule.epochs // 2
+    )
+    waited = done - max(best_epoch(history).number, patient_from)
     return done >= schedule.epochs or (
         schedule.patience is not None and waited >= schedule.patience
     )

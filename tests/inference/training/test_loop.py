@@ -80,6 +80,14 @@ def test_it_stops_when_patience_runs_out_and_keeps_the_best_epoch():
     assert objective.terms(held_out)["error"].item() == pytest.approx(best.validation_loss)
 
 
+def test_a_cycle_is_not_stopped_while_its_rate_is_high():
+    network, shown = small_network(), []
+    schedule, data = replace(SCHEDULE, epochs=10, patience=2), (line(), line(-2.0))
+    history = fit(network, squares(network), data, schedule, lambda *call: shown.append(call))
+    assert best_epoch(history).number < 3 and history[-1].number == 5 + 2
+    assert shown[-2:] == [("Fitting", 56, 80), ("Fitting", 80, 80)]
+
+
 def test_frozen_parameters_rest_and_then_learn_before_patience_counts():
     network, moved = small_network(), []
     first = network[0].weight.clone()
