@@ -33,14 +33,16 @@ STATED_ERROR = 0.04  # of a measured frequency, with the weather's share
 ONE_FAMILY = 1.7  # within this of the lowest, a frequency is some direction's first
 UNKNOWN_DIRECTION_SPREAD = 0.25
 HALL_SCATTER = 0.25  # of each tier's mass and joints about the published hall's
-FACTS_PER_LEVEL = 12  # what a record's level is worth, in independent numbers
-LEAST_MISFIT = 0.05  # no stack of storeys is ever believed more closely
+FACTS_PER_LEVEL = 32  # what a record's level is worth, in independent numbers
+LEAST_MISFIT = 0.02  # no stack of storeys is ever believed more closely
 WORST_KEPT = 1.5  # times the best member's misfit
 STARTS = 6  # drawn for each member, which sets out from the closest
-ROUNDS, STEPS = 3, 4
+ROUNDS, STEPS = 4, 4
 PROBE = 0.03  # standard deviations, for slopes
 UNEVEN_STRENGTH = 0.06
-SCATTER = 0.6  # of the doubt left around each member; members already differ by about as much
+# Of the doubt left around a member. After a close fit the members' own spread is most of it; a poor
+# one has errors that every record shares, and that more records do not average away.
+SCATTER_BY_MISFIT = (0.05, 0.2), (0.3, 1.5)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ class Member:
     misfit: float  # the root mean square, over its records
 
     def draw(self, rng: Generator) -> TrueStructure:
-        doubt = SCATTER * self.scatter @ rng.standard_normal(len(self.adjustment))
+        share = np.interp(self.misfit, *SCATTER_BY_MISFIT)
+        doubt = share * self.scatter @ rng.standard_normal(len(self.adjustment))
         frame = adjusted(self.drawn, self.adjustment + doubt)
         # A few members cannot hold every way in which strength may vary from storey to storey.
         uneven = rng.lognormal(0, UNEVEN_STRENGTH, len(frame.yield_m))

@@ -30,7 +30,7 @@ from inference.training import Epoch, Schedule, best_epoch
 from inference.training.checkpoint import digest
 
 CANDIDATE = "candidate"  # its folder, inside the work folder
-LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 1e-3, 0.05, 128
+LEARNING_RATE, WEIGHT_DECAY, BATCH_SIZE = 8e-4, 0.05, 128
 LEAST_DAMAGED_SHARE = 0.05  # of the twin's cases; with fewer, the model would forget damage
 LIMITS = (
     "Fine-tuned for this one structure as it was described, on a simulated twin of it. "

@@ -15,10 +15,11 @@ from inference.simulation.frames import TrueStructure
 from inference.simulation.motions import log_uniform, stochastic_motion
 from inference.simulation.population import Case
 
-UNFITTED_SHARE = 0.12  # know only the first frequency, in case the fit is wrong or goes stale
+UNFITTED_SHARE = 0.08  # know only the first frequency, in case the fit is wrong or goes stale
 LOST_CHANNEL_SHARE = 0.12
 TRIGGERED_SHARE = 0.3
 FAINT_SHARE = 0.08
+PLAINLY_SEVERE, PLAIN_SHARE = 1.6, 0.3  # this far past the limit, cases teach little: few are kept
 MOST_TRIES = 300  # for one case
 
 
@@ -41,7 +42,7 @@ class AxisTwin:
         minor, _, severe = self.structure.thresholds_along(self.known.azimuth_deg).limits
         is_hall = self.structure.kind == "timber-hall"
         # A hall's joints and lean reach their limits well before its drift does.
-        drifts = (minor / 8, severe) if is_hall else (minor / 5, 1.8 * severe)
+        drifts = (minor / 8, severe) if is_hall else (minor / 4, 1.5 * severe)
         if rng.random() < FAINT_SHARE:
             drifts = drifts[0] / 400, drifts[0]
         for _ in range(MOST_TRIES):
@@ -54,7 +55,7 @@ class AxisTwin:
                 trigger = 0.05 if rng.random() < TRIGGERED_SHARE else 0.0
                 first = int(np.argmax(np.abs(motion.values) >= trigger))
                 case = recorded(rng, working, true, motion, drift, first)
-            if case:
+            if case and (rng.random() < PLAIN_SHARE or case.peak_drift < PLAINLY_SEVERE * severe):
                 return case
         raise InputError(
             self.structure.name,
