@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
+from uuid import UUID
 
 from domain.damage import GRADES, DamageClass
 from domain.shaking import HARMFUL_M_S2
 from domain.state import Outcome
 from shm_portal.assessments.models import Assessment
-from shm_portal.inspections import rulings
-from shm_portal.inspections.models import Label
+from shm_portal.inspections.models import Inspection, Label
 from shm_portal.structures.models import Structure
 from shm_portal.triage import judging
 
@@ -21,26 +21,29 @@ def faults(structure: Structure, current: Mapping[int, Assessment]) -> dict[Labe
 
     `current` has the assessment of each real earthquake window that counts, by the window's id.
     """
-    labels = Label.objects.filter(inspection__structure=structure, window__in=current)
-    judged_by = cache(judging.judged)
-    ruled = rulings.of([structure.pk], None)[structure.pk]
-    events = {row.pk: row.window.event for row in current.values()}
+    rows = Label.objects.filter(inspection__structure=structure).prefetch_related("inspection")
+    if not (labels := [label for label in rows if label.window_id in current]):
+        return {}
+    shown, ruled = judging.known_of(structure.pk, None)
+    events: dict[UUID | None, UUID] = {row.pk: row.window.event for row in current.values()}
+
+    @cache
+    def judged_by(inspection: Inspection) -> dict[UUID | None, Outcome]:
+        return {o.assessment_id: o for o in judging.judged_among(inspection, shown, ruled)}
 
     def fault(label: Label) -> str:
         inspection, own = label.inspection, current[label.window_id]
         if cause := judging.why_not_a_label(inspection):
             return cause
         judged = judged_by(inspection)
-        if own.pk not in {outcome.assessment_id for outcome in judged}:
+        if own.pk not in judged:
             return "a repair or another inspection came between it and its inspection"
         if label.damage_class == DamageClass.NONE:
             return ""  # which is then true of every earthquake before
         earlier = _last_before(ruled, own.window.ended_by)
         if earlier and earlier.damage_class != DamageClass.NONE:
             return "the structure was already damaged before it"
-        others = [
-            o for o in judged if o.assessment_id and events[o.assessment_id] != events[own.pk]
-        ]
+        others = [o for pk, o in judged.items() if events.get(pk) != events[own.pk]]
         missed = structure.exposures.filter(
             earthquake__is_drill=False,
             earthquake__start__lt=inspection.seen_at,
@@ -51,7 +54,7 @@ def faults(structure: Structure, current: Mapping[int, Assessment]) -> dict[Labe
             return "another earthquake before the inspection may have done the damage"
         return ""
 
-    return {label: fault(label) for label in labels.select_related("inspection")}
+    return {label: fault(label) for label in labels}
 
 
 def _last_before(ruled: list[Outcome], moment: datetime) -> Outcome | None:

@@ -36,10 +36,23 @@ def judged(inspection: Inspection) -> list[Outcome]:
     One found sound again with no shaking between judges the same ones. Records that arrive after
     the signature are among them.
     """
+    return judged_among(inspection, *known_of(inspection.structure_id, inspection.drill_id))
+
+
+def known_of(structure_id: int, drill_id: UUID | None) -> tuple[list[Outcome], list[Outcome]]:
+    """Its earthquakes, and its rulings."""
+    shown = [row.outcome for row in outcomes.shown_by([structure_id], drill_id)]
+    return shown, rulings.of([structure_id], drill_id)[structure_id]
+
+
+def judged_among(
+    inspection: Inspection, shown: Sequence[Outcome], ruled: Sequence[Outcome]
+) -> list[Outcome]:
+    """`judged` with no query, for many inspections of one structure."""
     seen_at = inspection.seen_at or timezone.now()
-    shown = outcomes.shown_by([inspection.structure_id], inspection.drill_id)
-    before = [row.outcome for row in shown if _time(row.outcome) < seen_at]
-    for start in sorted(_fresh_starts(inspection), key=_time, reverse=True):
+    before = [outcome for outcome in shown if _time(outcome) < seen_at]
+    starts = [r for r in ruled if r.basis == Basis.REPAIR or r.damage_class == DamageClass.NONE]
+    for start in sorted(starts, key=_time, reverse=True):
         since = [outcome for outcome in before if _time(outcome) >= _time(start)]
         if _time(start) < seen_at and (since or start.basis == Basis.REPAIR):
             return since
@@ -135,11 +148,6 @@ def why_not_a_label(inspection: Inspection) -> str:
     if inspection.damage_class == DamageClass.UNKNOWN:
         return "the inspector found no class"
     return ""
-
-
-def _fresh_starts(inspection: Inspection) -> list[Outcome]:
-    ruled = rulings.of([inspection.structure_id], inspection.drill_id)[inspection.structure_id]
-    return [r for r in ruled if r.basis == Basis.REPAIR or r.damage_class == DamageClass.NONE]
 
 
 def _time(outcome: Outcome) -> datetime:
