@@ -11,6 +11,7 @@ import numpy as np
 from domain.channel import SAME_AXIS_DEG, axis_gap_deg
 from domain.damage import GRADES
 from domain.errors import InputError
+from domain.period import formula_period_s
 from domain.resting import FirstMode
 from domain.structure import Structure
 from inference.batches import Progress
@@ -24,6 +25,7 @@ from inference.signals import one_blas_thread
 
 FITTED_RANKS = (0.0, 0.15, 0.4, 0.7)  # of the records, from the strongest down
 SHORTEST_PERIOD_S = (0.04, 0.012)  # in all, and for each storey
+LONGEST_PERIOD_FACTOR = 6  # of the code formula's
 FIT_STREAM = 100  # apart from those of the cases
 
 
@@ -111,14 +113,22 @@ def _known(
         [Comparer(shaking) for shaking in chosen],
         seen_closely=bool(shakings or resting_hz),
     )
-    shortest_s = max(SHORTEST_PERIOD_S[0], SHORTEST_PERIOD_S[1] * len(part.storey_heights_m))
-    if (first_hz := known.seen_hz or min(stated_hz, default=0)) > 1 / shortest_s:
-        raise InputError(
-            structure.name,
-            f"a first frequency of {first_hz:.3g} Hz is too high for a twin of this structure, "
-            f"which can have up to {1 / shortest_s:.3g} Hz",
-        )
+    _check_frequency(known)
     return known
+
+
+def _check_frequency(known: Known) -> None:
+    part = known.structure
+    shortest_s = max(SHORTEST_PERIOD_S[0], SHORTEST_PERIOD_S[1] * len(part.storey_heights_m))
+    system, _ = part.system_along(known.azimuth_deg)
+    longest_s = LONGEST_PERIOD_FACTOR * formula_period_s(part.kind, system, part.height_m)
+    first_hz = known.seen_hz or min(known.stated_hz, default=None)
+    if first_hz and not shortest_s <= 1 / first_hz <= longest_s:
+        raise InputError(
+            part.name,
+            f"its first frequency is {first_hz:.3g} Hz, and a twin of such a structure can have "
+            f"{1 / longest_s:.3g} to {1 / shortest_s:.3g} Hz",
+        )
 
 
 def _least_drift(record: Measured, axis: AxisEvidence) -> float:

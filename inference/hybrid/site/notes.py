@@ -12,11 +12,13 @@ POOR_MISFIT = 0.3
 def of_axis(axis: AxisTwin) -> str:
     known, along = axis.known, f"Along {axis.known.azimuth_deg:g}° the twin"
     if known.records:
-        misfit = min(member.misfit for member in axis.members)
         fit = f"{along} is fitted to {_counted(len(known.records), 'record')}"
-        fit += f", with a misfit of {100 * misfit:.0f} %."
-        poor = " That is poor: the structure does not move as a plain stack of storeys does."
-        return fit + (poor if misfit > POOR_MISFIT else "")
+        fit += f", with a misfit of {100 * axis.misfit:.0f} %."
+        poor = (
+            " That is poor: the structure does not move as the twin's plain stack of storeys "
+            "does, so the twin was kept wide. Expect little gain."
+        )
+        return fit + (poor if axis.misfit > POOR_MISFIT else "")
     if known.seen_hz or known.stated_hz:
         return (
             f"{along} knows frequencies alone, so expect little gain. Earthquakes recorded at "

@@ -68,7 +68,7 @@ class Comparer:
     def _spectra(self, acceleration: Samples) -> Complex:
         return fft.rfft(acceleration * self._fade, self._size)
 
-    def _by_band(self, values: Samples) -> Samples:
+    def _by_band(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self._starts, axis=-1)[..., :-1]
 
     def _signature(self, above_m_s2: Samples) -> Samples:

@@ -15,7 +15,8 @@ from inference.simulation.frames import TrueStructure
 from inference.simulation.motions import log_uniform, stochastic_motion
 from inference.simulation.population import Case
 
-UNFITTED_SHARE = 0.08  # know only the first frequency, in case the fit is wrong or goes stale
+# These know only the first frequency, in case the fit is wrong or goes stale.
+UNFITTED_SHARE_BY_MISFIT = (0.2, 0.6), (0.08, 0.7)
 LOST_CHANNEL_SHARE = 0.12
 TRIGGERED_SHARE = 0.3
 FAINT_SHARE = 0.08
@@ -29,11 +30,15 @@ class AxisTwin:
     known: Known
     members: Sequence[Member]
 
+    @property
+    def misfit(self) -> float:
+        return min(member.misfit for member in self.members)
+
     def draw(self, rng: Generator) -> TrueStructure:
         unfitted = self.known.draw(rng)
-        if rng.random() < UNFITTED_SHARE:
+        if rng.random() < np.interp(self.misfit, *UNFITTED_SHARE_BY_MISFIT):
             return unfitted
-        true = self.members[rng.integers(len(self.members))].draw(rng)
+        true = self.members[int(rng.integers(len(self.members)))].draw(rng)
         # It may be damaged by the time of the next earthquake, as often as any structure is.
         frame = true.frame._replace(earlier_damage=unfitted.frame.earlier_damage)
         return replace(true, frame=frame)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -133,6 +135,18 @@ def test_damage_that_was_found_bounds_the_twin_and_a_finding_of_none_does_not():
     assert least_drift(DamageClass.NONE) == 0
 
 
+def test_a_twin_that_fits_poorly_is_mostly_left_unfitted():
+    (axis,) = axes_of(building(frequencies_hz=(3.0,)), members=1)
+
+    def spread(misfit):
+        own = replace(axis, members=[replace(axis.members[0], misfit=misfit)])
+        rng = np.random.default_rng(0)
+        hardening = np.log([own.draw(rng).frame.hysteresis.hardening for _ in range(100)])
+        return np.ptp(np.quantile(hardening, [0.25, 0.75]))
+
+    assert spread(0.7) > 3 * spread(0.03)
+
+
 BENTS = Structure(
     name="Overpass",
     slug="overpass",
@@ -184,7 +198,8 @@ def test_on_isolators_the_twin_is_what_stands_above_them():
 @pytest.mark.parametrize(
     ("structure", "cause"),
     [
-        (building(frequencies_hz=(80,)), "80 Hz is too high"),
+        (building(frequencies_hz=(80,)), "first frequency is 80 Hz"),
+        (building(frequencies_hz=(0.05,)), "can have 0.382 to 20.8 Hz"),
         (building(), "none of its records shows a frequency"),
         (building(isolation=Isolation(height_m=3, capacity_m=0.4)), "on the isolation plane"),
     ],
