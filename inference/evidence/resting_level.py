@@ -55,7 +55,8 @@ def creep(values: Samples, noise: float) -> float:
     halves = values[:half], values[-half:]
     change = halves[1].mean() - halves[0].mean()
     trend = change / half * np.arange(half)
-    error = np.hypot(*(mean_error(part - trend, half, noise) for part in halves))
+    first, second = (mean_error(part - trend, half, noise) for part in halves)
+    error = np.hypot(first, second)
     return float(change / half) if abs(change) > error else 0.0
 
 

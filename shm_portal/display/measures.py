@@ -23,7 +23,8 @@ def measure_name(measure: Measure) -> str:
 def amount(value: float | None, measure: Measure) -> str:
     if measure == "residual" and value is not None:
         unit = units.small_length()
-        return figure(round(unit.from_m(value), 4 if unit == units.INCH else 2), unit.symbol)
+        decimals = 3 if unit == units.INCH else 2
+        return f"{unit.from_m(value):.{decimals}f}\N{NO-BREAK SPACE}{unit.symbol}"
     if measure == "frequency" and value is not None:
         return f"{100 * value:.1f}\N{NO-BREAK SPACE}%"
     return figure(value) if measure == "strain" else percent(value)

@@ -57,9 +57,10 @@ FAULTY = holes(STRONGEST) | {
     "jitter": top(flags=("jitter",)),
     "gravity": top(TOP + 9.81),
 }
+GAUGE_FLAGS = ("scale", "step", "no_level", "short", "slow")  # tested with the gauges
 
 
-@pytest.mark.parametrize("flag", FLAGS)
+@pytest.mark.parametrize("flag", [flag for flag in FLAGS if flag not in GAUGE_FLAGS])
 def test_each_flag_has_its_stated_effect(flag):
     result = assess(bridge(), list(FAULTY[flag].values()), None)
     (report,) = [report for report in result.channels if flag in report.flags]

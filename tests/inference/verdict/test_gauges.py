@@ -233,6 +233,24 @@ def test_a_faulty_gauge_proves_nothing_and_clears_nothing(fault, name, big):
     assert f"channel {name}" in result.reason
 
 
+@pytest.mark.parametrize(
+    ("fault", "flag"),
+    [
+        ("a thousand times too small", "scale"),
+        ("step afterwards", "step"),
+        ("no level before", "no_level"),
+        ("cut short", "short"),
+        ("debonded", "dropout"),
+    ],
+)
+def test_a_gauges_fault_is_named(fault, flag):
+    traces = shaken()
+    values = traces["joint"].values
+    spoilt = FAULTS[fault](values, int(np.abs(values - values[0]).argmax()), YIELD)
+    report = verdict(traces | {"joint": replace(traces["joint"], values=spoilt)}).channels[2]
+    assert flag in report.flags and report.used == (flag != "scale")
+
+
 def test_a_missing_copied_or_mistaken_gauge_withholds_none_and_damage_stands():
     twins = hall(BASE, TOP, JOINT, JOINT | {"name": "twin"})
     for strain, expected in ((0.15, "unknown"), (0.75, "moderate")):
