@@ -113,7 +113,8 @@ def assess(
     assessment = results[outcomes.index(deciding_outcome(outcomes))]
     windows = [_window(finding) for finding in findings]
     explanation = None
-    if explain and assessment.model and (model := load().model_for(described)):
+    if explain and assessment.model:
+        model = next(each for each in load().models if each.identity == assessment.model)
         window = next(finding.window for finding in findings if finding.assessment is assessment)
         span_s = window.offset_s, window.duration_s
         explanation = pipeline.explain(described, traces, span_s, assessment, model)

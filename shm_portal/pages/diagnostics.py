@@ -14,8 +14,6 @@ from shm_portal.pages.plotting import Json, Panel, packed, stacked
 TOP_PX, TALL_PX, SHORT_PX = 8, 160, 90
 MOST_SHOWN_RESETS = 12
 SHORTEST_SCALE_CLASSES = 0.5  # or a change that means nothing would fill its bar
-# Darker for worse, so that the bands differ by more than their hue.
-OPACITIES = dict(zip(GRADES, (0.15, 0.3, 0.5, 0.9), strict=True))
 
 
 @dataclass(frozen=True)
@@ -75,9 +73,8 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
             "stackgroup": "classes",
             "x": [each.time_s for each in direction.over_time],
             "y": [round(100 * a.probabilities[grade], 2) if a else 0 for a in answers],
-            "fillcolor": f"var(--{grade})",
-            "opacity": OPACITIES[grade],
-            "line": {"color": f"var(--{grade})", "width": 0},
+            "fillcolor": f"var(--band-{grade})",
+            "line": {"color": f"var(--band-{grade})", "width": 0},
             "hovertemplate": f"{LOOKS[grade].word}: %{{y:.0f}} %<extra></extra>",
         }
 
@@ -92,7 +89,12 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
         "line": {"width": 0},
         "fill": "tozeroy",
         "fillcolor": "rgba(0, 0, 0, 0)",
-        "fillpattern": {"shape": "/", "size": 7, "fgcolor": "var(--surface)", "fgopacity": 0.8},
+        "fillpattern": {
+            "shape": "/",
+            "solidity": 0.12,
+            "fgcolor": "var(--muted)",
+            "fgopacity": 0.5,
+        },
         "hoverinfo": "skip",
     }
     runs = {
@@ -101,6 +103,7 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
         "x": [each.time_s for each in direction.over_time if each.answer],
         "y": [104 for each in direction.over_time if each.answer],
         "marker": {"color": "var(--muted)", "size": 4},
+        "cliponaxis": False,
         "hoverinfo": "skip",
     }
     y_axis = {"range": [0, 108], "dtick": 25, "ticksuffix": " %"}

@@ -17,7 +17,7 @@ def test_the_tab_fills_in_by_itself_and_its_plots_zoom_together(live_page, owner
     page.get_by_role("button", name="Zoom in").click()
     assert page.evaluate(RANGES) == [[12, 28]] * 7
     expect(page.locator("#network .hm image")).to_be_visible()
-    expect(page.locator("#answer .js-fill")).to_have_count(4)
+    expect(page.locator("#answer .js-fill")).to_have_count(5)  # the classes, and the hatching
 
     page.locator("#answer .plot").scroll_into_view_if_needed()
     box = page.locator("#answer .nsewdrag").bounding_box()

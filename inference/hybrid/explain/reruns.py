@@ -21,10 +21,11 @@ from inference.hybrid.serving import HybridModel
 from inference.signals import envelope
 from inference.verdict.direction import Prediction, judge
 
-MOST_MOMENTS, FEWEST_MOMENTS = 20, 4
-MOST_GROUPS, FEWEST_GROUPS = 48, 2
-BUDGET_SAMPLES = 12_000_000  # measured again for the moments, and as many for the channels
-CHANNEL_SAMPLES = 2_000  # what a channel costs besides its samples
+MOST_MOMENTS, FEWEST_MOMENTS = 18, 4
+MOST_GROUPS = 48
+FEWEST_GROUPS = 3  # of each quantity in each direction: low, middle and high
+BUDGET_SAMPLES = 40_000_000  # measured again for the moments, and as many for the channels
+CHANNEL_SAMPLES = 20_000  # what a channel costs besides its samples
 EVEN_SHARE = 0.3  # of the moments; the rest follow the shaking
 ONSET_SHARE = 0.005  # of the shaking's energy; one moment lies just before it has come
 
@@ -153,12 +154,12 @@ class Reruns:
             along = [azimuth_deg for azimuth_deg, names in read.items() if name in names]
             if along:
                 kinds.setdefault((along[0], channel.quantity), []).append(name)
-        allowed = int(np.clip(self._runs, FEWEST_GROUPS, MOST_GROUPS))
+        allowed = min(self._runs, MOST_GROUPS)
         total = sum(map(len, kinds.values()))
         groups = []
         for names in kinds.values():
             names.sort(key=lambda name: by_name[name].height_m)
-            count = int(np.clip(allowed * len(names) // total, 1, len(names)))
+            count = min(max(allowed * len(names) // total, FEWEST_GROUPS), len(names))
             parts = np.array_split(np.arange(len(names)), count)
             groups += [[names[index] for index in part] for part in parts]
         return groups

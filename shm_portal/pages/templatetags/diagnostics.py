@@ -2,9 +2,9 @@
 
 from django import template
 
-from domain.damage import DamageClass, Measure
+from domain.damage import DamageClass
 from domain.explanation import Answer
-from shm_portal.display import quantities
+from shm_portal.display.measures import amount, measure_name
 
 register = template.Library()
 
@@ -21,13 +21,7 @@ def likeliest(answer: Answer) -> tuple[DamageClass, float]:
 
 
 @register.filter
-def estimate(answer: Answer) -> str:
-    """The median of its governing measure, with that measure's name."""
-    median = answer.medians[answer.governing]
-    words: dict[Measure, str] = {
-        "drift": f"drift {quantities.percent(median)}",
-        "strain": f"strain {quantities.figure(median)} of yield",
-        "residual": f"residual {quantities.small_length(median)}",
-        "frequency": f"frequency down {quantities.percent(median)}",
-    }
-    return words[answer.governing]
+def estimates(answer: Answer) -> list[str]:
+    """Each measure's median in words, the governing one first."""
+    measures = dict.fromkeys((answer.governing, *answer.medians))
+    return [f"{measure_name(m).lower()} {amount(answer.medians[m], m)}" for m in measures]

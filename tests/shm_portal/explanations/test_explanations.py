@@ -23,6 +23,7 @@ from shm_portal.jobs.runner import run_next
 from shm_portal.triage import actions
 from tests.support.fixtures import api_client
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
+from tests.support.training import promoted
 
 
 @pytest.fixture(autouse=True)
@@ -100,6 +101,17 @@ def test_a_superseded_assessment_is_explained_by_what_it_used(modelled, settled,
     new = history.worst_current(old.window.record)
     then, now = (settled(row)["explanation"]["directions"][0]["answer"] for row in (old, new))
     assert then["probabilities"]["severe"] > 0.9 and now["probabilities"]["none"] > 0.9
+
+
+def test_a_sites_model_explains_its_own_after_another_is_promoted(owner, edit, modelled, settled):
+    structure = edit(frequencies_hz=[1.0])
+    version = promoted(structure, owner, times=1.5)
+    assessment = modelled(to=structure)
+    promoted(structure, owner, times=0.5)
+    found = settled(assessment)["explanation"]
+    assert found["model"]["site_version"] == version.number
+    drift = found["directions"][0]["answer"]["medians"]["drift"]
+    assert drift == pytest.approx(assessment.outcome().estimated_peak_drift.median)
 
 
 def test_each_earthquake_of_a_record_has_its_own(modelled, settled):
