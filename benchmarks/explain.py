@@ -32,7 +32,7 @@ def rows() -> list[Row]:
 
 def _building(storeys: int, lines: int) -> Structure:
     channels = [
-        {"name": f"{level}-{line}-{deg}", "height_m": level * STOREY_M, "azimuth_deg": deg}
+        {"name": f"level{level}_{line}_{deg}", "height_m": level * STOREY_M, "azimuth_deg": deg}
         for deg in (0, 90)
         for level in range(storeys + 1)
         for line in range(lines)

@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -86,7 +87,7 @@ def _give_way(job: Job) -> None:
 @transaction.atomic
 def _settle(job: Job, status: Explanation.Status, message: str = "", result: str = "") -> None:
     """Only updates the row, so it needs no structure's lock and cannot outlive an ended drill."""
-    Explanation.objects.filter(pk=job.key).update(
+    Explanation.objects.filter(pk=UUID(job.key)).update(
         status=status, message=message, result=result, updated_at=timezone.now()
     )
     queue.confirm(job)

@@ -16,6 +16,7 @@ from inference.evidence.measure import measure
 from inference.hybrid.explain.reruns import Reruns, answer_of, level_of
 from inference.hybrid.features import FRAME_S
 from inference.hybrid.serving import HybridModel
+from inference.signals import one_blas_thread
 from inference.simulation.population import Case
 from inference.verdict.direction import Prediction, judge
 
@@ -67,6 +68,7 @@ def _paired(rows: Iterable[Sequence[float]]) -> Pairs:
     return Pairs(top, random)
 
 
+@one_blas_thread()
 def channels(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[str, Pairs]:
     """Of cases with three channels or more. The random one is any but the top-ranked."""
     weakened, missed = [], []
@@ -96,6 +98,7 @@ def channels(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[
     return {"moved when halved": _paired(weakened), "error when left out": _paired(missed)}
 
 
+@one_blas_thread()
 def spans(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[str, Pairs]:
     """The random span lies anywhere in the record, or else within its strong shaking."""
     anywhere, shaking = [], []

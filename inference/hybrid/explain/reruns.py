@@ -21,7 +21,7 @@ from inference.hybrid.serving import HybridModel
 from inference.signals import envelope
 from inference.verdict.direction import Prediction, judge
 
-MOST_MOMENTS, FEWEST_MOMENTS = 18, 4
+MOST_MOMENTS, FEWEST_MOMENTS = 16, 4
 MOST_GROUPS = 48
 FEWEST_GROUPS = 3  # of each quantity in each direction: low, middle and high
 BUDGET_SAMPLES = 40_000_000  # measured again for the moments, and as many for the channels
@@ -98,13 +98,9 @@ class Reruns:
         family, recorded = self._model.family, [channel for channel, _ in self._pairs]
         read = {axis.azimuth_deg: channels_read(family, axis, recorded) for axis in self._axes}
         found: dict[float, list[Influence]] = {azimuth_deg: [] for azimuth_deg in read}
-        for group in self._groups(read):
-            hidden = {id(trace) for channel, trace in self._pairs if channel.name in group}
-            own = {
-                azimuth_deg: names
-                for azimuth_deg, all_read in read.items()
-                if (names := tuple(name for name in group if name in all_read))
-            }
+        for own in _shared_runs(self._groups(read), read):
+            unwanted = {name for names in own.values() for name in names}
+            hidden = {id(trace) for channel, trace in self._pairs if channel.name in unwanted}
             answers, _ = self._judged([t for t in self._traces if id(t) not in hidden], own)
             for azimuth_deg, names in own.items():
                 without = answers.get(azimuth_deg)
@@ -163,6 +159,21 @@ class Reruns:
             parts = np.array_split(np.arange(len(names)), count)
             groups += [[names[index] for index in part] for part in parts]
         return groups
+
+
+def _shared_runs(
+    groups: Sequence[Sequence[str]], read: Mapping[float, Collection[str]]
+) -> list[dict[float, tuple[str, ...]]]:
+    """Directions are judged apart, so one run can leave out a group of each."""
+    runs: list[dict[float, tuple[str, ...]]] = []
+    for group in groups:
+        by_direction = ((deg, tuple(n for n in group if n in names)) for deg, names in read.items())
+        own = {azimuth_deg: names for azimuth_deg, names in by_direction if names}
+        if run := next((run for run in runs if run.keys().isdisjoint(own)), None):
+            run.update(own)
+        else:
+            runs.append(own)
+    return runs
 
 
 def _size_of(influence: Influence) -> float:

@@ -17,6 +17,7 @@ from inference.hybrid.explain.inputs import INPUTS
 from inference.hybrid.explain.sources import SoFar
 from inference.hybrid.families import FAMILIES
 from inference.hybrid.serving import HybridModel
+from inference.signals import one_blas_thread
 from inference.simulation import hall, population
 from inference.verdict import assess
 from tests.inference.sites import HEIGHT_M, bridge, channel, record, renamed
@@ -26,8 +27,8 @@ TRAINED = sorted(card.stem for card in SHIPPED.glob("*.json"))
 
 
 @pytest.fixture(scope="module", autouse=True)
-def few_moments():
-    with patch.object(reruns, "MOST_MOMENTS", 6):
+def quickly():
+    with patch.object(reruns, "MOST_MOMENTS", 6), one_blas_thread():
         yield
 
 
@@ -102,6 +103,15 @@ def test_each_direction_has_its_own_and_the_deciding_one_comes_first(two_ways):
     assert east.answer.level > 3 and north.answer.level < 1
     assert east.resets and not north.resets
     assert {row.channels for row in east.influence} == {("base_90",), ("top_90",)}
+
+
+def test_each_influence_is_the_answer_without_that_channel(two_ways):
+    structure, traces, _, explanation = two_ways
+    for index, direction in enumerate(reversed(explanation.directions)):
+        for row in direction.influence:
+            rest = [trace for trace in traces if trace.name not in row.channels]
+            estimate = assess(structure, rest, shipped()).directions[index].estimated_peak_drift
+            assert row.without.medians["drift"] == pytest.approx(estimate.median)
 
 
 def test_each_point_is_the_answer_from_the_record_as_it_stood(two_ways):
