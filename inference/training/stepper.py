@@ -95,6 +95,10 @@ class Stepper:
         values = torch.stack([terms[name] for name in self.weights])
         (values * torch.stack(list(self.weights.values()))).sum().backward()
         nn.utils.clip_grad_norm_(self._learned.values(), self._schedule.largest_gradient_norm)
+        # Back through many steps a gradient can overflow, and that batch then teaches nothing.
+        for parameter in self._learned.values():
+            if parameter.grad is not None:
+                parameter.grad.nan_to_num_(0.0)
         self._optimiser.step()
         with torch.no_grad():
             self._objective.constrain()
@@ -120,7 +124,7 @@ class Stepper:
             ]
             theirs, own = (nn.utils.get_total_norm(side) for side in zip(*shared, strict=True))
             target = first[name] * (theirs / (own + 1e-12)).clamp(*WEIGHT_RANGE)
-            self.weights[name] *= (target / self.weights[name]) ** BALANCE_SHARE
+            self.weights[name] *= (target / self.weights[name]).nan_to_num(1.0) ** BALANCE_SHARE
 
     def state(self) -> dict[str, Tensor]:
         moments = {

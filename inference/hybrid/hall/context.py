@@ -15,7 +15,7 @@ from inference.signals import peak
 
 TIERS_DESCRIBED = 3  # those with the most strain
 TIER_INPUTS = 28 + 2 * CHANGE_INPUTS
-CONTEXT_INPUTS = 58 + TIERS_DESCRIBED * TIER_INPUTS
+CONTEXT_INPUTS = 61 + TIERS_DESCRIBED * TIER_INPUTS
 FAINT_RESIDUAL_M = 3e-5
 UNSEEN_RESIDUAL_M = 3e-4
 FREQUENCY_ANCHOR = 0.01
@@ -65,12 +65,24 @@ def describe_record(
         *describe_layout(structure, axis),
         *describe_shaking(structure, axis, drift),
         *describe_mode(axis),
+        *_frequency_drop(axis),
     ]
     for tier, pair in zip(tiers, loops, strict=False):
         values += _tier(structure, tier, drift, strain, residual_m)
         for loop in pair:
             values += loop.change() if loop else [0.0] * CHANGE_INPUTS
     return values + [0.0] * TIER_INPUTS * (TIERS_DESCRIBED - len(loops))
+
+
+def _frequency_drop(axis: AxisEvidence) -> list[float]:
+    before_hz, after_hz = axis.frequencies.before_hz, axis.frequencies.after_hz
+    if axis.frequency_drop is None or not (before_hz and after_hz):
+        return [0.0] * 3
+    return [
+        1.0,
+        asinh(log(before_hz / after_hz) / FREQUENCY_ANCHOR),
+        log(before_hz * axis.period_s),
+    ]
 
 
 def _limits(structure: Structure, axis: AxisEvidence) -> list[float]:
