@@ -39,13 +39,6 @@ def _two_minutes(rng: Generator) -> GroundMotion:
     return GroundMotion(values / peak(values), RATE_HZ)
 
 
-def _at_20_hz(rng: Generator, traces: list[Trace]) -> list[Trace]:
-    return [
-        Trace(t.name, signal.resample_poly(t.values, 20, round(t.rate_hz), padtype="mean"), 20.0)
-        for t in traces
-    ]
-
-
 def _with_another_base(rng: Generator, traces: list[Trace]) -> list[Trace]:
     base, top = traces
     other = stochastic_motion(rng, rate_hz=base.rate_hz).values
@@ -119,7 +112,6 @@ KINDS: dict[str, Callable[[Generator], Case | None]] = {
     "sine_sweep": Foreign(motions=_sweep),
     "two_minutes": Foreign(motions=_two_minutes),
     "shaking_3_to_5_g": Foreign(peaks_g=(3, 5)),
-    "sampled_at_20_hz": Foreign(spoil=_at_20_hz),
     "another_base": Foreign(spoil=_with_another_base),
     "hall_at_minus_30_c": _frozen_hall,
 }

@@ -109,7 +109,8 @@ def _of_structure(
     found = {
         "stated_period": axis.period_s / usual_s if structure.frequencies_hz else None,
         "minor_threshold": minor / default_thresholds(structure.kind, system, code_level).minor,
-        "severe_threshold": severe / minor,
+        # A hall's network does not read it.
+        "severe_threshold": None if structure.kind == "timber-hall" else severe / minor,
     }
     storeys = structure.storeys or 1
     if structure.kind == "bridge":
