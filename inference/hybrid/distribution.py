@@ -18,6 +18,9 @@ from domain.trace import Samples
 COMPONENTS = 3
 INTERVAL = (0.05, 0.5, 0.95)
 OUTPUTS = 3 * COMPONENTS  # a weight, a centre and a width for each
+INTERVAL_SIGMAS = 3.29  # the width of a normal distribution's 90 % interval
+# Of the log drift. A real building is no stack of springs, which simulated cases cannot show.
+SIMULATOR_SCATTER = 0.2
 GRID_WIDTHS = np.linspace(-9, 9, 200)  # about each centre, where quantiles are looked for
 
 
@@ -40,6 +43,12 @@ class Distribution:
         (median,) = self.quantiles([0.5])
         centres = median + factor * (self.centres - median)
         return Distribution(self.weights, centres, factor * self.widths)
+
+    def beyond_simulation(self, measured: float) -> "Distribution":
+        """Wider by the simulator's own error, on the share of the estimate that no sensor saw."""
+        low, median, high = self.quantiles(INTERVAL)
+        unseen = 1 - np.exp(-abs(median - np.log(measured)))
+        return self.spread(np.hypot(1, unseen * SIMULATOR_SCATTER * INTERVAL_SIGMAS / (high - low)))
 
     def estimate(self, floor: float | None = None) -> DriftEstimate:
         """What lies under a measured floor is moved up to it."""

@@ -90,9 +90,12 @@ class HybridModel:
         attention, fusion = readout.attention.cpu().numpy(), readout.fusion.cpu().numpy()
         return Answers(named, attention, run.gates, run.resets, fusion)
 
-    def calibrated(self, answer: dict[Measure, Distribution]) -> dict[Measure, Distribution]:
+    def calibrated(
+        self, answer: dict[Measure, Distribution], anchor_drift: float
+    ) -> dict[Measure, Distribution]:
         spread = self.card.calibration.spread
-        return {name: each.spread(spread[name]) for name, each in answer.items()}
+        answer = {name: each.spread(spread[name]) for name, each in answer.items()}
+        return answer | {"drift": answer["drift"].beyond_simulation(anchor_drift)}
 
     def predict(self, structure: Structure, axis: AxisEvidence, rate_hz: float) -> Prediction:
         windows = self.family.windows_of(structure, axis, rate_hz)
@@ -103,7 +106,7 @@ class HybridModel:
         spoken = speaking_windows(windows, medians)
         attention = answers.attention[spoken] * medians[spoken[0]]
         gates, fired = answers.gates[spoken].astype(float), answers.resets[spoken]
-        answer = self.calibrated(answers.distributions[deciding])
+        answer = self.calibrated(answers.distributions[deciding], windows.anchors[deciding, 0])
         conditions = conditions_of(structure, axis, rate_hz)
         is_faint = bool(windows.anchors[:, 0].max() < FAINT_SHARE * axis.thresholds.minor)
         return Prediction(

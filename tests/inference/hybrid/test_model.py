@@ -8,6 +8,7 @@ from domain.errors import InputError
 from inference import weights
 from inference.card import SHIPPED
 from inference.evidence.measure import measure
+from inference.hybrid.distribution import Distribution
 from inference.hybrid.features import windows_of
 from inference.hybrid.network import HybridNetwork, Inputs, mixture
 from inference.hybrid.presets import COMPACT, Preset
@@ -85,6 +86,16 @@ def test_the_worst_window_of_a_long_record_decides_and_holds_the_resets(model):
     begins_s = small["top"].duration_s + 30_000 / RATE_HZ
     assert result.damage_class == "severe"
     assert result.resets and all(begins_s < reset.time_s < begins_s + 40 for reset in result.resets)
+
+
+def test_only_the_unmeasured_share_of_an_estimate_is_widened_for_the_simulator():
+    answer = Distribution(np.ones(1), np.log([0.02]), np.array([0.1]))
+    usual = answer.estimate()
+    assert answer.beyond_simulation(0.02).estimate().low == pytest.approx(usual.low, rel=1e-4)
+    wider = answer.beyond_simulation(0.01).estimate()
+    assert wider.median == pytest.approx(usual.median)
+    width = np.hypot(np.log(usual.high / usual.low), 0.5 * 0.2 * 3.29)
+    assert np.log(wider.high / wider.low) == pytest.approx(width, rel=1e-3)
 
 
 def test_it_does_not_claim_halls_or_towers(model):
