@@ -11,7 +11,7 @@ from benchmarks.timing import Row, best_s
 from domain.structure import Structure
 from domain.trace import Trace
 from inference.hybrid.explain import explain
-from inference.hybrid.explain.reruns import level_of
+from inference.hybrid.explain.answers import level_of
 from inference.simulation import hall, population
 from shm_portal import pipeline
 from tests.support import hiding
@@ -21,7 +21,7 @@ from tests.support.shaking import MODERATE, RATE_HZ, STOREY_M, accelerations, bu
 # Storeys, sensors on each level along each axis, and seconds.
 SIZES = {"usual": (6, 1, 60), "long": (6, 1, 1800), "wide": (36, 4, 60), "largest": (36, 4, 400)}
 CASES = {
-    "hybrid": partial(population.cases, count=360, recipe=population.Recipe()),
+    "hybrid": partial(population.cases, count=180, recipe=population.Recipe()),
     "hall": partial(hall.cases, count=60, recipe=hall.Recipe()),
 }
 
@@ -104,7 +104,7 @@ def hidden() -> list[Row]:
     for model in pipeline.shipped_weights().models:
         rng = np.random.default_rng(1)
         cases = list(CASES[model.card.name](rng))
-        for trial in (hiding.channels, hiding.spans):
+        for trial in (hiding.channels, hiding.spans, hiding.attention):
             started = perf_counter()
             found = trial(model, cases, rng)
             note = ". ".join(f"{name.capitalize()}: {pairs}" for name, pairs in found.items())

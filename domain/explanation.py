@@ -51,6 +51,16 @@ class Influence(Value):
     )
 
 
+class SpanInfluence(Value):
+    """Of the record with the motion in one span halved, then measured and judged afresh."""
+
+    start_s: float
+    end_s: float
+    level_change: float | None = Field(
+        description="Negative where the answer is then milder; null if there is then none."
+    )
+
+
 class Surprise(Value):
     input: str = Field(description="The model's own name for it.")
     words: str
@@ -96,6 +106,9 @@ class DirectionExplanation(Value):
         description="The last is the whole record's. Empty without an `answer`."
     )
     influence: tuple[Influence, ...] = Field(description="The largest first.")
+    influence_by_time: tuple[SpanInfluence, ...] = Field(
+        description="In order of time. The spans cover the record."
+    )
     threshold: float = Field(description="τ: a gate above it resets the liquid state.")
     reset_count: int
     resets: tuple[Trigger, ...] = Field(description="In order of time; the first 100 at most.")

@@ -15,6 +15,7 @@ def print_explanation(explanation: Explanation) -> None:
             _print_over_time(direction)
         else:
             print(WITHHELD)
+        _print_influence_by_time(direction)
         _print_attention(direction)
         _print_resets(direction)
         _print_influence(direction)
@@ -27,6 +28,17 @@ def _print_over_time(direction: DirectionExplanation) -> None:
         (
             (f"{each.time_s:.1f} s", *_chances(each.answer), "rough" * bool(each.doubts))
             for each in direction.over_time
+        ),
+    )
+
+
+def _print_influence_by_time(direction: DirectionExplanation) -> None:
+    print("\nWith the motion halved for a span of time:")
+    print_table(
+        ("from", "to", "moves by"),
+        (
+            (f"{each.start_s:.1f} s", f"{each.end_s:.1f} s", _moved(each.level_change))
+            for each in direction.influence_by_time
         ),
     )
 
@@ -65,12 +77,16 @@ def _print_influence(direction: DirectionExplanation) -> None:
         (
             (
                 ", ".join(each.channels),
-                "no answer" if each.level_change is None else f"{each.level_change:+.2f} classes",
+                _moved(each.level_change),
                 *_chances(each.without),
             )
             for each in direction.influence
         ),
     )
+
+
+def _moved(level_change: float | None) -> str:
+    return "no answer" if level_change is None else f"{level_change:+.2f} classes"
 
 
 def _chances(answer: Answer | None) -> list[str]:

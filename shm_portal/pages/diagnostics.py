@@ -54,6 +54,7 @@ def figures(
         "gate": gate,
         "error": line("Error", steps.error_norm),
         "drift": line("Accumulated error", steps.drift_norm),
+        "influence": _influence_by_time(direction),
         "attention": line("Times the average", relative, fill="tozeroy"),
         "fusion": _fusion(direction),
     }
@@ -108,6 +109,27 @@ def _probabilities(direction: DirectionExplanation) -> Panel:
     }
     y_axis = {"range": [0, 108], "dtick": 25, "ticksuffix": " %"}
     return Panel("", TOP_PX, TALL_PX, y_axis, [*map(trace, reversed(GRADES)), hatching, runs])
+
+
+def _influence_by_time(direction: DirectionExplanation) -> Panel:
+    changes = [span.level_change or 0.0 for span in direction.influence_by_time]
+    spans_s = [(span.start_s, span.end_s) for span in direction.influence_by_time]
+    trace = {
+        "type": "bar",
+        "x": [(start_s + end_s) / 2 for start_s, end_s in spans_s],
+        "width": [end_s - start_s for start_s, end_s in spans_s],
+        "y": changes,
+        "customdata": spans_s,
+        "marker": {
+            "color": ["var(--series-1)" if change < 0 else "var(--reset)" for change in changes],
+            "line": {"color": "var(--surface)", "width": 1},
+        },
+        "hovertemplate": "%{customdata[0]:.1f} to %{customdata[1]:.1f} s: %{y:+.2f}<extra></extra>",
+    }
+    reach = 1.1 * max(SHORTEST_SCALE_CLASSES, *map(abs, changes))
+    y_axis = {"range": [-reach, reach], "nticks": 5}
+    y_axis |= {"zeroline": True, "zerolinecolor": "var(--edge)"}
+    return Panel("", TOP_PX, TALL_PX, y_axis, [trace])
 
 
 def _fusion(direction: DirectionExplanation) -> Panel:

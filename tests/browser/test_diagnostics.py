@@ -15,8 +15,9 @@ def test_the_tab_fills_in_by_itself_and_its_plots_zoom_together(live_page, owner
     run_jobs()
 
     page.get_by_role("button", name="Zoom in").click()
-    assert page.evaluate(RANGES) == [[12, 28]] * 7
+    assert page.evaluate(RANGES) == [[12, 28]] * 8
     expect(page.locator("#network .hm image")).to_be_visible()
+    expect(page.locator("#weighed .bars .point").first).to_be_attached()
     expect(page.locator("#answer .js-fill")).to_have_count(5)  # the classes, and the hatching
 
     page.locator("#answer .plot").scroll_into_view_if_needed()

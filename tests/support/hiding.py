@@ -1,19 +1,22 @@
 """Whether what an explanation ranks first matters more than what it does not.
 
-A channel is ranked by how far the estimate moves without it. Checking that by the same number
-would prove nothing, so it is judged by the simulator's truth, and by hiding its signal in another
-way. Attention is read inside the network, and is judged by hiding a span of the record.
+A channel is ranked by how far the estimate moves without it, and a span by how far when it is
+halved. Checking either by the same number would prove nothing, so each is judged by the simulator's
+truth, and by hiding its signal in another way. Attention is judged by hiding a span too.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
+from domain.explanation import Answer
+from domain.period import expected_period_s
 from domain.trace import Trace
 from inference.evidence.measure import measure
-from inference.hybrid.explain.reruns import Reruns, answer_of, level_of
+from inference.hybrid.explain.answers import answer_of, level_of
+from inference.hybrid.explain.reruns import Reruns, weakened
 from inference.hybrid.features import FRAME_S
 from inference.hybrid.serving import HybridModel
 from inference.signals import one_blas_thread
@@ -21,14 +24,14 @@ from inference.simulation.population import Case
 from inference.verdict.direction import Prediction, judge
 
 SPAN_FRAMES = 5
-FADE_S = 1.0
+CLIMATE = ("temperature", "humidity")
 LEFT_IN_SPAN = 0.02  # of the signal; exact zeros would be taken for a dead sensor
 LEFT_IN_CHANNEL = 0.5  # much less, and the data checks would leave the channel out
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """For each case, in classes: with the top-ranked thing hidden, and with a random one."""
+    """For each case: with the top-ranked thing hidden, and with a random one."""
 
     top: Sequence[float]
     random: Sequence[float]
@@ -42,7 +45,7 @@ class Pairs:
         return float(np.mean(self.top) / np.mean(self.random))
 
     def __str__(self) -> str:
-        means = f"{np.mean(self.top):.2f} against {np.mean(self.random):.2f} classes"
+        means = f"{np.mean(self.top):.2f} against {np.mean(self.random):.2f}"
         return f"{means}; more in {self.wins:.0%} of {len(self.top)} cases"
 
 
@@ -57,10 +60,34 @@ def _level(model: HybridModel, case: Case, traces: Sequence[Trace]) -> float:
     return answer_of(prediction, case.structure, 0).level if prediction else np.nan
 
 
-def _scaled(trace: Trace, gain: float | np.ndarray) -> Trace:
-    """About its level at rest."""
-    rest = np.nanmean(trace.values[: max(len(trace.values) // 50, 1)])
-    return replace(trace, values=rest + gain * (trace.values - rest))
+def _halved(trace: Trace) -> Trace:
+    return weakened(trace, -np.inf, np.inf, 1, LEFT_IN_CHANNEL)
+
+
+def _moved(model: HybridModel, case: Case, whole: Answer, from_s: float, to_s: float) -> float:
+    """With that span all but silent."""
+    fade_s = max(1.0, expected_period_s(case.structure, 0))
+    traces = [
+        t if t.quantity in CLIMATE else weakened(t, from_s, to_s, fade_s, LEFT_IN_SPAN)
+        for t in case.traces
+    ]
+    return abs(_level(model, case, traces) - whole.level)
+
+
+def _strong_s(case: Case) -> tuple[float, float]:
+    first = case.traces[0]
+    felt = np.nancumsum((first.values - np.nanmean(first.values)) ** 2)
+    return tuple(np.searchsorted(felt / felt[-1], [0.05, 0.95]) / first.rate_hz)
+
+
+def _answered(model: HybridModel, cases: Iterable[Case]) -> Iterator[tuple[Case, Answer, Reruns]]:
+    for case in cases:
+        evidence = measure(case.structure, case.traces)
+        judged = (judge(case.structure, axis, evidence.rate_hz, model) for axis in evidence.axes)
+        if prediction := next((each.prediction for each in judged), None):
+            whole = answer_of(prediction, case.structure, 0)
+            reruns = Reruns(case.structure, case.traces, model, evidence, {0: whole}, lambda: None)
+            yield case, whole, reruns
 
 
 def _paired(rows: Iterable[Sequence[float]]) -> Pairs:
@@ -71,15 +98,8 @@ def _paired(rows: Iterable[Sequence[float]]) -> Pairs:
 @one_blas_thread()
 def channels(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[str, Pairs]:
     """Of cases with three channels or more. The random one is any but the top-ranked."""
-    weakened, missed = [], []
-    for case in cases:
-        if len(case.traces) < 3 or not (prediction := _predicted(model, case, case.traces)):
-            continue
-        whole, evidence = (
-            answer_of(prediction, case.structure, 0),
-            measure(case.structure, case.traces),
-        )
-        reruns = Reruns(case.structure, case.traces, model, evidence, {0: whole}, lambda: None)
+    moved, missed = [], []
+    for case, whole, reruns in _answered(model, (c for c in cases if len(c.traces) >= 3)):
         top, *others = reruns.influence()[0]
         if not others:
             continue
@@ -91,41 +111,48 @@ def channels(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[
         )
         missed.append([abs(row.without.level - true) if row.without else np.nan for row in chosen])
         halved = (
-            [_scaled(t, LEFT_IN_CHANNEL) if t.name in row.channels else t for t in case.traces]
-            for row in chosen
+            [_halved(t) if t.name in row.channels else t for t in case.traces] for row in chosen
         )
-        weakened.append([abs(_level(model, case, traces) - whole.level) for traces in halved])
-    return {"moved when halved": _paired(weakened), "error when left out": _paired(missed)}
+        moved.append([abs(_level(model, case, traces) - whole.level) for traces in halved])
+    return {"moved when halved": _paired(moved), "error when left out": _paired(missed)}
 
 
 @one_blas_thread()
 def spans(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[str, Pairs]:
+    """The random span is any other, or else as long as the top one and in the strong shaking."""
+    other, shaking, at_peak = [], [], []
+    for case, whole, reruns in _answered(model, cases):
+        ranked = sorted(reruns.influence_by_time()[0], key=lambda s: -abs(s.level_change or 0))
+        top, *others = ((span.start_s, span.end_s) for span in ranked)
+        chosen = top, others[rng.integers(len(others))]
+        strong_s = rng.uniform(*_strong_s(case)) + np.array([-0.5, 0.5]) * np.ptp(top)
+        most, any_other, strong = (_moved(model, case, whole, *s) for s in (*chosen, strong_s))
+        other.append((most, any_other))
+        shaking.append((most, strong))
+        peak_s = case.true_drift.argmax() / case.rate_hz
+        at_peak.append([float(from_s <= peak_s < to_s) for from_s, to_s in chosen])
+    return {
+        "any other span": _paired(other),
+        "a span of strong shaking": _paired(shaking),
+        "holds the true peak": _paired(at_peak),
+    }
+
+
+@one_blas_thread()
+def attention(model: HybridModel, cases: Iterable[Case], rng: Generator) -> dict[str, Pairs]:
     """The random span lies anywhere in the record, or else within its strong shaking."""
-    anywhere, shaking = [], []
+    anywhere, shaking, length_s = [], [], SPAN_FRAMES * FRAME_S
     for case in cases:
         if not (prediction := _predicted(model, case, case.traces)):
             continue
-        whole = answer_of(prediction, case.structure, 0).level
+        whole = answer_of(prediction, case.structure, 0)
         attended = np.convolve(prediction.attention.weights, np.ones(SPAN_FRAMES), "valid")
-        first = case.traces[0]
-        felt = np.nancumsum((first.values - np.nanmean(first.values)) ** 2)
-        strong_s = np.searchsorted(felt / felt[-1], [0.05, 0.95]) / first.rate_hz
         starts_s = (
             attended.argmax() * FRAME_S,
             rng.integers(len(attended)) * FRAME_S,
-            rng.uniform(*strong_s) - SPAN_FRAMES * FRAME_S / 2,
+            rng.uniform(*_strong_s(case)) - length_s / 2,
         )
-        top, *others = (
-            abs(_level(model, case, [_quiet_from(t, s) for t in case.traces]) - whole)
-            for s in starts_s
-        )
+        top, *others = (_moved(model, case, whole, s, s + length_s) for s in starts_s)
         anywhere.append((top, others[0]))
         shaking.append((top, others[1]))
     return {"any span": _paired(anywhere), "a span of strong shaking": _paired(shaking)}
-
-
-def _quiet_from(trace: Trace, start_s: float) -> Trace:
-    half_s = SPAN_FRAMES * FRAME_S / 2
-    outside_s = np.abs(np.arange(len(trace.values)) / trace.rate_hz - start_s - half_s) - half_s
-    heard = np.sin(np.pi / 2 * np.clip(outside_s / FADE_S, 0, 1)) ** 2
-    return _scaled(trace, LEFT_IN_SPAN + (1 - LEFT_IN_SPAN) * heard)

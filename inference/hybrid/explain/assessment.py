@@ -10,8 +10,9 @@ from domain.explanation import DirectionExplanation, Explanation, NotExplained
 from domain.structure import Structure
 from domain.trace import Trace
 from inference.evidence.measure import measure
+from inference.hybrid.explain.answers import answer_of
 from inference.hybrid.explain.inside import Inside
-from inference.hybrid.explain.reruns import Reruns, answer_of
+from inference.hybrid.explain.reruns import Reruns
 from inference.hybrid.serving import HybridModel
 from inference.signals import one_blas_thread
 from inference.verdict.direction import Judgement, judge
@@ -50,7 +51,7 @@ def explain(
         if DamageClass.UNKNOWN not in (d.damage_class, assessment.damage_class)
     } & answers.keys()
     over_time, influence = reruns.over_time(known), reruns.influence()
-    directions = []
+    by_time, directions = reruns.influence_by_time(), []
     for each, prediction in modelled:
         azimuth_deg = each.evidence.azimuth_deg
         inside = Inside(structure, each.evidence, evidence.rate_hz, model)
@@ -63,6 +64,7 @@ def explain(
                 answer=answers[azimuth_deg] if azimuth_deg in known else None,
                 over_time=tuple(over_time.get(azimuth_deg, ())),
                 influence=tuple(rows),
+                influence_by_time=tuple(by_time[azimuth_deg]),
                 threshold=model.scan.threshold,
                 reset_count=len(prediction.resets),
                 resets=inside.triggers(prediction.resets),

@@ -1,56 +1,28 @@
-"""The answer from the record cut short, or with channels left out.
+"""The answer from the record cut short, with a span of it halved, or with channels left out.
 
 Much of the answer comes from numbers that describe the whole record, which nothing inside the
 network can put down to a moment or a channel. So each run starts again from the traces.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from domain.damage import GRADES
-from domain.explanation import Answer, AnswerSoFar, Influence
+from domain.explanation import Answer, AnswerSoFar, Influence, SpanInfluence
 from domain.matching import candidates, matched
 from domain.structure import Structure
 from domain.timing import begins_s, cut, origin
-from domain.trace import Samples, Trace
+from domain.trace import Trace
 from inference.evidence.measure import Evidence, measure
+from inference.hybrid.explain.answers import answer_of
 from inference.hybrid.explain.inputs import channels_read
-from inference.hybrid.features import FRAME_S
+from inference.hybrid.explain.plan import Plan
 from inference.hybrid.serving import HybridModel
-from inference.signals import envelope
-from inference.verdict.direction import Prediction, judge
+from inference.signals import resting_levels
+from inference.verdict.direction import judge
 
-MOST_MOMENTS, FEWEST_MOMENTS = 16, 4
-MOST_GROUPS = 48
-FEWEST_GROUPS = 3  # of each quantity in each direction: low, middle and high
-BUDGET_SAMPLES = 40_000_000  # measured again for the moments, and as many for the channels
-CHANNEL_SAMPLES = 20_000  # what a channel costs besides its samples
-EVEN_SHARE = 0.3  # of the moments; the rest follow the shaking
-ONSET_SHARE = 0.005  # of the shaking's energy; one moment lies just before it has come
-
-
-def answer_of(prediction: Prediction, structure: Structure, azimuth_deg: float) -> Answer:
-    logs = {name: each.quantiles([0.5])[0] for name, each in prediction.distributions.items()}
-    levels = {
-        name: level_of(log, limits)
-        for name, log in logs.items()
-        if (limits := structure.limits_of(name, azimuth_deg))
-    }
-    governing = max(levels, key=levels.__getitem__)
-    return Answer(
-        probabilities=dict(zip(GRADES, prediction.probabilities.tolist(), strict=True)),
-        medians={name: np.exp(log) for name, log in logs.items()},
-        governing=governing,
-        level=levels[governing],
-    )
-
-
-def level_of(log_value: float, limits: Sequence[float]) -> float:
-    """1, 2 and 3 at the limits. Beyond them it goes on at the mean width of a class."""
-    logs = np.log(limits)
-    beyond = log_value - np.clip(log_value, logs[0], logs[-1])
-    return float(np.interp(log_value, logs, [1, 2, 3]) + 2 * beyond / (logs[-1] - logs[0]))
+LEFT_IN_SPAN = 0.5  # silence would hide the peak no better, and distort the motion twice as much
 
 
 class Reruns:
@@ -67,23 +39,22 @@ class Reruns:
     ) -> None:
         self._structure, self._model, self._between_runs = structure, model, between_runs
         self._evidence, self._answers = evidence, answers
-        self._axes = [axis for axis in evidence.axes if axis.azimuth_deg in answers]
-        self._described = structure.at(origin(traces))
+        self._described, self._traces = structure.at(origin(traces)), traces
         self._pairs = matched(self._described, traces)
-        self._traces = traces
-        size = sum(len(trace.values) + CHANNEL_SAMPLES for _, trace in self._pairs)
-        self._runs = BUDGET_SAMPLES // size
+        axes = [axis for axis in evidence.axes if axis.azimuth_deg in answers]
+        self._plan = Plan(evidence, axes, self._pairs)
+        recorded = [channel for channel, _ in self._pairs]
+        self._read = {a.azimuth_deg: channels_read(model.family, a, recorded) for a in axes}
+
+        # The assessment's time starts with the earliest accelerometer that it used.
+        self._begins_s = dict(zip(map(id, traces), begins_s(traces), strict=True))
+        used = {sensor.channel.name for axis in evidence.axes for sensor in axis.sensors}
+        self._late_s = min(self._begins_s[id(t)] for c, t in self._pairs if c.name in used)
 
     def over_time(self, wanted: Collection[float]) -> dict[float, list[AnswerSoFar]]:
-        # The assessment's time starts with the earliest accelerometer that it used.
-        used = {sensor.channel.name for axis in self._evidence.axes for sensor in axis.sensors}
-        timed = {id(trace) for channel, trace in self._pairs if channel.name in used}
-        begun = zip(self._traces, begins_s(self._traces), strict=True)
-        late_s = min(begin_s for trace, begin_s in begun if id(trace) in timed)
-
         found: dict[float, list[AnswerSoFar]] = {azimuth_deg: [] for azimuth_deg in wanted}
-        for time_s in self._moments_s() if wanted else ():
-            answers, faults = self._judged(cut(self._traces, 0, late_s + time_s), wanted)
+        for time_s in self._plan.moments_s() if wanted else ():
+            answers, faults = self._judged(cut(self._traces, 0, self._late_s + time_s), wanted)
             doubts = tuple(fault for fault in faults if fault not in self._evidence.data_faults)
             for azimuth_deg, moments in found.items():
                 moments.append(
@@ -94,17 +65,39 @@ class Reruns:
             moments.append(AnswerSoFar(time_s=self._evidence.duration_s, answer=whole, doubts=()))
         return found
 
+    def influence_by_time(self) -> dict[float, list[SpanInfluence]]:
+        read = {name for names in self._read.values() for name in names}
+        moving = {
+            id(trace)
+            for channel, trace in self._pairs
+            if channel.name in read and (channel.is_horizontal_accelerometer or channel.is_gauge)
+        }
+        found: dict[float, list[SpanInfluence]] = {azimuth_deg: [] for azimuth_deg in self._read}
+        for start_s, end_s in self._plan.spans_s():
+            answers, _ = self._judged(
+                [self._halved(t, start_s, end_s) if id(t) in moving else t for t in self._traces],
+                found,
+            )
+            for azimuth_deg, rows in found.items():
+                change = self._change(answers, azimuth_deg)
+                rows.append(SpanInfluence(start_s=start_s, end_s=end_s, level_change=change))
+        return found
+
+    def _halved(self, trace: Trace, start_s: float, end_s: float) -> Trace:
+        """No fade lies at either end of the record, where a gauge's residual is read."""
+        offset_s = self._late_s - self._begins_s[id(trace)]
+        from_s = offset_s + start_s if start_s else -np.inf
+        to_s = offset_s + end_s if end_s < self._evidence.duration_s else np.inf
+        return weakened(trace, from_s, to_s, self._plan.shortest_span_s / 2, LEFT_IN_SPAN)
+
     def influence(self) -> dict[float, list[Influence]]:
-        family, recorded = self._model.family, [channel for channel, _ in self._pairs]
-        read = {axis.azimuth_deg: channels_read(family, axis, recorded) for axis in self._axes}
-        found: dict[float, list[Influence]] = {azimuth_deg: [] for azimuth_deg in read}
-        for own in _shared_runs(self._groups(read), read):
+        found: dict[float, list[Influence]] = {azimuth_deg: [] for azimuth_deg in self._read}
+        for own in self._plan.left_out(self._read):
             unwanted = {name for names in own.values() for name in names}
             hidden = {id(trace) for channel, trace in self._pairs if channel.name in unwanted}
             answers, _ = self._judged([t for t in self._traces if id(t) not in hidden], own)
             for azimuth_deg, names in own.items():
-                without = answers.get(azimuth_deg)
-                change = without.level - self._answers[azimuth_deg].level if without else None
+                without, change = answers.get(azimuth_deg), self._change(answers, azimuth_deg)
                 found[azimuth_deg].append(
                     Influence(channels=names, without=without, level_change=change)
                 )
@@ -112,6 +105,10 @@ class Reruns:
             azimuth_deg: sorted(rows, key=lambda row: -_size_of(row))
             for azimuth_deg, rows in found.items()
         }
+
+    def _change(self, answers: Mapping[float, Answer], azimuth_deg: float) -> float | None:
+        answer = answers.get(azimuth_deg)
+        return answer.level - self._answers[azimuth_deg].level if answer else None
 
     def _judged(
         self, traces: Sequence[Trace], wanted: Collection[float]
@@ -129,51 +126,14 @@ class Reruns:
         }
         return answers, evidence.data_faults
 
-    def _moments_s(self) -> list[float]:
-        """Before the end, and closest together where the shaking is strongest."""
-        # On average, a run is of less than half the record.
-        count = int(np.clip(2 * self._runs, FEWEST_MOMENTS, MOST_MOMENTS))
-        size = max(round(FRAME_S * self._evidence.rate_hz), 2)
-        sensors = (sensor for axis in self._axes for sensor in axis.sensors)
-        power: Samples = np.nansum([envelope(s.values, size) ** 2 for s in sensors], axis=0)
-        felt = np.cumsum(power) / (power.sum() or 1)
-        pace = EVEN_SHARE * np.linspace(0, 1, len(felt)) + (1 - EVEN_SHARE) * felt
-        frames = np.searchsorted(pace, np.arange(1, count - 1) / (count - 1)) + 1
-        times_s = (np.unique([np.searchsorted(felt, ONSET_SHARE), *frames]) * FRAME_S).round(2)
-        return [s for s in times_s.tolist() if FRAME_S < s < self._evidence.duration_s - FRAME_S]
 
-    def _groups(self, read: Mapping[float, Collection[str]]) -> list[list[str]]:
-        """Each channel alone, or else runs of like neighbours, so that none is passed over."""
-        by_name = {channel.name: channel for channel, _ in self._pairs}
-        kinds: dict[tuple[float, str], list[str]] = {}
-        for name, channel in by_name.items():
-            along = [azimuth_deg for azimuth_deg, names in read.items() if name in names]
-            if along:
-                kinds.setdefault((along[0], channel.quantity), []).append(name)
-        allowed = min(self._runs, MOST_GROUPS)
-        total = sum(map(len, kinds.values()))
-        groups = []
-        for names in kinds.values():
-            names.sort(key=lambda name: by_name[name].height_m)
-            count = min(max(allowed * len(names) // total, FEWEST_GROUPS), len(names))
-            parts = np.array_split(np.arange(len(names)), count)
-            groups += [[names[index] for index in part] for part in parts]
-        return groups
-
-
-def _shared_runs(
-    groups: Sequence[Sequence[str]], read: Mapping[float, Collection[str]]
-) -> list[dict[float, tuple[str, ...]]]:
-    """Directions are judged apart, so one run can leave out a group of each."""
-    runs: list[dict[float, tuple[str, ...]]] = []
-    for group in groups:
-        by_direction = ((deg, tuple(n for n in group if n in names)) for deg, names in read.items())
-        own = {azimuth_deg: names for azimuth_deg, names in by_direction if names}
-        if run := next((run for run in runs if run.keys().isdisjoint(own)), None):
-            run.update(own)
-        else:
-            runs.append(own)
-    return runs
+def weakened(trace: Trace, from_s: float, to_s: float, fade_s: float, gain: float) -> Trace:
+    """About its level at rest, with a fade centred on each end of that span of its own time."""
+    times_s = np.arange(len(trace.values)) / trace.rate_hz
+    outside = np.maximum(from_s - times_s, times_s - to_s) / fade_s + 0.5
+    gains = gain + (1 - gain) * np.sin(np.pi / 2 * outside.clip(0, 1)) ** 2
+    rest, _ = resting_levels(trace.values)
+    return replace(trace, values=rest + gains * (trace.values - rest))
 
 
 def _size_of(influence: Influence) -> float:

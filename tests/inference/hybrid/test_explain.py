@@ -12,7 +12,8 @@ from domain.timing import cut, shifted
 from domain.trace import Trace
 from inference.card import SHIPPED
 from inference.evidence.measure import measure
-from inference.hybrid.explain import explain, inside, reruns
+from inference.hybrid.explain import explain, inside, plan
+from inference.hybrid.explain.answers import level_of
 from inference.hybrid.explain.inputs import INPUTS
 from inference.hybrid.explain.sources import SoFar
 from inference.hybrid.families import FAMILIES
@@ -28,7 +29,7 @@ TRAINED = sorted(card.stem for card in SHIPPED.glob("*.json"))
 
 @pytest.fixture(scope="module", autouse=True)
 def quickly():
-    with patch.object(reruns, "MOST_MOMENTS", 6), one_blas_thread():
+    with patch.multiple(plan, MOST_MOMENTS=5, MOST_SPANS=5, MOST_GROUPS=6), one_blas_thread():
         yield
 
 
@@ -123,6 +124,15 @@ def test_each_point_is_the_answer_from_the_record_as_it_stood(two_ways):
     assert late.answer.medians["drift"] == pytest.approx(then.estimated_peak_drift.median)
 
 
+def test_the_spans_cover_the_record_and_the_one_with_the_peak_counts_most(two_ways):
+    *_, result, explanation = two_ways
+    spans = explanation.directions[0].influence_by_time
+    assert [0, *(s.end_s for s in spans)] == [*(s.start_s for s in spans), result.duration_s]
+    top = min(spans, key=lambda span: span.level_change)
+    assert top.start_s <= result.directions[1].drifts[0].time_s <= top.end_s
+    assert top.level_change < -2 * abs(spans[-1].level_change)
+
+
 def test_times_count_from_the_assessments_start_whatever_else_the_record_holds(two_ways):
     structure, traces, _, explanation = two_ways
     earlier = [Trace("wind", np.ones(200), 1.0), *(shifted(trace, 20) for trace in traces)]
@@ -152,13 +162,13 @@ def test_without_its_only_channel_there_is_no_answer():
 
 
 def test_a_large_record_gets_few_runs_and_steps_yet_keeps_its_peaks_and_channels(monkeypatch):
-    monkeypatch.setattr(reruns, "BUDGET_SAMPLES", 1)
+    monkeypatch.setattr(plan, "BUDGET_SAMPLES", 1)
     monkeypatch.setattr(inside, "MOST_STEPS", 25)
     traces = [renamed(t, f"{t.name}{n}") for t in record(0.03, seed=4).values() for n in range(3)]
     structure = bridge(*(channel(t.name, HEIGHT_M * ("top" in t.name)) for t in traces))
     result, runs = assess(structure, traces, shipped()), []
     (found,) = explain(structure, traces, shipped(), result, lambda: runs.append(1)).directions
-    assert len(runs) <= reruns.FEWEST_MOMENTS + reruns.FEWEST_GROUPS
+    assert len(runs) <= plan.FEWEST_MOMENTS + plan.FEWEST_SPANS + plan.FEWEST_GROUPS
     assert sorted(row.channels for row in found.influence) == [
         ("base0", "base1"),
         ("base2", "top0"),
@@ -173,7 +183,7 @@ def test_a_large_record_gets_few_runs_and_steps_yet_keeps_its_peaks_and_channels
     ("drift", "level"), [(0.0025, 0), (0.005, 1), (0.005 * 2**0.5, 1.5), (0.02, 3), (0.04, 4)]
 )
 def test_a_level_counts_classes(drift, level):
-    assert reruns.level_of(np.log(drift), (0.005, 0.01, 0.02)) == pytest.approx(level)
+    assert level_of(np.log(drift), (0.005, 0.01, 0.02)) == pytest.approx(level)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -206,6 +216,15 @@ def test_the_top_ranked_channel_matters_more_than_a_random_one():
     assert found["error when left out"].ratio > 1.5
 
 
-def test_the_most_attended_span_matters_more_than_a_random_one():
-    found = hiding.spans(shipped(), simulated("hybrid")[:45], np.random.default_rng(0))
+@pytest.mark.parametrize(("name", "count"), [("hybrid", 16), ("hall", 6)])
+def test_the_top_ranked_span_matters_more_than_a_random_one(name, count):
+    few = sorted(simulated(name), key=lambda case: len(case.traces) > 6)[:count]
+    found = hiding.spans(shipped(name), few, np.random.default_rng(0))
+    moved = found["any other span"]
+    assert moved.ratio > 1 and moved.wins > 0.7, str(moved)
+    assert found["holds the true peak"].wins >= 0.5
+
+
+def test_the_most_attended_span_of_a_building_matters_more_than_a_random_one():
+    found = hiding.attention(shipped(), simulated("hybrid")[:20], np.random.default_rng(0))
     assert found["any span"].ratio > 1.5 and found["any span"].wins > 0.6, str(found["any span"])

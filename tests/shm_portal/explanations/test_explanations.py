@@ -8,7 +8,7 @@ from django.db.models import F
 from django.urls import reverse
 
 from domain.explanation import NO_MODEL, WITHHELD
-from inference.hybrid.explain import reruns
+from inference.hybrid.explain import plan
 from ingest.source import Hints
 from shm_portal import pipeline
 from shm_portal.assessments import history
@@ -28,7 +28,8 @@ from tests.support.training import promoted
 
 @pytest.fixture(autouse=True)
 def few_runs(monkeypatch):
-    monkeypatch.setattr(reruns, "MOST_MOMENTS", reruns.FEWEST_MOMENTS)
+    for name in ("MOST_MOMENTS", "MOST_SPANS"):
+        monkeypatch.setattr(plan, name, 2)
 
 
 @pytest.fixture
@@ -224,6 +225,6 @@ def test_the_page_shows_each_direction_and_keeps_names_as_text(owner, modelled, 
     assert "&lt;i&gt;roof&lt;/i&gt;" in east and "<i>" not in east and "data-every-ms" not in east
     assert ">foot<" in north and "roof&lt;" not in north
     figures = re.findall(r'<script type="application/json">(.*?)</script>', east)
-    assert len([json.loads(figure) for figure in figures]) == 7 and "roof" not in "".join(figures)
-    assert len(re.findall(r'<figcaption>\s*<h3>.*</h3>\s*<p class="note">', east)) == 9
+    assert len([json.loads(figure) for figure in figures]) == 8 and "roof" not in "".join(figures)
+    assert len(re.findall(r'<figcaption>\s*<h3>.*</h3>\s*<p class="note">', east)) == 10
     assert page(assessment, direction="up").status_code == 404
