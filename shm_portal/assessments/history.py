@@ -8,7 +8,7 @@ from django.db.models import Prefetch, QuerySet
 
 import domain.assessment
 import domain.structure
-from domain.damage import DamageClass, worst
+from domain.damage import GRADES, DamageClass, worst
 from domain.earthquake import ended_by
 from domain.state import Outcome, Urgency
 from domain.windows import Finding, Kind
@@ -84,9 +84,33 @@ def _outlasts(
     return (
         is_milder
         and old.weights_sha256 != _weights_sha256(new)
-        and (old.hints, old.files) == (record.hints, _hashes(files))
-        and assess_alike(old.described(), description)
+        and _is_unchanged(old, record, files, description)
     )
+
+
+def _is_unchanged(
+    old: Assessment,
+    record: Record,
+    files: Sequence[RecordFile],
+    description: domain.structure.Structure,
+) -> bool:
+    is_same_record = (old.hints, old.files) == (record.hints, _hashes(files))
+    return is_same_record and assess_alike(old.described(), description)
+
+
+def finders_of_damage(
+    record: Record, files: Sequence[RecordFile], description: domain.structure.Structure
+) -> set[str]:
+    """The weights whose last word on it was damage, where that verdict will not simply stand."""
+    last_given: dict[str, object] = {}
+    finders = set()
+    for row in of_record(record).exclude(weights_sha256="").defer("result"):
+        given = (row.description, row.hints)
+        is_last = last_given.setdefault(row.weights_sha256, given) == given
+        stands = not row.superseded and _is_unchanged(row, record, files, description)
+        if is_last and row.damage_class in GRADES[1:] and not stands:
+            finders.add(row.weights_sha256)
+    return finders
 
 
 def _weights_sha256(result: domain.assessment.Assessment) -> str:

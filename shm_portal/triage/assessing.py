@@ -9,7 +9,6 @@ from django.db import transaction
 from django.utils import timezone
 
 import domain.structure
-from domain.damage import GRADES
 from domain.errors import InputError, NeedsInput
 from domain.trace import Trace
 from domain.windows import Finding
@@ -21,7 +20,7 @@ from shm_portal.jobs import queue
 from shm_portal.jobs.bulk import divert_if_long
 from shm_portal.jobs.models import Job, Queue
 from shm_portal.records import originals, samples
-from shm_portal.records.models import Record
+from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable
 from shm_portal.registry import loading, versions
 from shm_portal.registry.files import Unreadable
@@ -51,7 +50,7 @@ def run(job: Job) -> None:
         pipeline.require(description, traces)
         turns.wait_for_stronger(job, description, traces)
         _show_running(record)
-        findings = _examine(record, description, traces)
+        findings = _examine(record, files, description, traces)
     except InputError as error:
         fault = error
     staged = None
@@ -82,24 +81,41 @@ def give_up(job: Job) -> None:
 
 
 def _examine(
-    record: Record, description: domain.structure.Structure, traces: Sequence[Trace]
+    record: Record,
+    files: Sequence[RecordFile],
+    description: domain.structure.Structure,
+    traces: Sequence[Trace],
+) -> list[Finding]:
+    """Damage that one model found is never cleared by an edit that hands it to another."""
+    findings = _by_its_model(record, description, traces)
+    models = [f.assessment.model for f in findings if f.assessment and f.assessment.model]
+    others = history.finders_of_damage(record, files, description) - {m.sha256 for m in models}
+    finders = {versions.with_weights(record.structure_id, sha256) for sha256 in others}
+    if not any(model.site_version for model in models):
+        finders.discard(None)  # between shipped weights, a corrected description decides
+    names = sorted(map(versions.name_of, finders))
+    doubts = [f"{name} found damage in it, and no longer judges it" for name in names]
+    return _by_its_model(record, description, traces, doubts) if doubts else findings
+
+
+def _by_its_model(
+    record: Record,
+    description: domain.structure.Structure,
+    traces: Sequence[Trace],
+    doubts: Sequence[str] = (),
 ) -> list[Finding]:
     version = versions.promoted_by(record.structure_id, record.uploaded_at)
     if version and not version.fits(description.at(record.uploaded_at)):
-        # Or an edit that puts a site model out would also clear the damage that it found.
-        its_own = history.of_record(record).filter(weights_sha256=version.sha256)
-        has_found = its_own.filter(damage_class__in=GRADES[1:]).exists()
-        doubts = [f"{version} found damage in it before the description changed"] * has_found
-        return pipeline.examine(description, traces, pipeline.shipped_weights, doubts)
+        version = None
     try:
-        return pipeline.examine(description, traces, partial(loading.weights_of, version))
+        return pipeline.examine(description, traces, partial(loading.weights_of, version), doubts)
     except (Unreadable, FloatingPointError):
         if not version:
             raise
         # Failing the record would also hide the damage that it shows.
         logger.exception("%s of %s cannot be used", version, record.structure)
         doubt = f"{version} is in force and cannot be used, so the shipped model stood in"
-        return pipeline.examine(description, traces, pipeline.shipped_weights, [doubt])
+        return pipeline.examine(description, traces, pipeline.shipped_weights, [doubt, *doubts])
 
 
 def _show_running(record: Record) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from pypdf import PdfReader
 
+from domain.damage import GRADES
 from inference.card import shipped_card
+from ingest.source import Hints
 from shm_portal import pipeline
 from shm_portal.assessments import history
 from shm_portal.audit.models import Entry
@@ -155,6 +157,54 @@ def test_an_edit_that_puts_a_site_model_out_does_not_clear_what_it_found(
         assert "site model 1 found damage" in state().reason
     signed(structure, "none")
     assert state().damage_class == "none"
+
+
+@pytest.mark.parametrize("cause", ["rolled back", "old sensor"])
+def test_nor_does_an_edit_clear_it_when_the_shipped_model_judges_for_another_cause(
+    cause, structure, owner, send, edit, run_jobs, state
+):
+    version = promoted(structure, owner, times=ALARMIST)
+    send(record_csv(QUIET, start=hours_ago(24 * 9)))
+    run_jobs()
+    if cause == "rolled back":
+        promoting.roll_back(version, "False alarms.", owner)
+        run_jobs()
+        edit(tolerances={"gain": 0.04})
+    else:
+        gone = {"name": "air", "quantity": "temperature", "retired_on": hours_ago(72).date()}
+        edit(channels=[*building().channels, gone | {"height_m": 0}])
+    assert state().damage_class == "severe"
+    run_jobs()
+    assert state().damage_class == "unknown"
+    assert "site model 1 found damage" in state().reason
+
+
+def test_two_rollbacks_do_not_lead_from_minor_through_unknown_to_none(
+    structure, owner, shake, run_jobs
+):
+    broken = promoted(structure, owner, times=float("nan"))
+    version = promoted(structure, owner, times=ALARMIST)
+    record = shake()
+    history.of_record(record).update(damage_class="minor")
+    promoting.roll_back(version, "False alarms.", owner)
+    run_jobs()
+    promoting.roll_back(broken, "It gives no answer.", owner)
+    run_jobs()
+    assert verdict(record) == ("unknown", SHIPPED_SHA256)
+
+
+def test_a_false_alarm_that_its_own_model_took_back_is_not_held_against_a_record(
+    structure, owner, send, run_jobs
+):
+    version = promoted(structure, owner)
+    record = send(record_csv(SEVERE, unit=None), unit="m/s2")
+    run_jobs()
+    assert verdict(record)[0] in GRADES[1:]
+    actions.supply(record, Hints(unit="cm/s2"))
+    run_jobs()
+    promoting.roll_back(version, "No better.", owner)
+    run_jobs()
+    assert verdict(record) == ("none", SHIPPED_SHA256)
 
 
 @pytest.mark.parametrize("fault", ["missing", "altered", "not finite"])
