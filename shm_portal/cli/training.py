@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from shm_portal.cli.common import AsJson, file_errors, print_json, print_table, progress_bars
-from shm_portal.cli.models import Method, Seed
+from shm_portal.cli.models import Method, Seed, each_of
 
 VariantName = Literal[
     "full",
@@ -25,6 +25,8 @@ Cases = Annotated[int, typer.Option(min=60, max=1_000_000, help="To train on.")]
 Epochs = Annotated[int, typer.Option(min=1, help="Of pre-training; the other stages follow.")]
 BatchSize = Annotated[int, typer.Option(min=1, max=8192, help="Windows in a step.")]
 
+SHIPPED_CASES = {Method.HYBRID: 150_000, Method.HALL: 60_000}
+SHIPPED_EPOCHS = {Method.HYBRID: 12, Method.HALL: 24}
 ABLATION_COLUMNS = (
     "accuracy",
     "macro_f1",
@@ -43,9 +45,14 @@ def train(
         Path | None, typer.Option(help="For cases and checkpoints.", show_default="OUT/work")
     ] = None,
     seed: Seed = 0,
-    cases: Cases = 150_000,
-    epochs: Epochs = 8,
-    batch_size: BatchSize = 384,
+    cases: Annotated[
+        int | None, typer.Option(min=60, max=1_000_000, show_default=each_of(SHIPPED_CASES))
+    ] = None,
+    epochs: Annotated[
+        int | None,
+        typer.Option(min=1, help="Of pre-training.", show_default=each_of(SHIPPED_EPOCHS)),
+    ] = None,
+    batch_size: BatchSize = 512,
     variant: Annotated[VariantName, typer.Option(help="A baseline or an ablation.")] = "full",
     search: Annotated[
         int, typer.Option(min=0, help="First try this many choices of sizes and rates.")
@@ -64,6 +71,7 @@ def train(
     from inference.hybrid.train import simulated, train_on
 
     family, work = FAMILIES[name], work or out / "work"
+    cases, epochs = cases or SHIPPED_CASES[name], epochs or SHIPPED_EPOCHS[name]
     recipe = published(batch_size) if published_schedule else one_cycle(epochs, batch_size)
     for folder in (out, work):
         with file_errors(folder):
