@@ -13,7 +13,7 @@ MOST_LINES = 1500
 # Shares of the peak response below which shaking has not begun, or is over.
 WEAK_SHARES = (0.12, 0.3)
 FEWEST_CYCLES = 3
-LEAST_EXPLAINED = 0.7
+LEAST_EXPLAINED = 0.7  # under this, the frequency found may be anything
 CLOSE_BAND, CLOSE_WEAK_SHARE, CLOSE_EXPLAINED = (1 / 1.8, 1.4), 0.4, 0.99
 
 

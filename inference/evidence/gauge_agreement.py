@@ -21,6 +21,8 @@ STIRRING_M_S2 = 0.1  # weaker shaking may not lift a sound gauge out of its nois
 # How far a reading may stand from what the accelerometers suggest. Damage is local, so these
 # are wide; a wrong unit is a hundredfold or more.
 LARGEST_EXCESS, LARGEST_SHORTFALL, LARGEST_DRIFT_MISMATCH = 30.0, 250.0, 5.0
+# Field gauges are noisier than this, so a faint reading that is also so clean has a wrong unit.
+FINEST_NOISE = {"strain": 2e-8, "displacement": 1e-7}
 
 
 def left_out_for(structure: Structure, gauge: Gauge, axes: Sequence[AxisEvidence]) -> str | None:
@@ -68,6 +70,9 @@ def _is_off_scale(structure: Structure, gauge: Gauge, axes: Sequence[AxisEvidenc
     else:
         per_drift = channel.span_m or structure.height_m / (structure.storeys or 1)
     proven = max(axis.floor_drift or 0.0 for axis in axes)
+    is_too_clean = gauge.noise < FINEST_NOISE[channel.quantity] * per_si_unit(channel)
+    if is_too_clean and gauge.peak < possible * per_drift / LARGEST_EXCESS:
+        return True
     if channel.from_height_m is not None and (alike := _drifts_over(gauge, axes)):
         largest, least = (size * per_drift for size in alike)
         return _mismatched(gauge, largest, least, 0.1 * minor * per_drift)

@@ -13,11 +13,19 @@ from inference.evidence import gauge_agreement
 from inference.evidence.alignment import Aligned, follows_shaking
 from inference.evidence.axis import AxisEvidence, without_accelerometers
 from inference.evidence.coverage import Coverage
-from inference.evidence.gauges import Gauge, Grid, per_si_unit, read_gauge, smallest_limit
-from inference.evidence.layout import Sensor, sign_along
-from inference.signals import without_gaps
+from inference.evidence.gauges import (
+    RESIDUAL_S,
+    Gauge,
+    Grid,
+    per_si_unit,
+    read_gauge,
+    smallest_limit,
+)
+from inference.evidence.layout import Sensor, crosses_isolators, sign_along
+from inference.signals import peak, without_gaps
 
 MARGIN_S = 30.0  # beyond the accelerometers' span, a gauge's readings are another time's
+SLOW_PEAK_SHARE = 0.75  # of the limit: slow readings seldom catch the crest
 
 
 @dataclass
@@ -119,10 +127,19 @@ def _checked_for_dropout(
 
 
 def _slow_doubts(structure: Structure, channel: Channel, trace: Trace) -> list[str]:
-    """Between slow readings, a step from damage looks like one from a fault."""
+    """Between slow readings, a step or a peak from damage looks like one from a fault."""
     known = without_gaps(trace.values) * per_si_unit(channel)
-    ends = max(min(round(5 * trace.rate_hz), len(known) // 4), 1)
-    change = abs(np.median(known[-ends:]) - np.median(known[:ends])) if len(known) else 0.0
-    if not change >= smallest_limit(structure, channel):
+    if not len(known):
         return []
-    return [f"channel {channel.name} ends past its limit, but is sampled too slowly to prove it"]
+    ends = max(min(round(RESIDUAL_S * trace.rate_hz), len(known) // 4), 1)
+    change, limit = known - np.median(known[:ends]), smallest_limit(structure, channel)
+    peak_limit = limit if channel.quantity == "strain" else np.inf
+    if channel.span_m and not crosses_isolators(structure, channel):
+        peak_limit = channel.span_m * structure.thresholds_along(channel.azimuth_deg or 0).minor
+    if abs(np.median(change[-ends:])) >= limit:
+        shows = "ends past its limit"
+    elif peak(change) >= SLOW_PEAK_SHARE * peak_limit:
+        shows = "peaks near or past its limit"
+    else:
+        return []
+    return [f"channel {channel.name} {shows}, but is sampled too slowly to prove it"]

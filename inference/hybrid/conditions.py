@@ -10,13 +10,13 @@ from domain.thresholds import BUILDING_SYSTEMS, HALL_LIMITS, default_thresholds
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
 from inference.card import Bounds
 from inference.evidence.axis import AxisEvidence
+from inference.evidence.frequency import LEAST_EXPLAINED
 from inference.hybrid.features import SIGNAL_RATE_HZ
 from inference.signals import blocks, peak, runs, widen
 
 RARE_SHARE = 0.0005  # of the cases at each end of a range, which taught the model nothing
 BLOCK_S = 2.0
 STRONG_SHARE = 0.3  # of the strongest block
-LEAST_MODE_FIT = 0.7  # under this, the frequency found may be anything
 
 
 class Condition(NamedTuple):
@@ -154,7 +154,7 @@ def _of_record(axis: AxisEvidence, rate_hz: float, usual_s: float) -> dict[str, 
 
 def _sound_hz(axis: AxisEvidence) -> float | None:
     """The first frequency before any damage, which would lengthen the period without limit."""
-    if not (axis.base and axis.mode and axis.peak_drift) or axis.mode.fit < LEAST_MODE_FIT:
+    if not (axis.base and axis.mode and axis.peak_drift) or axis.mode.fit < LEAST_EXPLAINED:
         return None
     if axis.peak_drift >= axis.thresholds.minor:
         return axis.mode.spans.before_hz and axis.mode.outset_hz

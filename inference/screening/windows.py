@@ -13,16 +13,19 @@ from domain.timing import begins_s, length_s, origin
 from domain.trace import Trace
 from domain.windows import Kind, Window
 from inference.evidence.alignment import follows_shaking
+from inference.evidence.climate import PLAUSIBLE
 from inference.evidence.faults import LOWEST_RATE_HZ
 from inference.evidence.layout import channels_by_axis
 from inference.screening.activity import activity
 from inference.screening.breaks import Break
 from inference.screening.bursts import Span
+from inference.screening.lasting import with_lasting_doubts
 from inference.screening.outages import SHORTEST_OUTAGE_S, TRIGGERED_S, doubted, watched
 from inference.screening.spans import spans_of
 from inference.screening.witnesses import Alarm, alarms, beside, is_watched, with_alarms
 
 SLOW_RATE_HZ = 1.0
+LONGEST_CLIMATE_WAIT_S = 900
 LONGEST_WINDOW_S, SHORTEST_WINDOW_S, WINDOW_SAMPLES = 1800, TRIGGERED_S, 12_000_000
 
 InTurn = Callable[[Iterable[Trace]], Iterable[Trace]]
@@ -59,13 +62,17 @@ def find_windows(
     ):
         spans = [Span(Kind.SLOW, 0.0, end_s, "it holds no accelerometer")]
     else:
-        spans = _search(eras, list(searched.values()), end_s, in_turn)
+        spans = _search(eras, list(searched.values()), _triggered(wholes, end_s), in_turn)
     raised = [
         beside(alarm, list(searched.values())) if _is_graded(whole) else alarm
         for whole, _ in zip(wholes, in_turn(w.trace for w in wholes), strict=True)
         for alarm in _alarms(eras, whole, whole.channel.name in searched, spans)
     ]
     spans = with_alarms(spans, raised, end_s, longest_window_s([w.trace for w in wholes]))
+    gauges = [whole for whole in wholes if whole.channel.is_gauge]
+    for whole, _ in zip(gauges, in_turn(w.trace for w in gauges), strict=True):
+        for piece in pieces(eras, whole)[0]:
+            spans = with_lasting_doubts(eras[0].structure, piece, spans)
     first = origin(traces)
     return [
         Window(
@@ -79,6 +86,28 @@ def find_windows(
         )
         for span in sorted(spans, key=lambda span: (span.start_s, -span.stop_s))
     ]
+
+
+def _triggered(wholes: Sequence[Piece], end_s: float) -> Span:
+    """The record as one earthquake. A day's slow log beside it does not make it last a day."""
+    logs = [w for w in wholes if _is_slow_log(w)]
+    if not logs:
+        return Span(Kind.EARTHQUAKE, 0.0, end_s)
+    others = [w for w in wholes if not _is_slow_log(w)]
+    start_s, stop_s = min(w.begin_s for w in others), max(w.end_s for w in others)
+    # It waits for one reading of the air.
+    firsts_s = [
+        part.begin_s + 1
+        for log in logs
+        if log.channel.quantity in PLAUSIBLE
+        for part in log.within(start_s, stop_s + LONGEST_CLIMATE_WAIT_S)
+    ]
+    return Span(Kind.EARTHQUAKE, start_s, max([stop_s, *firsts_s]))
+
+
+def _is_slow_log(piece: Piece) -> bool:
+    is_long = piece.trace.rate_hz <= SLOW_RATE_HZ and piece.trace.duration_s > TRIGGERED_S
+    return is_long and piece.channel.quantity != "acceleration"
 
 
 def _is_searchable(piece: Piece) -> bool:
@@ -106,7 +135,7 @@ def _alarms(
 
 
 def _search(
-    eras: Sequence[Era], wholes: Sequence[Piece], end_s: float, in_turn: InTurn
+    eras: Sequence[Era], wholes: Sequence[Piece], everything: Span, in_turn: InTurn
 ) -> list[Span]:
     groups = _overlapping(wholes)
     continuous = any(whole.trace.duration_s > TRIGGERED_S for whole in wholes)
@@ -115,7 +144,6 @@ def _search(
         for era, later in pairwise(eras)
         if channels_by_axis(era.structure) != channels_by_axis(later.structure)
     ]
-    everything = Span(Kind.EARTHQUAKE, 0.0, end_s)
     if len(groups) != 1 and not (continuous or changes):
         return [everything]
 

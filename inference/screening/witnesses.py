@@ -99,7 +99,7 @@ def with_alarms(
         during = [n for n in quakes if _shared_s(spans[n], alarm) > 0]
         beyond_s = alarm.stop_s - alarm.start_s - sum(_shared_s(spans[n], alarm) for n in during)
         for n in during if alarm.is_grave or beyond_s > SWING_S else ():
-            spans[n] = _with_doubt(spans[n], alarm.doubt)
+            spans[n] = with_doubt(spans[n], alarm.doubt)
         unexplained += [] if during else [alarm]
 
     found: list[Span] = []
@@ -109,7 +109,7 @@ def with_alarms(
         if not found or start_s - found[-1].stop_s > QUIET_BETWEEN_S:
             found.append(Span(Kind.EARTHQUAKE, start_s, stop_s))
         stop_s = min(max(stop_s, found[-1].stop_s), found[-1].start_s + longest_s)
-        found[-1] = _with_doubt(replace(found[-1], stop_s=stop_s), alarm.doubt)
+        found[-1] = with_doubt(replace(found[-1], stop_s=stop_s), alarm.doubt)
     for quake in found[:MOST_WINDOWS]:
         spans = [*(part for span in spans for part in _around(span, quake)), quake]
     return spans
@@ -127,7 +127,7 @@ def _shared_s(span: Span, alarm: Alarm) -> float:
     return max(min(span.stop_s, alarm.stop_s) - max(span.start_s, alarm.start_s), 0)
 
 
-def _with_doubt(span: Span, doubt: str) -> Span:
+def with_doubt(span: Span, doubt: str) -> Span:
     return replace(span, doubts=tuple(dict.fromkeys((*span.doubts, doubt))))
 
 

@@ -87,8 +87,7 @@ def test_it_foretells_the_assessment_of_a_weak_earthquake(layout):
     ready, result = check(structure), assess(structure, earthquake(structure), shipped_weights())
 
     assert_agrees(ready, result)
-    assert ready.model_applies == (structure.kind != "timber-hall")
-    assert ready.model_applies or result.model is None
+    assert ready.model_applies
     checks = (*ready.checks, *(c for direction in ready.directions for c in direction.checks))
     assert all(bool(c.fix) == (c.standing != "ready") for c in checks)
 
@@ -132,7 +131,9 @@ def test_noise_is_weighed_against_the_minor_threshold(noise_m_s2, standing):
         ]
         for traces in (at_rest(structure, {90: 2.0}), earthquake(structure))
     )
-    ready, result = check(structure, still), assess(structure, shaken, None)
+    for_others = shipped_card(building())  # so that no model applies
+    ready = readiness(structure, for_others, NOW, resting(structure, still))
+    result = assess(structure, shaken, None)
 
     assert said(ready, "noise")[0][0] == standing
     if standing != "limited":

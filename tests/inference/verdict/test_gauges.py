@@ -306,6 +306,51 @@ def test_a_slow_gauge_is_not_needed_but_is_heard(residual_m, expected):
     assert verdict(traces, hall(BASE, TOP, JOINT, SWAY | {"rate_hz": 1})).damage_class == "none"
 
 
+@pytest.mark.parametrize(
+    ("changes", "name", "expected"),
+    [
+        ({}, "joint", "none"),
+        ({"strain": 0.5}, "joint", "unknown"),
+        ({}, "sway", "none"),
+        ({"drift": 0.0078}, "sway", "unknown"),
+    ],
+)
+def test_a_slow_gauges_peak_is_heard(changes, name, expected):
+    traces = shaken(**changes)
+    step = round(traces[name].rate_hz / 5)
+    slow = replace(traces[name], values=traces[name].values[::step], rate_hz=5)
+    result = verdict(traces | {name: slow})
+    assert (result.damage_class, "too slowly" in result.reason) == (expected, expected != "none")
+
+
+def test_a_model_may_not_clear_a_clean_peak_that_was_sampled_too_coarsely_to_prove():
+    traces = shaken(strain=0.36)
+    values = traces["joint"].values
+    step, at = round(RATE_HZ / 10), int(np.abs(values - values[0]).argmax())
+    coarse = replace(traces["joint"], values=values[at % step :: step], rate_hz=10)
+    result = verdict(traces | {"joint": coarse})
+    assert (result.damage_class, result.measured.damage_class) == ("unknown", "none")
+
+
+@pytest.mark.parametrize("levels", [(BASE, TOP), (TOP,), (BASE,)], ids=["both", "top", "base"])
+@pytest.mark.parametrize(
+    ("gauge", "damage"),
+    [(JOINT, {"strain": 0.8}), (SWAY | {"from_height_m": None}, {"residual_m": 0.004})],
+)
+def test_damage_in_too_small_a_unit_is_not_cleared(levels, gauge, damage):
+    traces, name = shaken(**damage), gauge["name"]
+    small = replace(traces[name], values=traces[name].values / 1000)
+    result = verdict(traces | {name: small}, hall(*levels, gauge))
+    assert (result.damage_class, result.channels[-1].flags) == ("unknown", ("scale",))
+    assert verdict(shaken(), hall(*levels, gauge)).damage_class == "none"
+
+
+@pytest.mark.parametrize(("stated_hz", "expected"), [(2.3, "none"), (2.8, "unknown")])
+def test_a_hall_far_under_its_stated_frequency_is_not_cleared(stated_hz, expected):
+    result = verdict(shaken(), hall(frequencies_hz=[stated_hz]))
+    assert (result.damage_class, "earlier damage" in result.reason) == (expected, stated_hz > 2.5)
+
+
 @pytest.mark.parametrize(("drift", "expected"), [(0.001, "none"), (0.006, "unknown")])
 def test_outside_its_training_only_measurements_clear(drift, expected):
     assert verdict(shaken(drift)).damage_class == "none"
