@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from inference.card import Card, shipped_card
 from shm_portal.agencies.models import Agency
@@ -17,7 +16,7 @@ class ModelStanding(StrEnum):
     IN_FORCE = "in_force"
     CANDIDATE = "candidate"  # never promoted
     REPLACED = "replaced"  # a rollback can return to it
-    OUTDATED = "outdated"  # promoted last, but the description has changed since
+    OUTDATED = "outdated"  # promoted last, but described anew or repaired since
     ROLLED_BACK = "rolled_back"
 
 
@@ -45,7 +44,7 @@ def of_agency(agency: Agency) -> QuerySet[Version]:
 
 def of(structure: Structure) -> list[Listed]:
     """The newest first, and the shipped one last."""
-    description = structure.describe().at(timezone.now())
+    description = structure.describe()
     last = versions.promoted(structure.pk).first()
     is_in_force = bool(last and last.fits(description))
 

@@ -1,6 +1,8 @@
 import uuid
+from datetime import datetime
 
 from django.db import models
+from django.utils import timezone
 
 import domain.structure
 from inference.card import Card
@@ -44,5 +46,12 @@ class Version(models.Model):
     def read_card(self) -> Card:
         return Card.model_validate_json(self.card)
 
-    def fits(self, description: domain.structure.Structure) -> bool:
-        return self.read_card().knows(description)
+    def fits(self, description: domain.structure.Structure, moment: datetime | None = None) -> bool:
+        """Then, or now. It learned where drift gathers, and a repair can move that unseen."""
+        moment = moment or timezone.now()
+        repaired = Structure.objects.filter(
+            pk=self.structure_id,
+            repairs__voided_at=None,
+            repairs__repaired_at__range=(self.created_at, moment),
+        )
+        return self.read_card().knows(description.at(moment)) and not repaired.exists()

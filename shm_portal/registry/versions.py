@@ -23,9 +23,8 @@ def promoted_by(structure_id: int, arrived_at: datetime) -> Version | None:
 
 
 def in_force(structure_id: int, description: domain.structure.Structure) -> Version | None:
-    now = timezone.now()
-    version = promoted_by(structure_id, now)
-    return version if version and version.fits(description.at(now)) else None
+    version = promoted_by(structure_id, timezone.now())
+    return version if version and version.fits(description) else None
 
 
 def card_of(version: Version | None, description: domain.structure.Structure) -> Card:

@@ -40,8 +40,8 @@ def obstacle(version: Version) -> str:
     standing = list(versions.promoted(version.structure_id))
     if version in standing[1:]:
         return f"It was replaced by {standing[0]}. Roll back to return to it."
-    if not version.fits(version.structure.describe().at(timezone.now())):
-        return "The description or the sensors have changed since it was trained. Train a new one."
+    if not version.fits(version.structure.describe()):
+        return "The structure has been repaired or described anew since. Train a new one."
     if fault := files.fault(version):
         return f"It cannot be used: {fault}."
     return ""

@@ -105,7 +105,7 @@ def _by_its_model(
     doubts: Sequence[str] = (),
 ) -> list[Finding]:
     version = versions.promoted_by(record.structure_id, record.uploaded_at)
-    if version and not version.fits(description.at(record.uploaded_at)):
+    if version and not version.fits(description, record.uploaded_at):
         version = None
     try:
         return pipeline.examine(description, traces, partial(loading.weights_of, version), doubts)

@@ -28,7 +28,6 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
     listed = listing.of(structure)
     present = next(each for each in listed if each.standing == listing.ModelStanding.IN_FORCE)
     others = list(structure.runs.exclude(status=RunStatus.DONE)[:MOST_RUNS])
-    repairs = structure.repairs.filter(voided_at=None)
     context = {
         "structure": structure,
         "listed": listed,
@@ -36,8 +35,6 @@ def models(request: HttpRequest, slug: str) -> HttpResponse:
         "applies": present.card.knows(structure.describe()),
         "outdated": next((e for e in listed if e.standing == listing.ModelStanding.OUTDATED), None),
         "fault": present.version and files.fault(present.version),
-        "is_repaired_since": present.version
-        and repairs.filter(repaired_at__gt=present.version.created_at).exists(),
         "material": gather(structure),
         "open_run": next((each for each in others if each.is_open), None),
         "ended_runs": [each for each in others if not each.is_open],

@@ -8,6 +8,7 @@ import pytest
 from pypdf import PdfReader
 
 from domain.damage import GRADES
+from domain.inspection import RepairReport
 from inference.card import shipped_card
 from ingest.source import Hints
 from shm_portal import pipeline
@@ -16,7 +17,7 @@ from shm_portal.audit.models import Entry
 from shm_portal.records.models import Record
 from shm_portal.registry import listing, loading, versions
 from shm_portal.training import promoting
-from shm_portal.triage import actions, judging
+from shm_portal.triage import actions, judging, repairing
 from tests.support.inspecting import hours_ago, signed
 from tests.support.shaking import QUIET, SEVERE, building, record_csv
 from tests.support.training import candidate, promoted
@@ -143,6 +144,20 @@ def test_the_shipped_model_judges_a_structure_described_anew(structure, owner, s
     assert verdict(shake()) == ("none", SHIPPED_SHA256)
     answer = api.post(f"/api/v1/models/{waiting.pk}/promote/", {"reason": "Better."})
     assert (answer.status_code, answer.json()["code"]) == (409, "cannot_promote")
+
+
+def test_a_repair_puts_a_site_model_out_for_what_comes_after(structure, owner, shake):
+    version = promoted(structure, owner)
+    before = shake()
+    report = RepairReport(repaired_at=hours_ago(0), description="New walls", damage_class="none")
+    repair = repairing.record_repair(structure, report, owner)
+    actions.assess_again([before])
+    assert verdict(shake(seed=1)) == ("none", SHIPPED_SHA256)
+    assert verdict(before) == ("none", version.sha256)
+    assert standings(structure) == ["outdated", "in_force"]
+    assert not promoting.obstacle(candidate(structure, owner))
+    repairing.void_repair(repair, "Another building's.", owner)
+    assert standings(structure) == ["candidate", "in_force", "replaced"]
 
 
 def test_an_edit_that_puts_a_site_model_out_does_not_clear_what_it_found(
