@@ -112,6 +112,8 @@ class Comparison(Value):
             "The simulated earthquakes flatter the candidate: it learned from the same twin, "
             "and the real structure may differ from that twin."
         ]
+        if self.twin.candidate.errors == self.twin.present.errors:
+            found.append("Even there, it makes no fewer errors than the present model.")
         if self.site is None:
             found.append("No labelled earthquake of this site was held out to test it.")
         elif self.site.earthquakes < CONVINCING_EARTHQUAKES:

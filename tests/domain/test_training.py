@@ -47,6 +47,13 @@ def test_a_better_candidate_still_comes_with_cautions():
     assert Comparison.model_validate_json(stored) == comparison
 
 
+def test_a_tie_on_its_own_twin_is_said_in_words():
+    right, wrong = performance(minor=10), performance(minor=9, none=1)
+    for present, is_said in ((right, True), (wrong, False)):
+        cautions = Comparison(twin=trial("twin", right, present), site=None).cautions
+        assert ("no fewer errors" in " ".join(cautions)) == is_said
+
+
 @pytest.mark.parametrize(
     ("changes", "earthquakes", "lack"),
     [
