@@ -16,7 +16,8 @@ from domain.period import expected_period_s
 from domain.trace import Trace
 from inference.evidence.measure import measure
 from inference.hybrid.explain.answers import answer_of, level_of
-from inference.hybrid.explain.reruns import Reruns, weakened
+from inference.hybrid.explain.reruns import Reruns
+from inference.hybrid.explain.weakening import weakened
 from inference.hybrid.features import FRAME_S
 from inference.hybrid.serving import HybridModel
 from inference.signals import one_blas_thread

@@ -5,7 +5,6 @@ network can put down to a moment or a channel. So each run starts again from the
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,11 +17,9 @@ from inference.evidence.measure import Evidence, measure
 from inference.hybrid.explain.answers import answer_of
 from inference.hybrid.explain.inputs import channels_read
 from inference.hybrid.explain.plan import Plan
+from inference.hybrid.explain.weakening import halved
 from inference.hybrid.serving import HybridModel
-from inference.signals import resting_levels
 from inference.verdict.direction import judge
-
-LEFT_IN_SPAN = 0.5  # silence would hide the peak no better, and distort the motion twice as much
 
 
 class Reruns:
@@ -67,28 +64,29 @@ class Reruns:
 
     def influence_by_time(self) -> dict[float, list[SpanInfluence]]:
         read = {name for names in self._read.values() for name in names}
-        moving = {
-            id(trace)
+        is_gauge = {
+            id(trace): channel.is_gauge
             for channel, trace in self._pairs
             if channel.name in read and (channel.is_horizontal_accelerometer or channel.is_gauge)
         }
         found: dict[float, list[SpanInfluence]] = {azimuth_deg: [] for azimuth_deg in self._read}
         for start_s, end_s in self._plan.spans_s():
-            answers, _ = self._judged(
-                [self._halved(t, start_s, end_s) if id(t) in moving else t for t in self._traces],
-                found,
-            )
+            traces = [
+                self._halved(t, start_s, end_s, is_gauge[id(t)]) if id(t) in is_gauge else t
+                for t in self._traces
+            ]
+            answers, _ = self._judged(traces, found)
             for azimuth_deg, rows in found.items():
                 change = self._change(answers, azimuth_deg)
                 rows.append(SpanInfluence(start_s=start_s, end_s=end_s, level_change=change))
         return found
 
-    def _halved(self, trace: Trace, start_s: float, end_s: float) -> Trace:
+    def _halved(self, trace: Trace, start_s: float, end_s: float, is_gauge: bool) -> Trace:
         """No fade lies at either end of the record, where a gauge's residual is read."""
         offset_s = self._late_s - self._begins_s[id(trace)]
         from_s = offset_s + start_s if start_s else -np.inf
         to_s = offset_s + end_s if end_s < self._evidence.duration_s else np.inf
-        return weakened(trace, from_s, to_s, self._plan.shortest_span_s / 2, LEFT_IN_SPAN)
+        return halved(trace, from_s, to_s, self._plan.shortest_span_s / 2, is_gauge)
 
     def influence(self) -> dict[float, list[Influence]]:
         found: dict[float, list[Influence]] = {azimuth_deg: [] for azimuth_deg in self._read}
@@ -125,15 +123,6 @@ class Reruns:
             and (prediction := judge(structure, axis, evidence.rate_hz, self._model).prediction)
         }
         return answers, evidence.data_faults
-
-
-def weakened(trace: Trace, from_s: float, to_s: float, fade_s: float, gain: float) -> Trace:
-    """About its level at rest, with a fade centred on each end of that span of its own time."""
-    times_s = np.arange(len(trace.values)) / trace.rate_hz
-    outside = np.maximum(from_s - times_s, times_s - to_s) / fade_s + 0.5
-    gains = gain + (1 - gain) * np.sin(np.pi / 2 * outside.clip(0, 1)) ** 2
-    rest, _ = resting_levels(trace.values)
-    return replace(trace, values=rest + gains * (trace.values - rest))
 
 
 def _size_of(influence: Influence) -> float:

@@ -16,9 +16,10 @@ from inference.hybrid.explain import explain, inside, plan
 from inference.hybrid.explain.answers import level_of
 from inference.hybrid.explain.inputs import INPUTS
 from inference.hybrid.explain.sources import SoFar
+from inference.hybrid.explain.weakening import halved
 from inference.hybrid.families import FAMILIES
 from inference.hybrid.serving import HybridModel
-from inference.signals import one_blas_thread
+from inference.signals import Motion, one_blas_thread, peak
 from inference.simulation import hall, population
 from inference.verdict import assess
 from tests.inference.sites import HEIGHT_M, bridge, channel, record, renamed
@@ -131,6 +132,15 @@ def test_the_spans_cover_the_record_and_the_one_with_the_peak_counts_most(two_wa
     top = min(spans, key=lambda span: span.level_change)
     assert top.start_s <= result.directions[1].drifts[0].time_s <= top.end_s
     assert top.level_change < -2 * abs(spans[-1].level_change)
+
+
+def test_halving_a_span_of_acceleration_halves_its_sway_and_adds_none():
+    times_s = np.arange(4000) / 100
+    sway = np.cos(2 * np.pi * times_s) * np.sin(np.pi * times_s / 40) ** 2
+    trace = Trace("roof", np.gradient(np.gradient(sway, 0.01), 0.01), 100)
+    left = Motion(halved(trace, 18.2, 21.8, 1, is_gauge=False).values, 100).displacement(0.05)
+    assert peak(left[1950:2050]) == pytest.approx(0.5, abs=0.05)
+    assert peak((left - sway)[np.abs(times_s - 20) > 4]) < 0.02
 
 
 def test_times_count_from_the_assessments_start_whatever_else_the_record_holds(two_ways):
