@@ -1,5 +1,6 @@
 """What a set of weights is and what it was trained on. Reading it needs no torch."""
 
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -46,9 +47,20 @@ class Site(Value):
         return cls(description=described, sensors=tuple(sensors))
 
     def holds(self, structure: Structure) -> bool:
-        """It is described as it was, and has no sensor that training lacked."""
+        """It is described as it was, with no new sensor, and at most one gone in each direction.
+
+        A twin's cases never lack more than that.
+        """
         now = self.of(structure)
-        return now.description == self.description and all(s in self.sensors for s in now.sensors)
+        gone = self._counts() - now._counts()
+        return (
+            now.description == self.description
+            and all(sensor in self.sensors for sensor in now.sensors)
+            and max(gone.values(), default=0) <= 1
+        )
+
+    def _counts(self) -> Counter[float | None]:
+        return Counter(s.get("axis_deg") for s in self.sensors if not s.get("vertical"))
 
 
 def _axis_deg(azimuth_deg: float) -> float:

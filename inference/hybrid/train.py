@@ -34,7 +34,7 @@ def tensors_of(data: Dataset) -> Batch:
 
 
 def simulated(
-    family: Family, seed: int, cases: int, work: Path, progress: Progress
+    family: Family, seed: int, cases: int, work: Path, progress: Progress, fewest_held: int = 12
 ) -> tuple[Dataset, Dataset]:
     """Training and validation cases. Their batches are kept in `work` for the next call."""
     # A few fresh cases name the folder, so that another simulator's batches are never taken.
@@ -42,7 +42,7 @@ def simulated(
     folder = work / f"cases-{digest(tensors_of(probe))[:12]}"
     return (
         dataset(family, Split.TRAINING, seed, cases, progress, folder),
-        dataset(family, Split.VALIDATION, seed, max(cases // 25, 12), progress, folder),
+        dataset(family, Split.VALIDATION, seed, max(cases // 25, fewest_held), progress, folder),
     )
 
 

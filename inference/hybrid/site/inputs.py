@@ -10,7 +10,7 @@ from domain.trace import Trace
 from inference.evidence.layout import channels_by_axis
 
 # The time that one simulated case takes, where 1 is usual.
-BASE_COST, CHANNEL_COST, STOREY_COST, HALL_COST = 0.45, 0.13, 0.02, 1.6
+BASE_COST, CHANNEL_COST, STOREY_COST, HALL_COST = 0.45, 0.13, 0.02, 1.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Budget:
 
     members: int = 16  # frames fitted along each direction
     training_cases: int = 12_000
+    fewest_validation_cases: int = 300  # calibration rests on them
     test_cases: int = 600
     epochs: int = 6
 
@@ -47,4 +48,4 @@ class Budget:
         )
 
 
-TINY = Budget(members=1, training_cases=18, test_cases=6, epochs=1)
+TINY = Budget(members=1, training_cases=18, fewest_validation_cases=12, test_cases=6, epochs=1)

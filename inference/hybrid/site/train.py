@@ -63,7 +63,9 @@ def train_site(
 
     axes = fitted_axes(structure, to_learn, ambient, seed, budget.members, progress)
     family = replace(shipped.family, cases=partial(twin.cases, axes))
-    training, validation = simulated(family, seed, budget.training_cases, work, progress)
+    training, validation = simulated(
+        family, seed, budget.training_cases, work, progress, budget.fewest_validation_cases
+    )
     twin_cases = len(training["grade"])
     _check_damaged(structure, training)
     rows = [row for record in to_learn if (row := labels.labelled_row(record, shipped))]
@@ -113,7 +115,11 @@ def train_site(
         "best_epoch": best_epoch(epochs).number,
     }
     card = parent.model_copy(
-        update={"limits": f"{LIMITS} {parent.limits}", "training": how, "site": Site.of(structure)}
+        update={
+            "limits": f"{LIMITS} Of the model that it started from: {parent.limits}",
+            "training": how,
+            "site": Site.of(structure),
+        }
     )
     weights.save(work / CANDIDATE, *finished(card, network, training, validation, SHIPPED))
 

@@ -7,7 +7,7 @@ from domain.damage import GRADES, DamageClass
 from domain.errors import InputError
 from domain.trace import Trace
 from inference.batches import quietly
-from inference.card import SHIPPED, shipped_card
+from inference.card import SHIPPED, Site, shipped_card
 from inference.hybrid.serving import HybridModel
 from inference.hybrid.site import labels
 from inference.hybrid.site.history import Measured, measured, split
@@ -116,6 +116,13 @@ def test_only_findings_of_damage_are_repeated_and_only_so_far():
     rows = [{"grade": np.array(grade)} for grade in [0] * 20 + [1] * 20]
     grades = [int(row["grade"]) for row in labels.repeated(rows, 10_000)]
     assert (grades.count(0), grades.count(1)) == (20, 20 + 100)
+
+
+def test_a_site_model_steps_back_when_a_direction_has_lost_two_sensors():
+    placed = [channel(f"{turn} {h}", h, turn) for h in (0, 6, 12) for turn in (0, 90)]
+    site = Site.of(building(*placed))
+    assert site.holds(building(*placed[2:]))
+    assert not site.holds(building(*placed[3:]))
 
 
 def test_a_large_array_gets_fewer_cases():
