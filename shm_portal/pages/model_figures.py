@@ -96,7 +96,8 @@ def _calibration(trial: Trial, rival: str) -> Chart:
     )
 
 
-class Cell(NamedTuple):
+@dataclass(frozen=True)
+class Cell:
     count: int
     tone: str  # right, missed, or empty for any other
 

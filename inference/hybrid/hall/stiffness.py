@@ -40,9 +40,9 @@ class Loop:
         # The larger swings weigh more, as they stand further above the noise.
         weights = np.sqrt(np.abs(self.force[span] * self.sway[span]))
         force, sway = self.force[span] * weights, self.sway[span] * weights
-        forces, sways = force @ force + 1e-60, sway @ sway + 1e-60
+        forces, sways = float(force @ force) + 1e-60, float(sway @ sway) + 1e-60
         size = np.sqrt(sways / (weights @ weights + 1e-30))
-        return np.sqrt(forces / sways), (force @ sway) ** 2 / forces / sways, max(size, 1e-30)
+        return (forces / sways) ** 0.5, float(force @ sway) ** 2 / forces / sways, max(size, 1e-30)
 
     def softening(self, count: int) -> Samples:
         """At each of the record's samples: the log of the outset's stiffness over the present."""
