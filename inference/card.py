@@ -49,14 +49,14 @@ class Site(Value):
     def holds(self, structure: Structure) -> bool:
         """It is described as it was, with no new sensor, and at most one gone in each direction.
 
-        A twin's cases never lack more than that.
+        A twin's cases never lack more than that. A direction with none left is not judged at all.
         """
         now = self.of(structure)
-        gone = self._counts() - now._counts()
+        had, has = self._counts(), now._counts()
         return (
             now.description == self.description
             and all(sensor in self.sensors for sensor in now.sensors)
-            and max(gone.values(), default=0) <= 1
+            and all(had[axis] - has[axis] <= 1 for axis in (*has, None))
         )
 
     def _counts(self) -> Counter[float | None]:

@@ -9,7 +9,7 @@ from domain.trace import Trace
 from inference.batches import quietly
 from inference.card import SHIPPED, Site, shipped_card
 from inference.hybrid.serving import HybridModel
-from inference.hybrid.site import labels
+from inference.hybrid.site import labels, twin
 from inference.hybrid.site.history import Measured, measured, split
 from inference.hybrid.site.inputs import TINY, Budget, SiteRecord
 from inference.hybrid.site.properties import as_structure
@@ -17,7 +17,13 @@ from inference.hybrid.site.recording import recorded
 from inference.hybrid.site.train import CANDIDATE, train_site
 from inference.simulation import hall
 from inference.simulation.motions import stochastic_motion
-from tests.inference.hybrid.test_site_twin import building, channel, uniform_frame
+from tests.inference.hybrid.test_site_twin import (
+    MISWIRED,
+    axes_of,
+    building,
+    channel,
+    uniform_frame,
+)
 
 NONE, MINOR, MODERATE, SEVERE = GRADES
 ANNEX = building(frequencies_hz=(2.0,))
@@ -123,6 +129,11 @@ def test_a_site_model_steps_back_when_a_direction_has_lost_two_sensors():
     site = Site.of(building(*placed))
     assert site.holds(building(*placed[2:]))
     assert not site.holds(building(*placed[3:]))
+
+
+def test_a_site_model_judges_every_case_of_its_twin():
+    cases = twin.cases(axes_of(MISWIRED), np.random.default_rng(0), 20)
+    assert all(Site.of(MISWIRED).holds(case.structure) for case in cases)
 
 
 def test_a_large_array_gets_fewer_cases():
