@@ -60,7 +60,7 @@ def test_pages_show_todays_settings_and_the_history(engineer, read, roof):
 
 
 def test_the_sketch_draws_a_sensor_where_it_is_today():
-    assert [level.height_m for level in sketch(ELABORATE).levels] == [3.2, 3, 1, 0]
+    assert [level.height_m for level in sketch(ELABORATE).levels] == [4.1, 3.2, 3, 1, 0]
 
 
 @pytest.mark.parametrize(
