@@ -28,7 +28,7 @@ class Budget:
     """For a structure of the usual size."""
 
     members: int = 16  # frames fitted along each direction
-    training_cases: int = 12_000
+    training_cases: int = 18_000
     fewest_validation_cases: int = 300  # calibration rests on them
     test_cases: int = 600
     epochs: int = 6
