@@ -1,0 +1,1 @@
+"""The jobs and actions that watch a structure between earthquakes."""

@@ -1,0 +1,1 @@
+"""Modes identified at rest, and the tracks that follow each through time."""

@@ -1,0 +1,1 @@
+"""Baselines of healthy behaviour, the scores that they give, and their alarms."""
