@@ -18,7 +18,7 @@ PAGES = (
     | _each(
         """
         stations station portfolio portfolio-export portfolio-template portfolio-list
-        structure structure-toml channel readiness live live-event
+        structure structure-toml channel readiness live live-event monitoring
         record record-overview record-file record-signals record-zoom record-export records-list
         assessment assessment-toml assessment-report timeline diagnostics
         earthquakes earthquakes-list earthquake earthquake-map earthquake-list earthquake-report
