@@ -1,0 +1,134 @@
+"""A fitted baseline: for each series, its regressions and their limits."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from safetensors.numpy import load, save
+
+from domain.damage import Value
+from domain.novelty import BaselineReport
+from domain.trace import Quantity, Samples
+from inference.novelty.inputs import LAG_HOURS, Flags, Gauge, Input
+
+SMOOTHING_HOURS = 24
+# What is kept of a watched series between two calls, and of the weather.
+RECENT_HOURS = 4 * 24
+MEMORY_HOURS = LAG_HOURS["months"][-1] + 15 * 24
+
+
+class Watched(Value):
+    name: str
+    quantity: Quantity
+    inputs: tuple[Input, ...]  # weather first, then peers
+    level: float
+    readings_per_window: float
+    roughness: float  # variance that smoothing takes away, over the variance that it leaves
+    longest_still: int
+    networks: tuple[int, ...]  # the inputs of each, as bits
+
+    @property
+    def peers(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.inputs if each.kind == "peer")
+
+    @property
+    def weather_count(self) -> int:
+        return len(self.inputs) - len(self.peers)
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """One line for each subset of a series' inputs, so that any of them may go missing."""
+
+    centre: Samples
+    spread: Samples
+    low: Samples  # of each column in the healthy period, standardised
+    high: Samples
+    weights: Samples  # (subsets, 1 + columns)
+    limits: Samples  # (subsets,); NaN where that subset cannot be trusted
+
+    def standardised(self, columns: Samples) -> Samples:
+        return (columns - self.centre[:, None]) / self.spread[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """An MLP with one hidden layer, on standardised columns."""
+
+    low: Samples
+    high: Samples
+    hidden: Samples  # (units, 1 + columns)
+    output: Samples  # (1 + units,)
+    direct: Samples  # (1 + columns,)
+    limit: Samples  # (1,)
+
+    def predict(self, columns: Samples) -> Samples:
+        """NaN outside its training range."""
+        inside: Flags = ((columns >= self.low[:, None]) & (columns <= self.high[:, None])).all(0)
+        rows = with_ones(columns[:, inside])
+        predicted = np.full(len(inside), np.nan)
+        predicted[inside] = self.output @ with_ones(np.tanh(self.hidden @ rows))
+        predicted[inside] += self.direct @ rows
+        return predicted
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Predicts a series less its level."""
+
+    series: Watched
+    lines: Lines
+    networks: tuple[Network, ...]
+
+
+class _Card(Value):
+    report: BaselineReport
+    gauges: tuple[Gauge, ...]
+    series: tuple[Watched, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    report: BaselineReport
+    gauges: tuple[Gauge, ...]
+    regressions: tuple[Regression, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(regression.series.name for regression in self.regressions)
+
+    def to_bytes(self) -> bytes:
+        """Safetensors, with the JSON card in its header."""
+        series = tuple(regression.series for regression in self.regressions)
+        card = _Card(report=self.report, gauges=self.gauges, series=series)
+        arrays = {
+            f"{index}.{part}.{name}": np.ascontiguousarray(array)
+            for index, regression in enumerate(self.regressions)
+            for part, holder in enumerate((regression.lines, *regression.networks))
+            for name, array in vars(holder).items()
+        }
+        return save(arrays, {"card": card.model_dump_json()})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        content = bytes(content)  # a database may give a memoryview
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        card, arrays = _Card.model_validate_json(header["__metadata__"]["card"]), load(content)
+
+        def read(kind: Any, index: int, part: int) -> Any:
+            return kind(*(arrays[f"{index}.{part}.{field.name}"] for field in fields(kind)))
+
+        regressions = tuple(
+            Regression(
+                series,
+                read(Lines, index, 0),
+                tuple(read(Network, index, 1 + part) for part in range(len(series.networks))),
+            )
+            for index, series in enumerate(card.series)
+        )
+        return cls(card.report, card.gauges, regressions)
+
+
+def with_ones(columns: Samples) -> Samples:
+    return np.concatenate([np.ones((1, columns.shape[1])), columns])
