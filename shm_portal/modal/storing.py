@@ -1,0 +1,100 @@
+"""Identifying one span, and adding or removing identifications so that the tracks follow."""
+
+import logging
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Min, QuerySet
+
+import domain.modes
+import domain.structure
+from domain.channel import Channel
+from domain.errors import InputError
+from domain.matching import calibrated, candidates
+from domain.timing import origin
+from domain.trace import Trace
+from shm_portal.modal.models import Checkpoint, Diagram, Identification, Progress
+from shm_portal.records.text import storable
+from shm_portal.structures import store
+from shm_portal.structures.models import Structure
+
+logger = logging.getLogger(__name__)
+
+Confirm = Callable[[], None]
+Outcome = domain.modes.Identification | str  # or why there is none
+
+MOTIONS = ("acceleration", "velocity")
+SLOW_HZ = 1.0  # at that rate or under, a channel is a slow series
+LONGEST_S, SHORTEST_S = 3600, 120
+MOST_SAMPLES = 24_000_000  # of all channels, in memory at once
+
+
+@contextmanager
+def writing(structure: Structure, confirm: Confirm) -> Iterator[None]:
+    with transaction.atomic():
+        store.locked(structure.pk)
+        confirm()
+        yield
+
+
+def longest_s(samples_per_s: float) -> float:
+    return max(min(LONGEST_S, MOST_SAMPLES / samples_per_s), 2 * SHORTEST_S)
+
+
+def shows_modes(channel: Channel) -> bool:
+    """Gauges would vanish beside these in a shape, and the free field is not the structure."""
+    return channel.quantity in MOTIONS and channel.role != "free-field"
+
+
+def outcome_of(description: domain.structure.Structure, traces: Sequence[Trace]) -> Outcome:
+    """The traces are as recorded. Whatever goes wrong is said, so that other spans go on."""
+    from inference.modal.identification import identify
+
+    channels = description.at(origin(traces)).channels
+    found = candidates(channels, traces)
+    read = [
+        replace(calibrated(c, max(found[c.name], key=lambda trace: trace.recorded)), name=c.name)
+        for c in channels
+        if shows_modes(c) and c.name in found
+    ]
+    if not (read := [trace for trace in read if trace.quantity in MOTIONS]):
+        return "it holds no accelerometer or velocimeter that was in service on the structure"
+    try:
+        return identify(read)
+    except InputError as error:
+        return storable(error.cause)
+    except Exception:
+        logger.exception("Identifying the modes of %s failed", description.slug)
+        return "the identification broke off; the worker's log has the cause"
+
+
+def save(row: Identification, outcome: Outcome, diagram_until: datetime | None = None) -> None:
+    """Within `writing`. A row with a key replaces that identification, and keeps its address."""
+    _rewind(row.structure_id, Identification.objects.filter(pk=row.pk))
+    Diagram.objects.filter(pk=row.pk).delete()
+    if isinstance(outcome, str):
+        row.message = outcome
+        row.save()
+        return
+    row.result = zlib.compress(outcome.model_dump_json(exclude={"diagram"}).encode())
+    row.tracks = [None] * len(outcome.modes)
+    row.save()
+    content = zlib.compress(outcome.diagram.model_dump_json().encode())
+    Diagram.objects.create(identification=row, content=content, kept_until=diagram_until)
+    _rewind(row.structure_id, Identification.objects.filter(pk=row.pk))
+
+
+def remove(structure: Structure, rows: QuerySet[Identification]) -> None:
+    """Within `writing`."""
+    _rewind(structure.pk, rows)
+    rows.only("pk").delete()
+
+
+def _rewind(structure_id: int, rows: QuerySet[Identification]) -> None:
+    if since := rows.aggregate(since=Min("middle"))["since"]:
+        Checkpoint.objects.filter(structure=structure_id, middle__gte=since).delete()
+        Progress.objects.update_or_create(structure_id=structure_id, defaults={"is_stale": True})
