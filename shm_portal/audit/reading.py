@@ -22,6 +22,8 @@ SUBJECTS = {
     "structure": "Structures, thresholds and channels",
     "record": "Records",
     "model": "Models and their training",
+    "baseline": "Baselines",
+    "alarm": "Alarms of everyday monitoring",
     "inspection": "Inspections",
     "repair": "Repairs",
     "earthquake": "Earthquakes",

@@ -1,0 +1,47 @@
+"""Adding a version of a structure's baseline, and asking for its fit."""
+
+from typing import Any
+
+from django.db.models import Max
+
+from shm_portal.audit import log
+from shm_portal.jobs import queue
+from shm_portal.jobs.models import Queue
+from shm_portal.monitoring.models import Baseline, Watch
+from shm_portal.monitoring.status import when
+from shm_portal.structures.models import Structure
+
+FIT_KIND = "baseline"
+FIT_PRIORITY = 1.0  # a minute's work goes before a training of hours
+_INHERITED = ("line", "repair_id", "healthy_from", "healthy_until", "series", "omitted", "skipped")
+
+
+def add(structure: Structure, origin: Baseline.Origin, reason: str, **fields: Any) -> Baseline:
+    """Call with the structure locked. Without a `line`, it begins one."""
+    number = (structure.baselines.aggregate(last=Max("number"))["last"] or 0) + 1
+    baseline = Baseline.objects.create(
+        structure=structure,
+        number=number,
+        origin=origin,
+        reason=reason,
+        **{"line": number} | fields,
+    )
+    Watch.objects.get_or_create(structure=structure)
+    period = " to ".join(
+        when(at, structure) for at in (baseline.healthy_from, baseline.healthy_until)
+    )
+    log.entry(
+        structure.agency_id,
+        baseline.chosen_by,
+        f"baseline.{origin.value}",
+        f"Baseline {number} takes {period} as healthy. {reason}".strip(),
+        structure_id=structure.pk,
+        target=baseline.pk,
+    ).save()
+    queue.enqueue(FIT_KIND, [str(baseline.pk)], Queue.TRAIN, FIT_PRIORITY)
+    return baseline
+
+
+def follow(parent: Baseline, origin: Baseline.Origin, reason: str, **changed: Any) -> Baseline:
+    inherited = {name: getattr(parent, name) for name in (*_INHERITED, "grows")}
+    return add(parent.structure, origin, reason, **inherited | changed)

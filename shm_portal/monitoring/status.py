@@ -1,0 +1,227 @@
+"""The one answer to "has anything changed?", for the page and the API alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from django.db.models import Q
+from django.utils import timezone
+
+from domain.errors import listed
+from domain.hourly import HOUR, WEATHER, start_of
+from shm_portal.display.times import in_zone, zone_of, zone_words
+from shm_portal.jobs.models import Job
+from shm_portal.monitoring import reading
+from shm_portal.monitoring.models import Alarm, Baseline, Finding, Stretch, Watch
+from shm_portal.series import asking
+from shm_portal.series import reading as series_reading
+from shm_portal.series.models import Series
+from shm_portal.structures.models import Structure
+
+STALE_AFTER = timedelta(days=2)
+MISSED_READINGS = 3  # or after so many, of a series that is seldom read
+
+
+class Kind(StrEnum):
+    NO_SERIES = "no_series"
+    NO_BASELINE = "no_baseline"
+    FITTING = "fitting"  # or scoring what went before
+    LEARNING = "learning"  # after a repair
+    FAILED = "failed"
+    WAITING = "waiting"  # for a first reading after the healthy period
+    STALE = "stale"
+    UNCHANGED = "unchanged"
+    ALARM = "alarm"  # which has not lasted yet
+    CHANGED = "changed"
+
+
+class Standing(StrEnum):
+    WEATHER = "weather"
+    NOT_WATCHED = "not_watched"
+    WAITING = "waiting"
+    STALE = "stale"
+    UNCHANGED = "unchanged"
+    EXPLAINED = "explained"  # beyond its limit, by a sensor's fault or by weather or use
+    ALARMED = "alarmed"
+
+
+@dataclass(frozen=True)
+class SeriesStatus:
+    series: Series
+    standing: Standing
+    why: str = ""  # it is not watched
+    scored_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    kind: Kind
+    words: str
+    notes: tuple[str, ...]  # what the answer does not cover
+    scored_until: datetime | None  # the latest of any series
+    is_updating: bool  # a job is waiting or running
+    baseline: Baseline | None  # in force
+    fitting: Baseline | None
+    series: tuple[SeriesStatus, ...]
+    alarms: tuple[Alarm, ...]  # open, or behind the mark; the latest first
+
+
+def status(structure: Structure) -> Status:
+    """In a fixed number of queries."""
+    watches = Watch.objects.select_related("baseline__chosen_by")
+    watch = watches.filter(pk=structure.pk).first() or Watch()
+    latest = reading.baselines(structure).defer("report").first()
+    repairs = structure.repairs.filter(voided_at=None).order_by("repaired_at")
+    repaired_at = repairs.values_list("repaired_at", flat=True).last()
+    baseline = watch.baseline
+    if baseline and repaired_at and repaired_at > baseline.healthy_from:
+        baseline = None  # before the job has caught up with it
+    stretches = Stretch.objects.filter(structure=structure).order_by("first_hour")
+    last = stretches.only("last_hours", "outside_hour").last() if baseline else None
+    live = reading.alarms(structure.agency_id).filter(structure=structure, withdrawn_at=None)
+    alarms = tuple(live.filter(Q(marks=True) | Q(course=Alarm.Course.OPEN), is_repaired=False))
+    series = _of_series(structure, baseline, last.last_hours if last else {}, alarms)
+    scored_until = max((each.scored_until for each in series if each.scored_until), default=None)
+    fitting = latest if latest and latest.status == Baseline.Status.FITTING else None
+
+    failure = ""
+    if latest and latest.status == Baseline.Status.FAILED and not latest.set_aside:
+        failure = f"Baseline {latest.number} could not be fitted: {latest.message}."
+    if watch.fault:
+        kind, words = Kind.FAILED, watch.fault
+    elif baseline and watch.unsettled_hour is None:
+        kind, words = _of_scores(structure, series, scored_until)
+    elif not any(each.standing != Standing.WEATHER for each in series):
+        kind, words = Kind.NO_SERIES, "It has no strain, crack, tilt or frequency series yet."
+    elif baseline:
+        kind, words = Kind.FITTING, "Its readings are being scored."
+    elif fitting or (
+        latest and latest.status == latest.Status.READY and latest.is_outdated is None
+    ):
+        kind, words = Kind.FITTING, "A baseline is being fitted. Nothing is judged until then."
+    elif latest and repaired_at and repaired_at > latest.healthy_from:
+        since = when(repaired_at, structure)
+        kind, words = Kind.LEARNING, f"Learning since the repair of {since}. Nothing is judged yet."
+    elif failure:
+        kind, words = Kind.FAILED, failure
+    else:
+        kind, words = Kind.NO_BASELINE, "Nothing is judged until a healthy period is chosen."
+
+    notes = [failure if failure != words else "", watch.note, *(_gaps(series) if baseline else ())]
+    outside_at = last and last.outside_hour is not None and start_of(last.outside_hour)
+    if outside_at and scored_until and scored_until - outside_at <= STALE_AFTER:
+        notes.append("The weather has lately been outside the baseline's range.")
+    if alarmed := _of_alarms(structure, alarms):
+        if kind not in (Kind.UNCHANGED, Kind.WAITING):
+            notes.insert(0, words)
+        kind, words = alarmed
+    in_hand = (Job.Status.QUEUED, Job.Status.RUNNING)
+    jobs = Job.objects.filter(kind=asking.KIND, key=str(structure.pk), status__in=in_hand)
+    return Status(
+        kind=kind,
+        words=words,
+        notes=tuple(filter(None, notes)),
+        scored_until=scored_until,
+        is_updating=bool(fitting) or jobs.exists(),
+        baseline=baseline,
+        fitting=fitting,
+        series=series,
+        alarms=alarms,
+    )
+
+
+def when(moment: datetime, structure: Structure) -> str:
+    local = in_zone(moment, zone_of(structure))
+    return f"{local:%Y-%m-%d %H:%M}\N{NO-BREAK SPACE}{zone_words(local)}"
+
+
+def _of_alarms(structure: Structure, alarms: Sequence[Alarm]) -> tuple[Kind, str] | None:
+    if marking := [alarm for alarm in alarms if alarm.marks]:
+        since = when(marking[-1].started_at, structure)
+        return Kind.CHANGED, f"Changed since {since}: {marking[-1].found.words}"
+    if fresh := [alarm for alarm in alarms if not alarm.finding]:
+        since = when(fresh[-1].started_at, structure)
+        return Kind.ALARM, f"An alarm since {since} has not lasted a day: {fresh[-1].found.words}"
+    return None
+
+
+def _of_scores(
+    structure: Structure, series: Sequence[SeriesStatus], scored_until: datetime | None
+) -> tuple[Kind, str]:
+    standings = [each.standing for each in series]
+    until = when(scored_until, structure) if scored_until else "the healthy period"
+    if count := standings.count(Standing.UNCHANGED):
+        every = len(standings) - standings.count(Standing.WEATHER)
+        some = f"{count} of {every}" if count < every else str(count)
+        return Kind.UNCHANGED, f"No change in {some} series, up to {until}."
+    if Standing.WAITING in standings:
+        return Kind.WAITING, "No reading has been scored since the healthy period."
+    if Standing.STALE in standings:
+        return Kind.STALE, f"Nothing is known of the present: no series is scored after {until}."
+    return Kind.STALE, "Nothing is known of the present: no series is left to judge by."
+
+
+def _gaps(series: Sequence[SeriesStatus]) -> list[str]:
+    phrases = {
+        Standing.EXPLAINED: "Beyond the limit, as reviewed",
+        Standing.STALE: "Not scored lately",
+        Standing.WAITING: "Not scored yet",
+        Standing.NOT_WATCHED: "Not watched",
+    }
+    return [
+        f"{phrase}: {listed(names)}."
+        for standing, phrase in phrases.items()
+        if (names := [each.series.name for each in series if each.standing == standing])
+    ]
+
+
+def _of_series(
+    structure: Structure,
+    baseline: Baseline | None,
+    last_hours: dict[str, int],
+    alarms: Sequence[Alarm],
+) -> tuple[SeriesStatus, ...]:
+    now = timezone.now()
+    retired = structure.channels.filter(settings__retired_on__lte=now.date().isoformat())
+    gone = set(retired.values_list("name", flat=True))
+    reports = (
+        {each.name: each for each in baseline.learnt.series} if baseline and baseline.learnt else {}
+    )
+    alarmed = {
+        change.name: Standing.EXPLAINED if _is_explained(alarm) else Standing.ALARMED
+        for alarm in sorted(alarms, key=lambda alarm: not _is_explained(alarm))
+        for change in alarm.found.changes
+        if alarm.marks or not change.ended
+    }
+
+    def of(row: Series) -> SeriesStatus:
+        until = start_of(last_hours[row.name] + 1) if row.name in last_hours else None
+        if row.quantity in WEATHER:
+            return SeriesStatus(row, Standing.WEATHER)
+        if alarmed.get(row.name) == Standing.ALARMED:
+            return SeriesStatus(row, Standing.ALARMED, "", until)
+        report = reports.get(row.name)
+        if not baseline:
+            why = "No baseline is in force."
+        elif row.name in gone:
+            why = "Its channel is retired."
+        elif row.name in baseline.omitted:
+            why = "It was left out of the baseline."
+        elif not report:
+            why = "It is new since the healthy period. Choose one that it has readings in."
+        elif not (why := report.left_out):
+            interval = HOUR * (baseline.stop_hour - baseline.first_hour) / report.readings
+            standing = alarmed.get(row.name, Standing.UNCHANGED if until else Standing.WAITING)
+            if now - (until or baseline.healthy_until) > max(
+                STALE_AFTER, MISSED_READINGS * interval
+            ):
+                standing = Standing.STALE
+            return SeriesStatus(row, standing, "", until)
+        return SeriesStatus(row, Standing.NOT_WATCHED, why)
+
+    return tuple(map(of, series_reading.listed(structure)))
+
+
+def _is_explained(alarm: Alarm) -> bool:
+    return alarm.finding in (Finding.SENSOR_FAULT, Finding.WEATHER_OR_USE)
