@@ -16,6 +16,7 @@ ORIGIN_LAG = timedelta(seconds=90)  # from an origin time, perhaps typed to the 
 CLOCK_DRIFT = timedelta(minutes=5)
 # Where a clock starts again when its battery is flat: Unix, DOS and GPS, and most clock chips.
 _RESTARTS = [datetime(year, 1, 1, tzinfo=UTC) for year in (1970, 1980, 2000)]
+RESTARTED = [(at - timedelta(days=1), at + timedelta(days=90)) for at in _RESTARTS]
 _GPS_ROLLOVER = timedelta(weeks=1024)
 
 
@@ -42,7 +43,7 @@ def is_believable(start: datetime | None, arrived_at: datetime) -> bool:
     """Not if it is missing, in the future, or just what a clock that has failed would say."""
     if start is None or start - arrived_at > CLOCK_DRIFT:
         return False
-    restarted = any(-timedelta(days=1) <= start - at < timedelta(days=90) for at in _RESTARTS)
+    restarted = any(first <= start < stop for first, stop in RESTARTED)
     return not restarted and abs(arrived_at - start - _GPS_ROLLOVER) > timedelta(days=7)
 
 

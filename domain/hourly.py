@@ -1,16 +1,29 @@
 """Slow series side by side, as one mean for each hour. Everyday monitoring reads nothing finer."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from domain.trace import Quantity, Samples
+from domain.trace import Quantity, Samples, Trace
 
 HOUR = timedelta(hours=1)
 WEATHER: tuple[Quantity, ...] = ("temperature", "humidity")
+SLOW_QUANTITIES: tuple[Quantity, ...] = (
+    *("strain", "displacement", "tilt", "frequency", "force", "pressure", "other"),
+    *WEATHER,
+)
+# Between these, ends excluded. A failed probe writes 85 °C or 0 %, and a failed analysis 0 Hz.
+POSSIBLE: dict[Quantity, tuple[float, float]] = {
+    "temperature": (-70, 85),
+    "humidity": (0, 105),
+    "frequency": (0, math.inf),
+}
+ANY = (-math.inf, math.inf)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -49,3 +62,49 @@ class Hourly:
         rows = [self.names.index(name) for name in names]
         quantities = tuple(self.quantities[row] for row in rows)
         return replace(self, names=tuple(names), quantities=quantities, values=self.values[rows])
+
+
+def from_traces(traces: Iterable[Trace]) -> Hourly:
+    """The mean of each hour's minutes, for the dated traces that hold a possible reading.
+
+    Traces of one name make one series, in which a minute counts once: the first to have it wins.
+    """
+    parts: dict[str, list[tuple[NDArray[np.int64], Samples]]] = {}
+    quantities: dict[str, Quantity] = {}
+    for trace in traces:
+        if trace.start and len((part := _by_minute(trace, trace.start))[0]):
+            parts.setdefault(trace.name, []).append(part)
+            quantities.setdefault(trace.name, trace.quantity)
+    ends = [
+        int(minutes[end]) // 60 for own in parts.values() for minutes, _ in own for end in (0, -1)
+    ]
+    first_hour = min(ends, default=0)
+    values = np.empty((len(parts), max(ends, default=-1) + 1 - first_hour))
+    for row, own in zip(values, parts.values(), strict=True):
+        minutes, means = map(np.concatenate, zip(*own, strict=True))
+        if len(own) > 1:
+            minutes, firsts = np.unique(minutes, return_index=True)
+            means = means[firsts]
+        hours = minutes // 60 - first_hour
+        with np.errstate(invalid="ignore"):
+            row[:] = np.bincount(hours, means, len(row)) / np.bincount(hours, minlength=len(row))
+    return Hourly(first_hour, tuple(parts), tuple(quantities.values()), values)
+
+
+def _by_minute(trace: Trace, start: datetime) -> tuple[NDArray[np.int64], Samples]:
+    """The minutes since the epoch that have readings, and the mean of each."""
+    low, high = POSSIBLE.get(trace.quantity, ANY)
+    is_read = (trace.values > low) & (trace.values < high)
+    start_min, per_minute = (start - _EPOCH).total_seconds() / 60, 60 * trace.rate_hz
+    if per_minute <= 1:  # to the nearest, since a reading on the hour may be stamped 59:58
+        places = np.flatnonzero(is_read)
+        return np.floor(start_min + places / per_minute + 0.5).astype(np.int64), trace.values[
+            places
+        ]
+    minutes = np.arange(math.floor(start_min), math.ceil(start_min + len(is_read) / per_minute))
+    firsts = np.ceil((minutes - start_min) * per_minute - 1e-3).astype(np.int64).clip(0)
+    is_held = firsts < np.append(firsts[1:], len(is_read)).clip(max=len(is_read))
+    minutes, firsts = minutes[is_held], firsts[is_held]
+    counts = np.add.reduceat(is_read, firsts, dtype=np.int32)
+    sums = np.add.reduceat(np.where(is_read, trace.values, 0), firsts)
+    return minutes[counts > 0], sums[counts > 0] / counts[counts > 0]

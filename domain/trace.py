@@ -30,6 +30,7 @@ Quantity = Literal[
 StreamEnd = Literal["cut", "lost"]
 
 STANDARD_GRAVITY_M_S2 = 9.80665
+SLOW_HZ = 0.11  # a reading in ten seconds or longer can show no shaking
 SI_UNITS: dict[Quantity, str] = {
     "acceleration": "m/s2",
     "velocity": "m/s",
@@ -97,6 +98,10 @@ class Trace:
     @property
     def duration_s(self) -> float:
         return len(self.values) / self.rate_hz
+
+    @property
+    def is_slow(self) -> bool:
+        return self.rate_hz <= SLOW_HZ
 
     @property
     def peak(self) -> float | None:

@@ -6,9 +6,11 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Now
 
+from domain.trace import SLOW_HZ
 from domain.windows import Kind
 from shm_portal.jobs import queue
 from shm_portal.jobs.models import Job, Queue
+from shm_portal.records import samples
 from shm_portal.records.models import Record
 from shm_portal.series.models import Ledger, Source
 from shm_portal.structures.models import Structure
@@ -45,7 +47,14 @@ def about(record: Record) -> None:
     if record.drill_id:
         return
     is_known = Source.objects.filter(pk=record.pk).update(news=F("news") + 1)
-    if not is_known and record.windows.filter(kind__in=CALM, superseded=False).exists():
+    if not is_known and _holds_calm(record):
         Source.objects.create(record=record, structure_id=record.structure_id, news=1)
         Ledger.objects.get_or_create(structure_id=record.structure_id)
     ask([record.structure_id])
+
+
+def _holds_calm(record: Record) -> bool:
+    """A day's slow log may also come beside an earthquake."""
+    kinds = set(record.windows.filter(superseded=False).values_list("kind", flat=True))
+    logs = samples.current(record).filter(rate_hz__lte=SLOW_HZ)
+    return bool(kinds.intersection(CALM) or (kinds and logs.exists()))
