@@ -14,6 +14,7 @@ parser.add_argument(
         "hybrid",
         "ingest",
         "inspections",
+        "lasting",
         "limits",
         "live_page",
         "registry",

@@ -14,7 +14,7 @@ from domain.state import Basis, Outcome, State, Urgency, deciding_outcome
 NEWS_FOR = timedelta(hours=72)  # what happened longer ago wakes no one
 STUCK_TOGETHER = timedelta(hours=1)  # a logger that is set up wrongly fails with every upload
 UNDATED = "The record is undated, so it may be of an earlier earthquake."
-_NAMESPACE = UUID("6f0c1c52-3b0e-4a5f-9d55-0d3f6a1be7a4")
+NAMESPACE = UUID("6f0c1c52-3b0e-4a5f-9d55-0d3f6a1be7a4")
 
 
 class Kind(StrEnum):
@@ -22,11 +22,12 @@ class Kind(StrEnum):
     SHAKEN = "shaken"
     UNASSESSED = "unassessed"
     SILENT = "silent"
+    CHANGED = "changed"  # see domain.departures
     LOWERED = "lowered"  # corrects a rise, so it goes to whoever was told of that
     CONFIRMED = "confirmed"  # final damage, no worse than the provisional class that it replaces
 
 
-CHOSEN_KINDS = (Kind.RISE, Kind.SHAKEN, Kind.UNASSESSED, Kind.SILENT)
+CHOSEN_KINDS = (Kind.RISE, Kind.SHAKEN, Kind.UNASSESSED, Kind.SILENT, Kind.CHANGED)
 DAMAGE_KINDS = (Kind.RISE, Kind.CONFIRMED)
 VERDICT_KINDS = (*DAMAGE_KINDS, Kind.LOWERED)
 
@@ -48,6 +49,8 @@ class Notice:
     earthquake_id: UUID | None = None
     record_id: UUID | None = None
     assessment_id: UUID | None = None
+    alarm_id: UUID | None = None
+    series: Sequence[str] = ()  # of that alarm
     ended_at: datetime | None = None  # when it stopped being true
     ended_by_id: UUID | None = None  # the notice that says so, if one does
 
@@ -109,7 +112,7 @@ class Change:
             for n in {n.id: n for n in (*told, *verdicts)}.values()
             if n.kind in DAMAGE_KINDS and n.wakes and not (n.is_provisional and n.ended_at)
         ]
-        others = [notice for notice in told if notice.kind not in VERDICT_KINDS]
+        others = [notice for notice in told if notice.kind not in (*VERDICT_KINDS, Kind.CHANGED)]
         return [
             *verdicts,
             *self._overdue([notice for notice in others if notice.basis == Basis.OVERDUE]),
@@ -222,6 +225,9 @@ class Change:
     def _wakes(self, notice: Notice, standing: Sequence[Notice]) -> bool:
         if notice.kind == Kind.SHAKEN:  # otherwise the news is an older record's damage
             return grade_of(self.class_before) > 0 or self.state.ruling is not None
+        if notice.basis == Basis.FREQUENCY:  # worse damage is inspected sooner as it is
+            is_known = any(other.basis == Basis.FREQUENCY and other.wakes for other in standing)
+            return Urgency[notice.damage_class.name] >= Urgency.UNKNOWN and not is_known
         return notice.basis != Basis.STUCK or not any(
             other.basis == Basis.STUCK
             and other.wakes
@@ -241,7 +247,7 @@ class Change:
         return [(kind, causes) for (kind, _, _), causes in groups.items()]
 
     def _kinds_of(self, outcome: Outcome, first_damage: Outcome | None) -> Iterator[Kind]:
-        if outcome.basis == Basis.STUCK:
+        if outcome.basis in (Basis.STUCK, Basis.FREQUENCY):
             yield Kind.UNASSESSED
         elif outcome.basis == Basis.UNRECORDED:
             yield Kind.SILENT
@@ -265,7 +271,8 @@ class Change:
             # The missing record may be in the queue, and its assessment brings us here again.
             if is_awaited or any(o.basis == Basis.PENDING for o in self.state.counted):
                 return False
-        return self._is_news(latest)
+        # A lasting drop takes days to show, and its readings may come weeks later.
+        return latest.basis == Basis.FREQUENCY or self._is_news(latest)
 
     def _is_news(self, outcome: Outcome) -> bool:
         return self.now - self._time_of(outcome) <= NEWS_FOR
@@ -280,7 +287,7 @@ class Change:
             urgency = min(urgency, Urgency[present.name])
         is_graded = urgency not in (Urgency.UNKNOWN, Urgency.SIGNAL_LOST)
         return Notice(
-            id=uuid5(_NAMESPACE, f"{self.subject}/{kind}/{cause.basis}/{occasion}"),
+            id=uuid5(NAMESPACE, f"{self.subject}/{kind}/{cause.basis}/{occasion}"),
             kind=kind,
             basis=cause.basis,
             damage_class=present,

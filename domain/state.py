@@ -33,10 +33,12 @@ class Basis(StrEnum):
     PENDING = "pending"  # a record that is queued or running
     STUCK = "stuck"  # a record that failed or waits for input
     UNRECORDED = "unrecorded"  # an earthquake that the structure must have felt
+    FREQUENCY = "frequency"  # one that stays down after an earthquake
     OVERDUE = "overdue"
     NOTHING = "nothing"
     INSPECTION = "inspection"
     REPAIR = "repair"
+    MONITORING = "monitoring"  # of an alert only: everyday monitoring sets no class
 
 
 RULINGS = (Basis.INSPECTION, Basis.REPAIR)
@@ -124,7 +126,8 @@ class State:
     @property
     def reopened(self) -> bool:
         """It has been shaken strongly since a person last saw it."""
-        return self.ruling is not None and any(outcome.is_strong for outcome in self.counted)
+        shocks = (outcome for outcome in self.counted if outcome.basis != Basis.FREQUENCY)
+        return self.ruling is not None and any(outcome.is_strong for outcome in shocks)
 
 
 def deciding_outcome(outcomes: Sequence[Outcome]) -> Outcome:

@@ -31,6 +31,9 @@ class AlertBody(BaseModel):
     earthquake: UUID | None
     record: UUID | None
     assessment: UUID | None
+    alarm: UUID | None = Field(description="Of everyday monitoring, if it is `changed`.")
+    alarm_url: str | None = Field(description="That alarm, on the monitoring page.")
+    series: list[str] = Field(description="Those that changed in it.")
     happened_at: datetime
     undated: bool = Field(description="If so, `happened_at` is when its record was uploaded.")
     raised_at: datetime
@@ -55,6 +58,8 @@ class AlertBody(BaseModel):
             "earthquake": alert.event and alert.event.pk,
             "record": alert.record_id,
             "assessment": alert.assessment_id,
+            "alarm": alert.alarm_id,
+            "alarm_url": wording.alarm_link(own_url, alert),
             "acknowledged_by": alert.acknowledged_by and alert.acknowledged_by.display_name,
             "ended_by": alert.ended_by_id,
             "url": wording.link(own_url, "alert", alert.pk),

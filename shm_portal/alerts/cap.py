@@ -92,8 +92,11 @@ def _alert(agency: Agency, alert: Alert, own_url: str) -> Any:
 def _info(agency: Agency, alert: Alert, own_url: str) -> Any:
     structure, is_lowered = alert.structure, alert.kind == Kind.LOWERED
     is_of_data = alert.kind in (Kind.UNASSESSED, Kind.SILENT)
+    is_change = alert.kind == Kind.CHANGED
     certainty = "Observed" if alert.basis in (Basis.INSPECTION, Basis.REPAIR) else "Likely"
-    certainty = "Possible" if alert.is_provisional else certainty
+    certainty = "Possible" if alert.is_provisional or is_change else certainty
+    urgency = "Expected" if is_change else "Immediate"
+    severity = "Unknown" if is_of_data or is_change else _SEVERITIES.get(alert.damage_class)
     place = []
     if structure.latitude is not None and structure.longitude is not None:
         place.append(_cap.circle(f"{structure.latitude:.6f},{structure.longitude:.6f} 0"))
@@ -108,14 +111,14 @@ def _info(agency: Agency, alert: Alert, own_url: str) -> Any:
         _cap.category("Infra"),
         _cap.event(wording.title(alert)),
         _cap.responseType("Monitor" if is_lowered else "Assess"),
-        _cap.urgency("Immediate" if alert.wakes and not is_lowered else "Past"),
-        _cap.severity("Unknown" if is_of_data else _SEVERITIES.get(alert.damage_class, "Unknown")),
+        _cap.urgency(urgency if alert.wakes and not is_lowered else "Past"),
+        _cap.severity(severity or "Unknown"),
         _cap.certainty("Unknown" if is_of_data else certainty),
         *([] if alert.is_undated else [_cap.onset(_time(alert.happened_at))]),
         _cap.senderName(agency.name),
         _cap.headline(wording.headline(alert)[:LONGEST_HEADLINE]),
         _cap.description(alert.reason),
-        _cap.web(wording.link(own_url, "alert", alert.pk)),
+        _cap.web(wording.alarm_link(own_url, alert) or wording.link(own_url, "alert", alert.pk)),
         *(
             _cap.parameter(_cap.valueName(name), _cap.value(said))
             for name, said in parameters.items()

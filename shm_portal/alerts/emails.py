@@ -16,6 +16,7 @@ from shm_portal.display.quantities import worded
 from shm_portal.display.times import local_time, zone_of
 
 LISTED_ALERTS = 300  # about 100 kB, past which mail programs cut a message short
+_FOR_PAGERS = {"\N{NO-BREAK SPACE}": " ", "−": "-", "µε": "microstrain"}  # they have only ASCII
 
 
 def prepare(delivery: Delivery, address: str, own_url: str) -> Send:
@@ -26,7 +27,8 @@ def prepare(delivery: Delivery, address: str, own_url: str) -> Send:
     # A name must neither end the header, nor be decoded as an encoded word.
     subject = " ".join(_subject(delivery, alerts, tally).split()).replace("=?", "= ?")
     body = "\n\n".join(_paragraphs(delivery, alerts, tally, own_url)) + "\n"
-    body = body.replace("\N{NO-BREAK SPACE}", " ")  # pagers have only ASCII
+    for sign, plain in _FOR_PAGERS.items():
+        body = body.replace(sign, plain)
     return partial(_send, EmailMessage(subject, body, to=[address], headers=headers))
 
 
@@ -69,7 +71,7 @@ def _paragraphs(
         yield f"{delivery.alert_count:,} alerts, worst first:\n{counts}"
         yield f"Acknowledge them: {link('alerts')}{query}"
     for alert in alerts:
-        yield "\n".join([*_lines(alert), link("alert", alert.pk)])
+        yield "\n".join([*_lines(alert, own_url), link("alert", alert.pk)])
     if delivery.alert_count > len(alerts):
         yield f"The other {delivery.alert_count - len(alerts):,} are in the portal."
     yield (
@@ -78,7 +80,7 @@ def _paragraphs(
     )
 
 
-def _lines(alert: Alert) -> Iterator[str]:
+def _lines(alert: Alert, own_url: str) -> Iterator[str]:
     zone = zone_of(alert.structure)
     yield wording.headline(alert)
     if alert.is_provisional and alert.ended_by_id:
@@ -88,6 +90,10 @@ def _lines(alert: Alert) -> Iterator[str]:
     yield worded(alert.reason)
     if alert.is_provisional and not alert.ended_at:
         yield "This is provisional. You will be told whether the final verdict confirms it."
-    yield f"{'Uploaded at' if alert.is_undated else 'At'} {local_time(alert.happened_at, zone)}."
+    when = local_time(alert.happened_at, zone)
+    if alarm := wording.alarm_link(own_url, alert):
+        yield f"See the readings, and review the alarm: {alarm}"
+    else:
+        yield f"{'Uploaded at' if alert.is_undated else 'At'} {when}."
     if alert.acknowledged_by:
         yield f"Acknowledged by {alert.acknowledged_by.display_name}."

@@ -29,6 +29,8 @@ class Alert(models.Model):
     reason = models.TextField()
     record_id = models.UUIDField(null=True)
     assessment_id = models.UUIDField(null=True)
+    alarm_id = models.UUIDField(null=True)
+    series = models.JSONField(default=list, help_text="The names of those in its alarm.")
     happened_at = models.DateTimeField()
     is_undated = models.BooleanField(default=False, help_text="That is then an upload's time.")
     raised_at = models.DateTimeField()

@@ -11,12 +11,14 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from domain.damage import DamageClass
+from domain.departures import Departure, news
 from domain.notices import VERDICT_KINDS, Change, Kind, Notice, grade_of
 from domain.state import State
 from shm_portal.alerts.models import Alert
 from shm_portal.structures.models import Structure
 
 REMEMBERED_FOR = timedelta(days=30)  # by then, the cause of one that has ended is no longer news
+_NEVER_FORGOTTEN = (*VERDICT_KINDS, Kind.CHANGED)
 _FIELDS = [field.name for field in fields(Notice)]
 
 
@@ -33,26 +35,38 @@ class Move:
     was_in_doubt: bool  # a record was stuck, missing or inconclusive
     is_revised: bool = False  # by a person, or by assessing the deciding record again
     was_provisional: bool = False
+    was_changed: bool = False
+    departures: Sequence[Departure] = ()
+
+    @property
+    def concerns_alarms(self) -> bool:
+        return self.was_changed or bool(self.departures)
 
 
 def post(moves: Sequence[Move]) -> None:
     """All of one drill, or all real, in a fixed number of queries."""
     now = timezone.now()
     eventful = [(move, change) for move in moves if (change := _change(move, now)).is_eventful]
-    if not eventful:
+    alarmed = [move for move in moves if move.concerns_alarms]
+    ids = {move.structure.pk for move in (*alarmed, *(move for move, _ in eventful))}
+    if not ids:
         return
-    told = _told([move.structure.pk for move, _ in eventful], moves[0].drill_id, now)
+    told = _told(ids, moves[0].drill_id, now)
     rows = [
         _row(notice, move, now)
         for move, change in eventful
         for notice in change.news(told[move.structure.pk])
     ]
+    for move in alarmed:
+        own = [notice for notice in told[move.structure.pk] if notice.kind == Kind.CHANGED]
+        notices = news(move.departures, own, move.state.damage_class, now)
+        rows += [_row(notice, move, now) for notice in notices]
     _hand_on_acknowledgements(rows)
     Alert.objects.bulk_create(
         sorted(rows, key=lambda row: row.pk),  # the order in which everyone locks them
         update_conflicts=True,
         unique_fields=["id"],
-        update_fields=["ended_at", "ended_by", "updated_at"],
+        update_fields=["ended_at", "ended_by", "alarm_id", "updated_at"],
     )
 
 
@@ -82,12 +96,10 @@ def _change(move: Move, now: datetime) -> Change:
     )
 
 
-def _told(
-    structure_ids: list[int], drill_id: UUID | None, now: datetime
-) -> dict[int, list[Notice]]:
+def _told(structure_ids: set[int], drill_id: UUID | None, now: datetime) -> dict[int, list[Notice]]:
     rows = Alert.objects.filter(
         Q(earthquake=drill_id) if drill_id else Q(is_drill=False),
-        Q(ended_at=None) | Q(kind__in=VERDICT_KINDS) | Q(raised_at__gt=now - REMEMBERED_FOR),
+        Q(ended_at=None) | Q(kind__in=_NEVER_FORGOTTEN) | Q(raised_at__gt=now - REMEMBERED_FOR),
         structure__in=structure_ids,
     ).annotate(merged=Coalesce("earthquake__merged_into", "earthquake"))
     told = defaultdict(list)

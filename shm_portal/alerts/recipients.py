@@ -25,7 +25,7 @@ from shm_portal.structures.models import Structure
 MOST_WEBHOOKS = 50  # for one agency: each may hold a thread of the courier
 IS_ON = Q(is_paused=False) & (Q(user=None) | Q(user__is_active=True))
 
-ChosenKind = Literal["rise", "shaken", "unassessed", "silent"]
+ChosenKind = Literal["rise", "shaken", "unassessed", "silent", "changed"]
 
 
 class Choices(Value):

@@ -17,6 +17,7 @@ KIND_WORDS = {
     Kind.SHAKEN: "Strong shaking of a damaged or inspected structure",
     Kind.UNASSESSED: "A failed or unknown assessment",
     Kind.SILENT: "A silent station",
+    Kind.CHANGED: "A lasting change that the weather does not explain",
     Kind.LOWERED: "A lowered class",
     Kind.CONFIRMED: "Provisional damage, confirmed",
 }
@@ -49,6 +50,10 @@ def title(alert: Alert) -> str:
             return f"Shaken again with {damage_class} damage"
         case Kind.SHAKEN, _:
             return "Shaken since inspection"
+        case Kind.CHANGED, _:
+            return "Change detected"
+        case _, Basis.FREQUENCY:
+            return "Frequency stays down"
         case _, Basis.STUCK:
             return "Record not assessed"
         case _, Basis.OVERDUE:
@@ -79,6 +84,12 @@ def tally(alerts: QuerySet[Alert]) -> list[str]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def alarm_link(own_url: str, alert: Alert) -> str | None:
+    if not alert.alarm_id:
+        return None
+    return f"{link(own_url, 'monitoring', alert.structure.slug)}#alarm-{alert.alarm_id}"
 
 
 def link(own_url: str, route: str, *arguments: object) -> str:

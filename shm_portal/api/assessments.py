@@ -79,6 +79,7 @@ class RecordAssessments(AgencyView):
         agency = self.user.agency
         record = get_object_or_404(queries.records(agency, with_drills=True), pk=record_id)
         rows = queries.assessments(agency).filter(window__record=record)
+        rows = rows.prefetch_related("window__lasting_changes")
         return self.page(
             _changed(self.query(Since), rows), StoredAssessment.of, ("-created_at", "id")
         )

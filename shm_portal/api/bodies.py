@@ -11,6 +11,7 @@ import domain.assessment
 import domain.structure
 from domain.damage import DamageClass, Value
 from domain.errors import Lack
+from domain.lasting import LastingChange
 from domain.windows import Kind
 from shm_portal.api.errors import Refusal
 from shm_portal.assessments import history
@@ -87,11 +88,16 @@ class StoredAssessment(Filed, domain.assessment.Assessment):
     files: tuple[FileHash, ...]
     hints: RecordHints
     portal_version: str
+    lasting_change: LastingChange | None = Field(
+        description="Of its frequencies in the weeks after. It is no part of the verdict above, "
+        "and changes as readings come. Null without a date or a frequency series."
+    )
 
     @classmethod
     def of(cls, row: Assessment) -> Self:
         columns = ("files", "hints", "portal_version")
         stored = cls.fields_of(row) | {name: getattr(row, name) for name in columns}
+        stored["lasting_change"] = row.lasting_change()
         result = row.outcome()
         if result.damage_class == DamageClass.UNKNOWN:
             # Beside an unknown class, a small damage figure would read as reassurance.

@@ -53,6 +53,10 @@ class State(Value):
     stuck: bool = Field(description="A record failed or waits for input.")
     unrecorded: bool = Field(description="It sent no record of harmful shaking.")
     reopened: bool = Field(description="It was shaken strongly after its inspection or repair.")
+    softened: bool = Field(description="A frequency has stayed down since an earthquake.")
+    changed: bool = Field(description="An alarm of everyday monitoring marks it.")
+    changed_since: datetime | None = Field(description="When the first such alarm began.")
+    change_reason: str = Field(description="What changed, when and by how much; else empty.")
     ruled_at: datetime | None = Field(description="Of the inspection or repair in force.")
     placard: Placard | None = Field(description="Null too once a green one cannot be relied on.")
     inspection: InspectionProgress
@@ -62,7 +66,10 @@ class State(Value):
     updated_at: datetime = Field(description="Of its description or its state.")
 
 
-FLAGS = ("overdue", "signal_lost", "doubtful", "pending", "stuck", "unrecorded", "reopened")
+FLAGS = (
+    *("overdue", "signal_lost", "doubtful", "pending", "stuck", "unrecorded", "reopened"),
+    *("softened", "changed"),
+)
 
 
 class StructureWithState(State, domain.structure.Structure):
@@ -156,6 +163,8 @@ def _state(row: ranking.Row, visit: Progress) -> dict[str, Any]:
             consequence_data_missing=real.consequence_data_missing,
         ),
         "urgency": row.urgency.name.lower(),
+        "changed_since": standing and standing.changed_since,
+        "change_reason": standing.change_reason if standing else "",
         "ruled_at": standing and standing.ruled_at,
         "placard": visit.placard or None,
         "inspection": InspectionProgress.of(visit),

@@ -173,7 +173,8 @@ def of_record(record: Record) -> QuerySet[Assessment]:
 def with_current(records: QuerySet[Record]) -> QuerySet[Record]:
     """Lets `worst_current`, `record_class` and `files` serve a list in fixed queries."""
     current = Assessment.objects.filter(superseded=False)
-    return records.prefetch_related("files", Prefetch("windows__assessments", current))
+    assessments = Prefetch("windows__assessments", current)
+    return records.prefetch_related("files", assessments, "windows__lasting_changes")
 
 
 def current(record: Record) -> list[Assessment]:

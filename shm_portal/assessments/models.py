@@ -4,8 +4,10 @@ from typing import Any
 from django.db import models
 
 import domain.assessment
+import domain.lasting
 import domain.structure
 from shm_portal.records.models import Window
+from shm_portal.structures.models import Structure
 
 
 class Assessment(models.Model):
@@ -67,3 +69,37 @@ class Assessment(models.Model):
 
     def described(self) -> domain.structure.Structure:
         return domain.structure.Structure.model_validate_json(self.description)
+
+    def lasting_change(self) -> domain.lasting.LastingChange | None:
+        """Prefetch `window__lasting_changes` for a list."""
+        found = (row.found() for row in self.window.lasting_changes.all())
+        return next((change for change in found if change.frequencies), None)
+
+
+class LastingChange(models.Model):
+    """Evidence that comes days after an assessment, and so stands beside it.
+
+    `everyday.evidence` rewrites it under the structure's lock. An earthquake's copies and its
+    aftershocks share one.
+    """
+
+    structure = models.ForeignKey(Structure, models.CASCADE, related_name="+", db_index=False)
+    windows = models.ManyToManyField(Window, related_name="lasting_changes")
+    first_shock = models.DateTimeField()
+    last_shock = models.DateTimeField()
+    result = models.TextField(help_text="domain.lasting.LastingChange as JSON.")
+    reason = models.TextField(blank=True, help_text="Why it rules out `none`, if it does.")
+    counts_at = models.DateTimeField(null=True, help_text="Only a later ruling settles that.")
+    inputs_sha256 = models.CharField(max_length=64, help_text="Of its shocks, span and limit.")
+    revision = models.BigIntegerField(help_text="Of the series that it has taken in.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["structure", "first_shock"], name="one_lasting_change")
+        ]
+
+    def __str__(self) -> str:
+        return f"lasting change of {self.structure}"
+
+    def found(self) -> domain.lasting.LastingChange:
+        return domain.lasting.LastingChange.model_validate_json(self.result)

@@ -11,6 +11,8 @@ class Mark(NamedTuple):
 _BY_FIELD = {
     "signal_lost": Mark("Signal lost", "alarm"),
     "reopened": Mark("Shaken since inspection", "alarm"),
+    "softened": Mark("Frequency stays down", "alarm"),
+    "changed": Mark("Changed", "caution"),
     "unrecorded": Mark("Shaking not recorded", "caution"),
     "overdue": Mark("Overdue", "caution"),
     "doubtful": Mark("Doubtful data", "caution"),

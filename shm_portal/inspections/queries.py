@@ -16,7 +16,8 @@ from shm_portal.inspections import words
 from shm_portal.inspections.models import OPEN, Inspection, Label, Photo, Repair
 
 Stage = Literal["unassigned", "assigned", "inspected", "reopened"]
-REOPENING = ("undecided", "shaken", "worse", "repaired")  # the lapses that need another visit
+# The lapses that need another visit.
+REOPENING = ("undecided", "shaken", "worse", "softened", "repaired")
 
 
 @dataclass
@@ -153,6 +154,7 @@ _LAPSE = Case(
         )
         for index, grade in enumerate(GRADES[:-1])
     ),
+    When(_state_has(softened=True), then=Value("softened")),
     When(is_repaired_since=True, then=Value("repaired")),
     When(
         _state_has(stuck=True)

@@ -25,6 +25,7 @@ LAPSES = {
     "undecided": "Class not found",
     "shaken": "Shaken since",
     "worse": "Worse since",
+    "softened": "Frequency stays down",
     "repaired": "Repaired since",
     "unconfirmed": "Later data in doubt",
 }

@@ -65,6 +65,7 @@ class _Report:
             *(notice(mark, why, VIOLET) for mark, why in cautions),
             *section("Verdict", *self._verdict()),
             *self._inspections(),
+            *evidence.lasting_change(self.around.lasting, self.zone_name),
             *evidence.side_by_side(result),
             *(evidence.drift_against_thresholds(result) if result.directions else []),
             *evidence.other_measures(result),

@@ -6,6 +6,7 @@ from typing import Self
 from django.db.models import F, QuerySet
 
 from domain.damage import DamageClass, worst
+from domain.lasting import LastingChange
 from shm_portal.assessments import history
 from shm_portal.assessments.models import Assessment
 from shm_portal.registry import versions
@@ -23,6 +24,7 @@ class Circumstances:
     disputed: int  # channels whose settings the files disagree with
     history: QuerySet[Assessment]  # of the same span of the record, the newest first
     version: Version | None  # the structure's own model, if one made it
+    lasting: LastingChange | None
 
     @classmethod
     def of(cls, assessment: Assessment) -> Self:
@@ -41,4 +43,5 @@ class Circumstances:
             .filter(window__offset_s__gt=window.offset_s - F("window__duration_s"))
             .defer("result", "description"),
             version=versions.with_weights(structure.pk, assessment.weights_sha256),
+            lasting=assessment.lasting_change(),
         )

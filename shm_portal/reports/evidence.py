@@ -7,9 +7,10 @@ from django.utils.text import capfirst
 from domain.assessment import Assessment, DirectionResult, DriftEstimate, MeasureResult
 from domain.damage import GRADES, DamageClass, Measure
 from domain.flags import FLAGS
+from domain.lasting import LastingChange
 from inference.verdict.wording import axis_name
 from shm_portal.assessments import models, signals
-from shm_portal.display import damage_index, measures, panels
+from shm_portal.display import damage_index, lasting, measures, panels
 from shm_portal.display.measures import amount, measure_name
 from shm_portal.display.quantities import DASH, chance, figure, in_g, percent, small_length, weight
 from shm_portal.reports.pdf.blocks import (
@@ -46,6 +47,22 @@ def without_reassurance(result: Assessment) -> Assessment:
 
 def _unestimated(results: tuple[MeasureResult, ...]) -> tuple[MeasureResult, ...]:
     return tuple(result.model_copy(update={"estimate": None}) for result in results)
+
+
+def lasting_change(change: LastingChange | None, zone_name: str) -> Story:
+    if not change:
+        return []
+    shown = lasting.shown(change, zone_name)
+    cells = [
+        [row.name, "\n".join([row.finding, *row.notes]), *row.figures.values()]
+        for row in shown.rows
+    ]
+    return section(
+        shown.title,
+        paragraph(shown.answer),
+        table(["Series", "Finding", *shown.headings], cells, [3, 5, 2, 2, 3, 3, 3], "llrrrrr"),
+        note(shown.method),
+    )
 
 
 def side_by_side(result: Assessment) -> Story:

@@ -106,6 +106,8 @@ _STATE: lists.Columns[Entry] = {
     "provisional": _at("row.provisional"),
     "reason": _at("row.reason"),
     "warnings": lambda entry: ", ".join(entry.warnings),
+    "changed_since": _at("row.standing.changed_since"),
+    "change_reason": _at("row.standing.change_reason"),
     "confidence_percent": _at("confidence", 100),
     "priority_weight": _at("row.priority_weight"),
     "damage_factor": _at("row.damage"),

@@ -35,6 +35,13 @@ class Showing(NamedTuple):
     span: Span | None  # unless it is undated
     is_placed_by_hand: bool
 
+    @property
+    def began_at(self) -> datetime | None:
+        """None if it is undated."""
+        if self.span and not self.is_placed_by_hand:
+            return self.span.start
+        return None if self.outcome.is_undated else self.outcome.happened_at
+
 
 class Recorded(NamedTuple):
     """The fields of an Exposure that come from the structure's own records."""

@@ -22,6 +22,7 @@ from shm_portal.triage.models import DrillState, Standing, StructureState
 
 MOST_JUDGES = 5  # shown beside one assessment
 NO_VERDICT = Outcome(DamageClass.UNKNOWN, "It had no earthquake to assess.", basis=Basis.NOTHING)
+_UNASSESSED = (Basis.UNRECORDED, Basis.STUCK, Basis.PENDING, Basis.PROVISIONAL, Basis.FREQUENCY)
 
 
 def standing(structure_id: int, drill_id: UUID | None) -> Standing | None:
@@ -63,7 +64,7 @@ def verdict(inspection: Inspection) -> Outcome:
     """What the portal would say without any inspector."""
     found = judged(inspection)
     state = standing(inspection.structure_id, inspection.drill_id)
-    if state and state.basis in (Basis.UNRECORDED, Basis.STUCK, Basis.PENDING, Basis.PROVISIONAL):
+    if state and state.basis in _UNASSESSED:
         damage_class = DamageClass(state.damage_class)
         found.append(Outcome(damage_class, state.reason, basis=Basis(state.basis)))
     return deciding_outcome(found or [NO_VERDICT])

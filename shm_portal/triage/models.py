@@ -30,6 +30,9 @@ class Standing(models.Model):
     stuck = models.BooleanField(help_text="A record failed or waits for input.")
     pending = models.BooleanField(help_text="A record is queued or running.")
     unrecorded = models.BooleanField(help_text="It sent no record of harmful shaking.")
+    softened = models.BooleanField(default=False, help_text="A frequency stays down.")
+    changed_since = models.DateTimeField(null=True, help_text="Of the first alarm that marks it.")
+    change_reason = models.TextField(blank=True)
     ruled_at = models.DateTimeField(null=True, help_text="Of the inspection or repair in force.")
     reopened = models.BooleanField(help_text="It has been shaken strongly since then.")
     last_data_at = models.DateTimeField(null=True)
@@ -48,10 +51,14 @@ class Standing(models.Model):
         return self.basis == Basis.PROVISIONAL
 
     @property
+    def changed(self) -> bool:
+        return self.changed_since is not None
+
+    @property
     def is_in_doubt(self) -> bool:
         """Shaking went unassessed, as opposed to none having come yet."""
         is_unknown = (self.damage_class, self.basis) == (DamageClass.UNKNOWN, Basis.ASSESSMENT)
-        return is_unknown or self.stuck or self.unrecorded or self.signal_lost
+        return is_unknown or self.stuck or self.unrecorded or self.signal_lost or self.softened
 
 
 class StructureState(Standing):

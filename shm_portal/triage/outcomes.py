@@ -15,7 +15,7 @@ from shm_portal.assessments.models import Assessment
 from shm_portal.inspections import rulings
 from shm_portal.records.models import Record, Window
 from shm_portal.structures.models import Structure
-from shm_portal.triage import exposures, outages, provisional
+from shm_portal.triage import changes, exposures, outages, provisional
 from shm_portal.triage.liveness import Stream
 
 _UNFINISHED: dict[str, tuple[Basis, str]] = {
@@ -44,6 +44,7 @@ def of(
     for structure_id, outcome in (
         *provisional.outcomes(list(streams)),
         *outages.outcomes(streamed),
+        *changes.softenings([] if drill_id else shown),
     ):
         found[structure_id].append(outcome)
 

@@ -50,11 +50,16 @@ class Filter(Value):
     inspection: Stage | None = Field(
         default=None, description="`unassigned` includes a reopened one, until it is assigned."
     )
+    is_changed: bool | None = Field(
+        default=None,
+        validation_alias="changed",
+        description="Whether an alarm of everyday monitoring marks it.",
+    )
 
     @classmethod
     def of(cls, query: Mapping[str, Any]) -> Self:
         """Of a page's address. What makes no sense is left out, and so hides nothing."""
-        names = ("q", "class", "kind", "record", "inspection")
+        names = ("q", "class", "kind", "record", "inspection", "changed")
         given = {name: query[name] for name in names if query.get(name)}
         try:
             return cls.model_validate(given)
@@ -70,6 +75,7 @@ class Filter(Value):
             self.kind and f"kind is {self.kind.replace('-', ' ')}",
             self.record and RECORD_WORDS[self.record].lower(),
             self.inspection and INSPECTION_WORDS[self.inspection].lower(),
+            {True: "marked changed", False: "not marked changed", None: ""}[self.is_changed],
         )
         return [phrase for phrase in phrases if phrase]
 
@@ -197,6 +203,7 @@ def ranked(agency: Agency, earthquake: Earthquake | None = None) -> QuerySet[Any
     return rows.annotate(
         rank_class=damage_class,
         rank_provisional=Q(state__basis=Basis.PROVISIONAL) if held == "state" else Constant(False),
+        rank_changed=Q(state__changed_since__isnull=False) if held == "state" else Constant(False),
         rank_urgency=fields["urgency"],
         rank_score=fields["score"],
         rank_consequence=F("state__consequence"),
@@ -213,6 +220,8 @@ def narrowed(
         structures = structures.filter(rank_class=wanted.damage_class.value)
     if wanted.kind:
         structures = structures.filter(kind=wanted.kind)
+    if wanted.is_changed is not None:
+        structures = structures.filter(rank_changed=wanted.is_changed)
     if wanted.record and "own_class" in structures.query.annotations:
         structures = structures.filter(felt__assessment__isnull=wanted.record == "missing")
     if wanted.inspection:

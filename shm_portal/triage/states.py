@@ -11,6 +11,7 @@ from django.utils import timezone
 
 import domain.structure
 from domain.damage import DamageClass
+from domain.departures import Departure, summary
 from domain.state import Basis, State, state
 from shm_portal.agencies.models import Agency, User
 from shm_portal.alerts import outbox
@@ -18,7 +19,7 @@ from shm_portal.audit import log
 from shm_portal.audit.models import Entry
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import liveness, outcomes
+from shm_portal.triage import changes, liveness, outcomes
 from shm_portal.triage.models import DrillState, Standing, StructureState
 
 BATCH_STRUCTURES = 200  # locked at a time, so that an upload never waits long
@@ -46,6 +47,7 @@ def refresh_all(
     streams = {} if drill_id else liveness.streams(ids)
     found = outcomes.of(structures, drill_id, streams)
     last_data = {} if drill_id else outcomes.last_data(ids, streams)
+    departed = {} if drill_id else changes.departures(structures)
     model: Any = DrillState if drill_id else StructureState
     scope = {"drill_id": drill_id} if drill_id else {}
     stored = {row.structure_id: row for row in model.objects.filter(structure__in=ids, **scope)}
@@ -57,13 +59,15 @@ def refresh_all(
         present = state(
             description, found[structure.pk], last_data.get(structure.pk), timezone.now()
         )
-        fields = _fields(description, present, last_data.get(structure.pk))
+        departures = departed.get(structure.pk, [])
+        fields = _fields(description, present, last_data.get(structure.pk), departures)
         row = before = stored.get(structure.pk)
         if not before or any(getattr(before, name) != value for name, value in fields.items()):
             rows.append(row := model(structure_id=structure.pk, **scope, **fields))
         if not drill_id:
             structure.state = row
-        moves.append(_move(structure, drill_id, before, present, fields["last_data_at"], user))
+        last_data_at = fields["last_data_at"]
+        moves.append(_move(structure, drill_id, before, present, last_data_at, departures, user))
     if rows:
         model.objects.bulk_create(
             rows,
@@ -72,7 +76,8 @@ def refresh_all(
             unique_fields=["structure", *scope],
             update_fields=[*fields, "updated_at"],
         )
-    Entry.objects.bulk_create(filter(None, (_entry(move, user) for move in moves)))
+    entries = (entry(move, user) for move in moves for entry in (_class_entry, _mark_entry))
+    Entry.objects.bulk_create(filter(None, entries))
     outbox.post(moves)
 
 
@@ -102,7 +107,10 @@ def follow_streams() -> None:
 
 
 def _fields(
-    description: domain.structure.Structure, present: State, last_data_at: datetime | None
+    description: domain.structure.Structure,
+    present: State,
+    last_data_at: datetime | None,
+    departures: Sequence[Departure],
 ) -> dict[str, Any]:
     due_at = None
     if last_data_at and description.reporting_interval_s and not present.overdue:
@@ -125,6 +133,9 @@ def _fields(
         "stuck": Basis.STUCK in bases,
         "pending": Basis.PENDING in bases,
         "unrecorded": Basis.UNRECORDED in bases,
+        "softened": Basis.FREQUENCY in bases,
+        "changed_since": min((one.since for one in departures), default=None),
+        "change_reason": summary(departures),
         "ruled_at": present.ruling and present.ruling.counts_at,
         "reopened": present.reopened,
         "last_data_at": last_data_at,
@@ -140,6 +151,7 @@ def _move(
     before: Standing | None,
     present: State,
     last_data_at: datetime | None,
+    departures: Sequence[Departure],
     user: User | None,
 ) -> outbox.Move:
     is_assessed_again = (
@@ -154,13 +166,25 @@ def _move(
         was_overdue=bool(before and before.overdue),
         was_in_doubt=bool(before and before.is_in_doubt),
         was_provisional=bool(before and before.provisional),
+        was_changed=bool(before and before.changed),
+        departures=departures,
         is_revised=user is not None or is_assessed_again,
         state=present,
         last_data_at=last_data_at,
     )
 
 
-def _entry(move: outbox.Move, user: User | None) -> Entry | None:
+def _mark_entry(move: outbox.Move, user: User | None) -> Entry | None:
+    if move.was_changed == bool(move.departures):
+        return None
+    action, words = "state.marked", f"Marked changed. {summary(move.departures)}"
+    if move.was_changed:
+        action, words = "state.unmarked", "No longer marked changed."
+    structure = move.structure
+    return log.entry(structure.agency_id, user, action, words, structure_id=structure.pk)
+
+
+def _class_entry(move: outbox.Move, user: User | None) -> Entry | None:
     """Every upload, and every knock in a stream, is `unknown` for a moment: not worth a line."""
     before, after, deciding = move.class_before, move.state.damage_class, move.state.deciding
     was_green = before == DamageClass.NONE

@@ -41,7 +41,8 @@ def test_the_page_ranks_explains_and_says_what_a_filter_hides(engineer, read, to
 def test_the_map_has_every_structure_in_order_and_only_its_own_tiles(engineer, town, settings):
     sites = engineer.get(url(town.earthquake, "earthquake-map")).json()["sites"]
     assert [site[3] for site in sites] == ORDER
-    assert sites[0] == [-117.5, 35.7, "severe", "school", "School", False] and sites[3][0] is None
+    assert sites[0] == [-117.5, 35.7, "severe", "school", "School", False, False]
+    assert sites[3][0] is None
     assert "example.org" not in engineer.get(url(town.earthquake))["Content-Security-Policy"]
 
     settings.TILE_URL = "https://tiles.example.org/{z}/{x}/{y}.png?key=1"

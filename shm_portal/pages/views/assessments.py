@@ -8,8 +8,9 @@ from domain.damage import GRADES
 from domain.windows import Kind
 from shm_portal.assessments import history, signals
 from shm_portal.assessments.models import Assessment
-from shm_portal.display import measures, panels
+from shm_portal.display import lasting, measures, panels
 from shm_portal.display.drift_scale import drift_scale, other_scales
+from shm_portal.display.times import zone_of
 from shm_portal.pages.forms.view import ViewForm
 from shm_portal.pages.timeline import timeline_figure
 from shm_portal.pages.views.access import user_of
@@ -27,12 +28,14 @@ def detail(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
     assessment = assessment_of(request, assessment_id)
     result = assessment.outcome()
     directions = panels.deciding_first(result)
+    around = Circumstances.of(assessment)
     return render(
         request,
         "assessments/detail.html",
         {
             **heading_of(assessment),
-            **vars(Circumstances.of(assessment)),
+            **vars(around),
+            "lasting": around.lasting and lasting.shown(around.lasting, zone_of(around.structure)),
             "result": result,
             "not_plotted": signals.why_not_plotted(assessment),
             "directions": directions,

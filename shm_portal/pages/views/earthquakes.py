@@ -70,7 +70,7 @@ def map_data(request: HttpRequest, earthquake_id: UUID) -> HttpResponse:
     wanted = ranking.Filter.of(request.GET)
     matching = ranking.narrowed(ranking.ranked(earthquake.agency, earthquake), wanted, earthquake)
     sites = matching.values_list(
-        "longitude", "latitude", "rank_class", "slug", "name", "rank_provisional"
+        "longitude", "latitude", "rank_class", "slug", "name", "rank_provisional", "rank_changed"
     )
     epicentre = [earthquake.longitude, earthquake.latitude]
     # From a drill, the structure's own page would lead to a real placard.

@@ -189,6 +189,7 @@ def _context(row: Inspection, user: User) -> dict[str, Any]:
         "drill": row.drill_id,
         "may_cancel": assigning.may_cancel(row, user),
         "assignee_form": AssigneeForm(None, user.agency) if user.can_edit else None,
+        "standing": standing,
         "marks": marks_of(standing) if standing else [],
         "posted": queries.progress([row.structure_id], row.drill_id)[row.structure_id].signed,
     }

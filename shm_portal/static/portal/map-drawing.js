@@ -63,6 +63,7 @@ export function draw(canvas, view, data, tileAt) {
     const { size, image } = marks[place.damageClass];
     pen.drawImage(image, x - size * 0.625, y - size * 0.625, size * 1.25, size * 1.25);
     if (place.isProvisional) ring(pen, x, y, size * 0.6 + 3, colour("ink"));
+    if (place.isChanged) write("Δ", x - size * 0.6 - 5, y + 4, "center");
   };
   // The most urgent is drawn last, so that nothing hides it.
   const first = visible.filter(([place]) => place.rank <= NUMBERED);

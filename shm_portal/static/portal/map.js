@@ -25,8 +25,8 @@ async function load() {
     caption.textContent = "The map could not be updated, and may be out of date.";
     return;
   }
-  const sites = data.sites.map(([longitude, latitude, damageClass, slug, name, isProvisional], index) => (
-    { ...(latitude === null ? {} : project(longitude, latitude)), damageClass, slug, name, isProvisional, rank: index + 1 }
+  const sites = data.sites.map(([longitude, latitude, damageClass, slug, name, isProvisional, isChanged], index) => (
+    { ...(latitude === null ? {} : project(longitude, latitude)), damageClass, slug, name, isProvisional, isChanged, rank: index + 1 }
   ));
   data.places = sites.filter((site) => "x" in site);
   data.centre = data.epicentre && project(...data.epicentre);
@@ -39,7 +39,8 @@ async function load() {
 function described(unplaced) {
   const figure = (count) => count.toLocaleString("en");
   const ringed = data.places.some((place) => place.isProvisional) ? " A dashed ring marks a provisional class." : "";
-  const shown = `${figure(data.places.length)} on the map${data.is_filtered ? ", as filtered" : "; numbers are places in the list"}.${ringed}`;
+  const dotted = data.places.some((place) => place.isChanged) ? " A Δ marks a change that the weather does not explain." : "";
+  const shown = `${figure(data.places.length)} on the map${data.is_filtered ? ", as filtered" : "; numbers are places in the list"}.${ringed}${dotted}`;
   if (!unplaced.length) return shown;
   const byClass = Object.keys(data.looks)
     .map((name) => [name, unplaced.filter((site) => site.damageClass === name).length])
@@ -117,7 +118,7 @@ function point(place) {
   canvas.classList.toggle("pointing", Boolean(place));
   if (!place) return;
   tip.href = data.structure_url.replace("SLUG", place.slug);
-  tip.textContent = `${data.is_filtered ? "" : `${place.rank}. `}${place.name}: ${data.looks[place.damageClass].word}${place.isProvisional ? ", provisional" : ""}`;
+  tip.textContent = `${data.is_filtered ? "" : `${place.rank}. `}${place.name}: ${data.looks[place.damageClass].word}${place.isProvisional ? ", provisional" : ""}${place.isChanged ? ", changed" : ""}`;
 }
 
 const pointers = new Map();
