@@ -1,5 +1,6 @@
 """The `shm-portal` command. Each command imports what it needs itself, so that help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -40,6 +41,7 @@ app.add_typer(training.train, name="train")
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # at the default 700, collecting takes a third of the imports' time
     try:
         app(prog_name="shm-portal")
     except InputError as error:

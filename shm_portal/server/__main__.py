@@ -1,6 +1,7 @@
 """One process of the portal: `python -m shm_portal.server ROLE`."""
 
 import argparse
+import gc
 import os
 import sys
 import tempfile
@@ -33,6 +34,7 @@ if arguments.supervised:
 if arguments.role in NICENESS and sys.platform != "win32":
     os.nice(NICENESS[arguments.role])  # the threads and processes that it starts inherit it
 
+gc.set_threshold(10_000)  # at the default 700, collecting takes a third of the start
 configure()
 tempfile.tempdir = str(scratch_dir())
 from shm_portal.server import roles  # noqa: E402  (needs Django configured)
