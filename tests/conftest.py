@@ -1,9 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 pytest_plugins = ["tests.support.fixtures"]
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +18,10 @@ def real_data():
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every library
 
 
 def pytest_sessionfinish(session):

@@ -2,6 +2,7 @@
 
 import http.client
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -23,7 +24,16 @@ def install_wheel(folder):
     pip = [sys.executable, "-m", "pip", "--python", home, "install", "--no-index", "--no-deps"]
     subprocess.run([*pip, *folder.glob("*.whl")], check=True)
     Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    borrow_compiled_kernels(Path(paths["purelib"]))
     return Path(paths["scripts"])
+
+
+def borrow_compiled_kernels(installed):
+    """They take a minute to compile. Numba uses one only if its source file is the same."""
+    for kernel in ROOT.glob("inference/**/__pycache__/*.nb[ic]"):
+        copy = installed / kernel.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(kernel, copy)
 
 
 def page(portal, path):

@@ -1,7 +1,5 @@
 """Made-up buildings, and records of them whose drift is known."""
 
-from datetime import timedelta
-
 import numpy as np
 from scipy import signal
 
@@ -32,14 +30,16 @@ def accelerations(structure, drift, seed=0, duration_s=40):
     rng = np.random.default_rng(seed)
     time_s = np.arange(duration_s * RATE_HZ) / RATE_HZ
     omega = 2 * np.pi * 3 / structure.storeys
-    oscillator = [1, 0.1 * omega, omega**2]
+    to_sway_m, to_sway = (
+        signal.cont2discrete((drive, [1, 0.1 * omega, omega**2]), 1 / RATE_HZ, "foh")
+        for drive in ([-1.4], [-1.4, 0, 0])
+    )
     band = signal.butter(4, (0.4, 4), "bandpass", fs=RATE_HZ, output="sos")
     motions = {}
     for azimuth_deg in sorted({channel.azimuth_deg for channel in structure.channels}):
         burst = rng.normal(size=len(time_s)) * np.exp(-(((time_s - 14) / 3.5) ** 2))
         ground = signal.sosfilt(band, burst)
-        sway_m = signal.lsim(([-1.4], oscillator), ground, time_s)[1]
-        sway = signal.lsim(([-1.4, 0, 0], oscillator), ground, time_s)[1]
+        sway_m, sway = (signal.lfilter(b[0], a, ground) for b, a, _ in (to_sway_m, to_sway))
         scale = drift * structure.height_m / np.abs(sway_m).max()
         motions[azimuth_deg] = scale * ground, scale * sway / structure.height_m
     return {
@@ -55,13 +55,19 @@ def record_csv(drift, structure=None, seed=0, duration_s=40, start=None, unit="m
     columns = accelerations(structure or building(), drift, seed, duration_s)
     header = ["time" if start else "time (s)"]
     header += [f"{name} ({unit})" if unit else name for name in columns]
-    lines = [",".join(header)]
-    for index, row in enumerate(zip(*columns.values(), strict=True)):
-        time = f"{index / RATE_HZ:.2f}"
-        if start:
-            time = (start + timedelta(seconds=index / RATE_HZ)).isoformat(timespec="milliseconds")
-        lines.append(",".join([time, *(f"{value:.8g}" for value in row)]))
-    return "\n".join([*lines, ""]).encode()
+    times_s = (np.arange(duration_s * RATE_HZ) / RATE_HZ).tolist()
+    times = _stamps(start, duration_s) if start else map("{:.2f}".format, times_s)
+    row = ",".join(["%s", *["%.8g"] * len(columns)])
+    rows = zip(times, *(values.tolist() for values in columns.values()), strict=True)
+    return "\n".join([",".join(header), *(row % each for each in rows), ""]).encode()
+
+
+def _stamps(start, duration_s):
+    """As `isoformat` writes them, which is too slow to call for each row."""
+    steps = np.arange(duration_s * RATE_HZ) * np.timedelta64(10**6 // RATE_HZ, "us")
+    clock = np.datetime_as_string(np.datetime64(start.replace(tzinfo=None)) + steps, "ms")
+    zone = start.isoformat(timespec="milliseconds")[len(clock[0]) :]
+    return [stamp + zone for stamp in clock.tolist()]
 
 
 def one_channel_at2(values_m_s2):
