@@ -17,6 +17,7 @@ _STEPS_US = [
     *(minutes * 60 * _SECOND_US for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)),
     *(size * 10**power * _DAY_US for power in range(8) for size in (1, 2, 5)),
 ]
+_STEPS_MONTHS = [1, 2, 3, 6, *(12 * size * 10**power for power in range(4) for size in (1, 2, 5))]
 
 
 def clock_ticks(start: datetime, window: Window, most: int, zone_name: str) -> Json:
@@ -38,3 +39,22 @@ def clock_ticks(start: datetime, window: Window, most: int, zone_name: str) -> J
             labels.append(time + f"<br>{day}" * (day != last_day))
         last_day = day
     return {"tickvals": [us / _SECOND_US for us in places_us], "ticktext": labels, "tickangle": 0}
+
+
+def calendar_ticks(start: datetime, window: Window, most: int, zone_name: str) -> Json:
+    """The first of each month or year, or clock ticks where the window is too short for those."""
+    first, last = (in_zone(start + timedelta(seconds=edge_s), zone_name) for edge_s in window)
+    months = range(first.year * 12 + first.month, last.year * 12 + last.month)
+    if len(months) < 3:
+        return clock_ticks(start, window, most, zone_name)
+    step = next(step for step in _STEPS_MONTHS if step * most >= len(months))
+    days = [
+        datetime(month // 12, month % 12 + 1, 1, tzinfo=first.tzinfo)
+        for month in months
+        if month % step == 0
+    ]
+    return {
+        "tickvals": [(day - start).total_seconds() for day in days],
+        "ticktext": [f"{day:%b<br>%Y}" if step < 12 else f"{day:%Y}" for day in days],
+        "tickangle": 0,
+    }

@@ -32,7 +32,9 @@ PAGES = (
     | _each("logout", post=VIEWER)
     | _each("inspection", get=VIEWER, post=INSPECTOR)
     | _each("inspection-start alert-acknowledge alerts-acknowledge alert-escalate", post=INSPECTOR)
-    | _each("earthquake-records", get=VIEWER, post=ENGINEER)
+    | _each("monitoring-plots", get=VIEWER)
+    | _each("monitoring-review", post=ENGINEER)
+    | _each("earthquake-records monitoring-baseline", get=VIEWER, post=ENGINEER)
     | _each(
         """
         structure-add structure-import structure-edit structure-replace period portfolio-import

@@ -12,7 +12,7 @@ export function parsed(text) {
 
 export function render(plot, figure) {
   // On a touch screen, a drag must still scroll the page.
-  figure.layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
+  figure.layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : (figure.layout.dragmode ?? "zoom");
   figure.layout.font.family = getComputedStyle(plot).fontFamily;
   const config = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false };
   plot.style.height = `${figure.layout.height}px`;

@@ -15,7 +15,7 @@ let startMs = null; // when the axis shows clock time
 let zone = null;
 let pending = null;
 
-async function load() {
+export async function load() {
   pending?.abort();
   const request = (pending = new AbortController());
   const url = new URL(root.dataset.url, location.href);
@@ -44,20 +44,25 @@ export function clockTime(seconds) {
   return moment.toLocaleString("sv-SE", { timeZone: zone }) + moment.toISOString().slice(-5, -1);
 }
 
+// Where on the axis a time lies, given in seconds since 1970.
+export function secondsAt(epochS) {
+  return epochS - startMs / 1000;
+}
+
 function viewInWords() {
-  const isShort = view[1] - view[0] < 60;
+  const length = view[1] - view[0] < 60 ? 23 : shortestS < 3600 ? 19 : 16;
   if (startMs === null) return `${view[0].toFixed(2)} to ${view[1].toFixed(2)} s`;
-  const [from, to] = view.map((seconds) => clockTime(seconds).slice(0, isShort ? 23 : 19));
+  const [from, to] = view.map((seconds) => clockTime(seconds).slice(0, length));
   return `${from} to ${to.slice(0, 10) === from.slice(0, 10) ? to.slice(11) : to} ${zone}`;
 }
 
 async function draw(figure) {
   const first = view === null;
   await render(plot, figure);
+  durationS = figure.duration_s;
+  startMs = figure.start_ms ?? null;
   if (first) {
-    durationS = figure.duration_s;
     shortestS = figure.shortest_s ?? 0.1;
-    startMs = figure.start_ms ?? null;
     zone = figure.zone;
     view = figure.view;
     shown = new Set(figure.headings.flatMap((h) => h.keys.filter((k) => k.shown).map((k) => k.id)));
@@ -65,9 +70,10 @@ async function draw(figure) {
       if (Object.keys(change).some((key) => key.includes(".range"))) zoom(...plot.layout.xaxis.range);
     });
     plot.on("plotly_doubleclick", () => zoom(0, durationS));
-    headings.replaceChildren(...figure.headings.map(heading));
     document.getElementById("timeline-tools").hidden = false;
   }
+  // Headings with buttons stay, so that the one just pressed keeps the focus.
+  if (!headings.querySelector("button")) headings.replaceChildren(...figure.headings.map(heading));
   headings.querySelectorAll("h3").forEach((h3, index) => (h3.textContent = figure.headings[index].title));
 }
 

@@ -1,0 +1,72 @@
+"""What templates use to show slow series, baselines and alarms."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+
+from domain import novelty
+from domain.hourly import HOUR, start_of
+from shm_portal.display import slow, times
+from shm_portal.monitoring import status
+from shm_portal.monitoring.status import Kind
+from shm_portal.structures.models import Structure
+
+register = template.Library()
+
+ANSWERS = {  # and the class whose colour each takes
+    Kind.CHANGED: ("Yes", "severe"),
+    Kind.ALARM: ("Possibly", "moderate"),
+    Kind.UNCHANGED: ("No", "none"),
+}
+
+register.filter(status.when)
+register.filter(start_of)
+register.simple_tag(status.status, name="monitoring_status")
+
+
+@register.filter
+def answer(kind: Kind) -> dict[str, str]:
+    return dict(zip(("word", "tone"), ANSWERS.get(kind, ("Not known", "unknown")), strict=True))
+
+
+@register.filter
+def day(moment: datetime, structure: Structure) -> str:
+    return f"{times.in_zone(moment, times.zone_of(structure)):%Y-%m-%d}"
+
+
+@register.filter
+def last_day(end: datetime, structure: Structure) -> str:
+    return day(end - HOUR, structure)
+
+
+@register.filter
+def size(value: float | None, series: Any) -> str:
+    """In the unit of anything that has a quantity."""
+    return slow.amount(value, series.quantity)
+
+
+@register.filter
+def change_size(change: novelty.Change) -> str:
+    words = slow.amount(change.size, change.quantity, sign="+")
+    if change.quantity != "frequency" or not change.level:
+        return words
+    share = slow.amount(100 * change.size / change.level, "other", digits=2, sign="+")
+    return f"{words} ({share}\N{NO-BREAK SPACE}%)"
+
+
+@register.filter
+def pattern_words(change: novelty.Change) -> str:
+    return novelty.PATTERN_WORDS[change.pattern]
+
+
+@register.filter
+def meaning(alarm: novelty.Alarm) -> str:
+    words = novelty.SHARED if alarm.shared else novelty.ALONE
+    return f"{words} {novelty.OUTSIDE_WEATHER}" if alarm.outside_weather else words
+
+
+@register.filter
+def test_figures(test: novelty.Stationarity) -> str:
+    chance = "< 0.001" if test.p_value < 0.001 else f"= {test.p_value:.3f}"
+    return f"Dickey-Fuller statistic {test.statistic:.2f}, p {chance}".replace(" -", " −")
