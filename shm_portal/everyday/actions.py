@@ -3,11 +3,9 @@
 Each raises `FieldFault`, and has the effect of once if it is sent twice.
 """
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated
 
-import numpy as np
 from django.db import transaction
 from django.utils import timezone
 from pydantic import Field
@@ -15,7 +13,7 @@ from pydantic import Field
 from domain.channel import Text
 from domain.damage import Value
 from domain.errors import listed
-from domain.hourly import HOUR, WEATHER, hour_at, start_of
+from domain.hourly import WEATHER, hour_at, start_of
 from domain.inspection import Moment, Note
 from domain.novelty import FEWEST_READINGS, SHORTEST_BASELINE_DAYS
 from shm_portal.agencies.acting import FieldFault
@@ -60,7 +58,7 @@ def choose_period(structure: Structure, choice: Choice, user: User | None) -> Ba
     if not (watched := [row for row in rows if row.quantity not in WEATHER]):
         raise FieldFault("omitted", "there is no series to watch, other than the weather")
     first, stop = reading.span(watched)
-    start = max(next_whole_hour(choice.healthy_from), start_of(first))
+    start = max(versions.next_whole_hour(choice.healthy_from), start_of(first))
     end = start_of(min(hour_at(choice.healthy_until), stop))
     if end - start < timedelta(days=SHORTEST_BASELINE_DAYS):
         raise FieldFault(
@@ -72,13 +70,12 @@ def choose_period(structure: Structure, choice: Choice, user: User | None) -> Ba
         raise FieldFault("healthy_from", "the period may be five years long at most")
     if obstacle := obstacles.first_within(obstacles.of(structure), start, end):
         raise FieldFault("healthy_until", f"the period spans {obstacle.words}")
-    if not (names := series_to_learn(structure, start, end, choice.omitted)):
+    if not (names := versions.series_to_learn(structure, start, end, choice.omitted)):
         raise FieldFault("healthy_until", f"no series has {FEWEST_READINGS} readings in the period")
 
     fields = {"healthy_from": start, "healthy_until": end, "series": names, "grows": choice.grows}
-    latest = structure.baselines.first()
-    is_standing = latest and latest.status != Baseline.Status.FAILED and not latest.set_aside
-    if latest and is_standing and all(getattr(latest, name) == fields[name] for name in fields):
+    latest = structure.baselines.filter(status=Baseline.Status.FITTING, chosen_by=user).first()
+    if latest and all(getattr(latest, name) == value for name, value in fields.items()):
         return latest
     return versions.add(
         structure,
@@ -118,22 +115,3 @@ def review(alarm: Alarm, said: Review, user: User) -> None:
     ).save()
     states.refresh(structure, user=user)
     asking.ask([structure.pk])  # it may have held up the baseline's growth
-
-
-def next_whole_hour(moment: datetime) -> datetime:
-    start = start_of(hour_at(moment))
-    return start if start == moment else start + HOUR
-
-
-def series_to_learn(
-    structure: Structure, start: datetime, end: datetime, omitted: Sequence[str]
-) -> list[str]:
-    """Those with a reading in the period; none, unless one that can be watched has enough."""
-    table = reading.table(structure, hour_at(start), hour_at(end))
-    counts = np.isfinite(table.values).sum(axis=1)
-    read = [
-        (name, quantity not in WEATHER and count >= FEWEST_READINGS)
-        for name, quantity, count in zip(table.names, table.quantities, counts, strict=True)
-        if count and name not in omitted
-    ]
-    return [name for name, _ in read] if any(is_enough for _, is_enough in read) else []

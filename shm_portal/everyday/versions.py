@@ -1,14 +1,20 @@
 """Adding a version of a structure's baseline, and asking for its fit."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 from django.db.models import Max
 
+from domain.hourly import HOUR, WEATHER, hour_at, start_of
+from domain.novelty import FEWEST_READINGS
 from shm_portal.audit import log
 from shm_portal.jobs import queue
 from shm_portal.jobs.models import Queue
 from shm_portal.monitoring.models import Baseline, Watch
 from shm_portal.monitoring.status import when
+from shm_portal.series import reading
 from shm_portal.structures.models import Structure
 
 FIT_KIND = "baseline"
@@ -45,3 +51,22 @@ def add(structure: Structure, origin: Baseline.Origin, reason: str, **fields: An
 def follow(parent: Baseline, origin: Baseline.Origin, reason: str, **changed: Any) -> Baseline:
     inherited = {name: getattr(parent, name) for name in (*_INHERITED, "grows")}
     return add(parent.structure, origin, reason, **inherited | changed)
+
+
+def next_whole_hour(moment: datetime) -> datetime:
+    start = start_of(hour_at(moment))
+    return start if start == moment else start + HOUR
+
+
+def series_to_learn(
+    structure: Structure, start: datetime, end: datetime, omitted: Sequence[str]
+) -> list[str]:
+    """Those with a reading in the period; none, unless one that can be watched has enough."""
+    table = reading.table(structure, hour_at(start), hour_at(end))
+    counts = np.isfinite(table.values).sum(axis=1)
+    read = [
+        (name, quantity not in WEATHER and count >= FEWEST_READINGS)
+        for name, quantity, count in zip(table.names, table.quantities, counts, strict=True)
+        if count and name not in omitted
+    ]
+    return [name for name, _ in read] if any(is_enough for _, is_enough in read) else []

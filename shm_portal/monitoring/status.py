@@ -185,6 +185,7 @@ def _of_series(
     now = timezone.now()
     retired = structure.channels.filter(settings__retired_on__lte=now.date().isoformat())
     gone = set(retired.values_list("name", flat=True))
+    lost = set(structure.tracks.filter(is_lost=True).values_list("name", flat=True))
     reports = (
         {each.name: each for each in baseline.learnt.series} if baseline and baseline.learnt else {}
     )
@@ -206,6 +207,8 @@ def _of_series(
             why = "No baseline is in force."
         elif row.name in gone:
             why = "Its channel is retired."
+        elif row.name in lost:
+            why = "This mode is no longer found, though others are."
         elif row.name in baseline.omitted:
             why = "It was left out of the baseline."
         elif not report:

@@ -94,7 +94,7 @@ def daily(structure: Structure, first_hour: int, stop_hour: int) -> DailyScores:
 def write(
     baseline: Baseline, scored: "Scores", state: str, is_healthy: bool, before: Mapping[str, int]
 ) -> Stretch:
-    """In place of all from its first hour on. `before` is the last stretch's `last_hours`."""
+    """`before` is the last stretch's `last_hours`."""
     first_hour, (count, length) = scored.first_hour, scored.ratio.shape
     padding = (0, 0), (first_hour % 24, -(first_hour + length) % 24)
     by_day = np.pad(np.abs(scored.ratio), padding, constant_values=np.nan).reshape(count, -1, 24)
@@ -105,7 +105,6 @@ def write(
         if row.any()
     }
     outside = np.flatnonzero(scored.outside & is_judged.any(axis=0)) + first_hour
-    drop(baseline.structure_id, first_hour)
     stretch = Stretch.objects.create(
         structure_id=baseline.structure_id,
         baseline=baseline,
@@ -127,14 +126,14 @@ def write(
     StretchScores.objects.bulk_create(
         StretchScores(stretch=stretch, name=name, limit=limits.get(name), hours=row.tobytes())
         for name, row in zip(scored.names, hours, strict=True)
+        if np.isfinite(row["ratio"]).any()
     )
     return stretch
 
 
 def drop(structure_id: int, first_hour: int) -> None:
-    """Each that holds that hour or a later one."""
-    rows = Stretch.objects.filter(structure=structure_id, first_hour__gt=first_hour - HOURS)
-    rows.filter(stop_hour__gt=first_hour).only("pk").delete()
+    """Each that begins at that hour or later."""
+    Stretch.objects.filter(structure=structure_id, first_hour__gte=first_hour).only("pk").delete()
 
 
 def _within(structure: Structure, first_hour: int, stop_hour: int) -> QuerySet[Stretch]:

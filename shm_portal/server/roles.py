@@ -42,6 +42,7 @@ def worker(queue_name: str) -> None:
 
 def scheduler() -> None:
     """Works on the database itself, so that a busy worker or a stopped broker cannot delay it."""
+    from shm_portal.everyday.schedule import Rota
     from shm_portal.streams import upkeep
     from shm_portal.training import runs
     from shm_portal.triage import spreading
@@ -56,6 +57,7 @@ def scheduler() -> None:
         doorbell.prune,
         clear_old_scratch,
         runs.clear_work_folders,
+        Rota().ask_due,
     )
     while True:
         for duty in duties:

@@ -195,6 +195,8 @@ JOB_KINDS = {
     "explain": "shm_portal.explanations.job",
     "train": "shm_portal.training.job",
     "call-out": "shm_portal.inspections.call_out",
+    "monitor": "shm_portal.everyday.job",
+    "baseline": "shm_portal.everyday.fitting",
 }
 # Each holds about 500 MB, which is too much to take by default from someone trying the portal.
 VERDICT_WORKERS = max(

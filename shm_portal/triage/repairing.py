@@ -9,6 +9,7 @@ from shm_portal.agencies.models import User
 from shm_portal.audit import log
 from shm_portal.inspections import rulings
 from shm_portal.inspections.models import Repair
+from shm_portal.series import asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import inspecting, states
@@ -43,3 +44,4 @@ def _after_repair(
     place: dict[str, Any] = {"structure_id": structure.pk, "target": repair.pk}
     log.entry(structure.agency_id, user, f"repair.{verb}", summary, **place).save()
     states.refresh(structure, user=user)
+    asking.ask([structure.pk])
