@@ -22,7 +22,8 @@ DAY_S = 86_400.0
 NEAR, NEAR_AT_MOST, SCATTERS = 0.03, 0.08, 3.5
 WEATHER_IN_A_DAY, WEATHER_AT_MOST = 0.05, 0.15  # how far a mode may move while nothing is recorded
 DROP, RISE = -0.42, 0.25  # -34 % for damage; +28 % for frost or a repair
-SAME = 0.02  # so near that the shape may differ, as when a sensor was turned round
+JUMP_COST = 1.6  # all modes are taken to have jumped if that finds so many more tracks
+_SHIFTS = np.arange(round(DROP * 200), round(RISE * 200)) / 200
 LEAST_MAC, LEAST_MAC_AFTER_DAMAGE, SURE_MAC = 0.7, 0.6, 0.9
 TELLING_CHANNELS = 4  # on fewer, one chance shape in thirty or more reaches SURE_MAC
 FAINTEST = 0.2  # of its peak: a mode that moves the channels present less is not looked for
@@ -63,7 +64,8 @@ class Chain(BaseModel):
 
     number: int | None = None
     shape: Shape
-    recent_hz: list[float]
+    frequency_hz: float  # when it was last found
+    recent_hz: list[float]  # its last three, moved on since as all modes have moved together
     first_s: float
     last_s: float
     count: int = 1
@@ -75,7 +77,7 @@ class Chain(BaseModel):
     places: list[Place] = []  # a candidate's
 
     @property
-    def frequency_hz(self) -> float:
+    def expected_hz(self) -> float:
         return median(self.recent_hz)
 
 
@@ -106,14 +108,21 @@ class Tracker(BaseModel):
 
     def _step(self, found: Found) -> dict[Place, int | None]:
         chains, count = self.tracks + self.candidates, len(self.tracks)
+        gap_s = found.time_s - self.time_s
         for chain in chains:
             chain.hits = (chain.hits << 1) % (1 << 2 * HORIZON)
-            chain.gap_s = max(chain.gap_s, found.time_s - self.time_s)
+            chain.gap_s = max(chain.gap_s, gap_s)
         self.seen, self.time_s = self.seen + 1, found.time_s
         references = _side_by_side([chain.shape for chain in chains], found.channels)
         is_in_view = ~(np.abs(references) < FAINTEST).all(axis=1)
-        costs = _costs(chains, references, found)
-        costs[~is_in_view] = np.inf
+        macs, shared = _agreement(references, found.shapes)
+        macs[~is_in_view] = 0
+        moved = np.log(found.frequencies_hz / np.array([[c.expected_hz for c in chains]]).T)
+        could_be = (macs >= LEAST_MAC)[:count]
+        if shift := _common_shift(np.where(could_be, moved[:count], np.inf), gap_s):
+            for chain in chains:
+                chain.recent_hz = [hz * math.exp(shift) for hz in chain.recent_hz]
+        costs = _costs(chains, moved - shift, macs, shared)
         taken = _paired(costs[:count])
         costs[:, list(taken.values())] = np.inf
         taken |= {count + row: mode for row, mode in _paired(costs[count:]).items()}
@@ -131,7 +140,8 @@ class Tracker(BaseModel):
             self.candidates.append(
                 Chain(
                     shape=_peaking_at_one(found.shape_of(mode)),
-                    recent_hz=[float(found.frequencies_hz[mode])],
+                    frequency_hz=found.frequencies_hz[mode],
+                    recent_hz=[found.frequencies_hz[mode]],
                     first_s=found.time_s,
                     last_s=found.time_s,
                     places=[(found.key, mode)],
@@ -152,7 +162,8 @@ class Tracker(BaseModel):
             if row in heirs:
                 if _has_replaced(track := self.tracks[heirs[row]], candidate):
                     labels |= _carry_on(track, candidate)
-            elif candidate.count >= _sightings_needed(self.seen):
+            # One that has only been outbid waits, as the winner may yet fade.
+            elif candidate.count >= _sightings_needed(self.seen) * (1 + (costs[row] < 1).any()):
                 newborn.append(candidate)
         in_use = {track.number for track in self.tracks}
         _number(sorted(newborn, key=lambda chain: chain.frequency_hz), origins, in_use)
@@ -185,19 +196,33 @@ def _likeness(first: Shape, second: Shape) -> tuple[float, float]:
     return macs.item(), shared.item()
 
 
-def _costs(chains: Sequence[Chain], references: Samples, found: Found) -> Samples:
-    """Of each mode for each chain: under 1, or infinite where it is not where that is expected."""
-    facts = [(c.frequency_hz, c.scatter, c.gap_s / DAY_S, c.misses) for c in chains]
-    expected_hz, scatter, gap_days, misses = np.array(facts).reshape(-1, 4).T[:, :, None]
-    moved = np.log(found.frequencies_hz / expected_hz)
-    macs, shared = _agreement(references, found.shapes)
+def _weather(gap_s: Samples | float) -> Samples:
+    return np.asarray(np.minimum(WEATHER_IN_A_DAY * np.sqrt(gap_s / DAY_S), WEATHER_AT_MOST))
+
+
+def _common_shift(moved: Samples, gap_s: float) -> float:
+    """How far the tracks have moved together, given how far each mode is from each track.
+
+    It carries those that were missed along, and tells a close pair apart where shapes cannot.
+    """
+    if not moved.size:
+        return 0.0
+    fits = np.maximum(1 - ((moved - _SHIFTS[:, None, None]) / NEAR) ** 2, 0)
+    explained = np.minimum(fits.max(axis=1).sum(axis=1), fits.max(axis=2).sum(axis=1))
+    costs = np.minimum((_SHIFTS / (NEAR + 2 * _weather(gap_s))) ** 2, JUMP_COST)
+    return float(_SHIFTS[np.argmax(explained - costs)])
+
+
+def _costs(chains: Sequence[Chain], moved: Samples, macs: Samples, shared: Samples) -> Samples:
+    """Of each mode for each chain; infinite where it is not where that is expected."""
+    facts = [(chain.scatter, chain.gap_s, chain.misses) for chain in chains]
+    scatter, gap_s, misses = np.array(facts).reshape(-1, 3).T[:, :, None]
     is_sure = (shared >= TELLING_CHANNELS) & (macs >= SURE_MAC)
-    weather = np.minimum(WEATHER_IN_A_DAY * np.sqrt(gap_days), WEATHER_AT_MOST)
-    gate = np.maximum(np.clip(SCATTERS * scatter, NEAR, NEAR_AT_MOST), weather)
+    gate = np.maximum(np.clip(SCATTERS * scatter, NEAR, NEAR_AT_MOST), _weather(gap_s))
     # A track that has long been missing would wander off after spurious modes.
     is_near = (np.abs(moved) <= gate) & (macs >= LEAST_MAC) & ((misses < PATIENCE) | is_sure)
     # Where identifications are days apart, waiting for a jump to recur would take too long.
-    has_jumped = is_sure & (gap_days >= 1) & (misses < PATIENCE) & (moved > DROP) & (moved < RISE)
+    has_jumped = is_sure & (gap_s >= DAY_S) & (misses < PATIENCE) & (moved > DROP) & (moved < RISE)
     costs = 0.3 * np.minimum((moved / gate) ** 2, 1 + np.abs(moved)) + 1.5 * (1 - macs)
     return np.where(is_near | has_jumped, costs, np.inf)
 
@@ -218,12 +243,12 @@ def _extend(chain: Chain, found: Found, mode: int) -> None:
     frequency_hz = float(found.frequencies_hz[mode])
     chain.count += 1
     rate = 1 / min(chain.count, SHAPE_MEMORY)
-    moved = min(abs(math.log(frequency_hz / chain.frequency_hz)), NEAR_AT_MOST)
+    moved = min(abs(math.log(frequency_hz / chain.expected_hz)), NEAR_AT_MOST)
     if chain.number is None:
         chain.places.append((found.key, mode))
     else:
         chain.scatter += (moved - chain.scatter) / SHAPE_MEMORY
-    chain.recent_hz = [*chain.recent_hz[-2:], frequency_hz]
+    chain.frequency_hz, chain.recent_hz = frequency_hz, [*chain.recent_hz[-2:], frequency_hz]
     chain.longest_absence = max(chain.longest_absence, min(chain.misses, HORIZON))
     chain.hits, chain.misses, chain.gap_s, chain.last_s = chain.hits | 1, 0, 0.0, found.time_s
     _learn(chain, found.shape_of(mode), rate)
@@ -245,45 +270,64 @@ def _learn(chain: Chain, shape: Shape, rate: float) -> None:
         chain.shape = _peaking_at_one(learnt)
 
 
+def _ages(chain: Chain) -> list[int]:
+    """How many identifications ago it was found, the latest first."""
+    return [age for age in range(2 * HORIZON) if chain.hits >> age & 1]
+
+
+def _absence(track: Chain) -> int:
+    """A lone sighting since it went may be a spurious mode's."""
+    latest, before = [*_ages(track), 2 * HORIZON, 2 * HORIZON][:2]
+    return before - 1 if before - latest > FEWEST_SIGHTINGS else latest
+
+
+def _jump(track: Chain, candidate: Chain) -> float:
+    """From where it was or from where the others would have taken it, whichever is nearer."""
+    froms_hz = (track.frequency_hz, track.expected_hz)
+    return min((math.log(candidate.expected_hz / hz) for hz in froms_hz), key=abs)
+
+
 def _succession(track: Chain, candidate: Chain) -> float:
     """The cost of taking the candidate for that track's mode, after a jump."""
-    if (track.hits % (1 << candidate.hits.bit_length())).bit_count() > candidate.count // 4:
-        return math.inf  # both have been there
-    moved = math.log(candidate.frequency_hz / track.frequency_hz)
-    if not DROP < moved < RISE:
+    moved = _jump(track, candidate)
+    if not DROP < moved < RISE or (track.hits & candidate.hits).bit_count() > candidate.count // 3:
+        return math.inf
+    if _absence(track) <= _ages(candidate)[:FEWEST_SIGHTINGS][-1]:
         return math.inf
     alike, _ = _likeness(track.shape, candidate.shape)
-    if alike < LEAST_MAC_AFTER_DAMAGE and abs(moved) > SAME:
+    # At the same frequency the shape may differ, as when a sensor was put back the wrong way.
+    if alike < LEAST_MAC_AFTER_DAMAGE and abs(moved) > NEAR:
         return math.inf
     # Squared, so that modes which fall together keep their order.
-    return 0.4 * (moved / (DROP if moved < 0 else RISE)) ** 2 + 0.9 * min(1 - alike, 0.6)
+    size = (moved / (DROP if moved < 0 else RISE)) ** 2
+    return 0.4 * size + 0.9 * min(1 - alike, 0.6) + 0.03 * candidate.misses
 
 
 def _has_replaced(track: Chain, candidate: Chain) -> bool:
     """A track that often goes missing for a while must first stay away for longer than ever."""
     alike, shared = _likeness(track.shape, candidate.shape)
     is_plain = alike >= SURE_MAC and (
-        shared >= TELLING_CHANNELS
-        or abs(math.log(candidate.frequency_hz / track.frequency_hz)) <= NEAR
+        shared >= TELLING_CHANNELS or abs(_jump(track, candidate)) <= NEAR
     )
-    has_gone = is_plain or candidate.hits.bit_length() > track.longest_absence
+    has_gone = is_plain or _absence(track) > track.longest_absence
     return has_gone and candidate.count >= _sightings_needed(track.misses)
 
 
 def _carry_on(track: Chain, candidate: Chain) -> dict[Place, int | None]:
     """Where an identification held both, the track keeps the mode that it had."""
-    ages = [age for age in range(2 * HORIZON) if candidate.hits >> age & 1]
+    ages = _ages(candidate)
     doubled = {
         p for p, age in zip(candidate.places[::-1], ages, strict=False) if track.hits >> age & 1
     }
     places = [place for place in candidate.places if place not in doubled]
-    if abs(math.log(candidate.frequency_hz / track.frequency_hz)) <= NEAR:
+    if abs(_jump(track, candidate)) <= NEAR:
         absence = track.misses - candidate.hits.bit_length()
         track.longest_absence = max(track.longest_absence, min(absence, HORIZON))
     # Damage alters a shape, but one that still agrees is better known from all its sightings.
     if _likeness(track.shape, candidate.shape)[0] < SURE_MAC:
         track.shape = candidate.shape
-    track.recent_hz, track.gap_s = candidate.recent_hz, candidate.gap_s
+    track.frequency_hz, track.recent_hz = candidate.frequency_hz, candidate.recent_hz
+    track.gap_s = candidate.gap_s
     track.last_s, track.misses = max(track.last_s, candidate.last_s), candidate.misses
     track.hits, track.count = track.hits | candidate.hits, track.count + len(places)
     candidate.places = []
@@ -298,7 +342,7 @@ def _number(newborn: Sequence[Chain], origins: dict[int, Origin], in_use: set[in
         moved = abs(math.log(chain.frequency_hz / origin.frequency_hz))
         alike, shared = _likeness(origin.shape, chain.shape)
         reach = -DROP if shared >= TELLING_CHANNELS and alike >= SURE_MAC else WEATHER_AT_MOST
-        if moved <= (reach if alike >= LEAST_MAC else SAME):
+        if moved <= (reach if alike >= LEAST_MAC else NEAR / 2):
             costs[row, column] = 2 * moved**2 + 0.5 * (1 - alike)
     known = _paired(costs)
     for row, chain in enumerate(newborn):

@@ -63,7 +63,7 @@ class Track(models.Model):
     number = models.PositiveIntegerField()
     name = models.CharField(max_length=80, help_text="Of its series; it never changes.")
     origin = models.JSONField(help_text="An inference.modal.tracking.Origin.")
-    frequency_hz = models.FloatField(help_text="The median of its last three sightings.")
+    frequency_hz = models.FloatField(help_text="When it was last found.")
     sightings = models.PositiveIntegerField(default=0, help_text="Zero while no record shows it.")
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()

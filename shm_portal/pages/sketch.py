@@ -45,6 +45,8 @@ class Sketch:
     paths: dict[str, str]  # SVG path data by style class, from back to front
     markers: list[Marker]
     levels: list[Level]
+    places: dict[str, tuple[float, float]]  # of each channel
+    ground_y: float
     width = WIDTH
     leader_x = RIGHT + 8
     label_x = LABEL_X
@@ -78,10 +80,13 @@ def sketch(structure: Structure) -> Sketch:
 
     level_ys = [to_y(height_m) for height_m in by_height]
     label_ys = _spread(level_ys, lowest=MARGIN + drawn + 8)
+    places = _places(structure, to_y, dict(zip(lines, line_xs, strict=False)), line_xs)
     return Sketch(
         height=drawn + 2 * MARGIN,
         paths={"ground": f"M0 {to_y(0)}H{RIGHT + 8}V{drawn + 2 * MARGIN - 8}H0z"} | paths,
-        markers=_markers(structure, to_y, dict(zip(lines, line_xs, strict=False)), line_xs),
+        markers=_markers(structure, places),
+        places=places,
+        ground_y=to_y(0),
         levels=[
             Level(y, label_y, height_m, _short_list([channel.name for channel in channels]))
             for y, label_y, (height_m, channels) in zip(
@@ -136,17 +141,26 @@ def _isolators(plane_y: float) -> str:
     return f"M{LEFT - 6} {plane_y}H{RIGHT + 6}{''.join(bearings)}"
 
 
-def _markers(
+def _places(
     structure: Structure, to_y: ToY, x_of_line: dict[str, float], line_xs: Sequence[float]
-) -> list[Marker]:
-    """One for each spot, however many channels share it."""
+) -> dict[str, tuple[float, float]]:
     middle_x = line_xs[len(line_xs) // 2] if structure.kind == "bridge" else (LEFT + RIGHT) / 2
     x_of_role = {"free-field": FREE_FIELD_X, "abutment": LEFT - 4}
+    return {
+        c.name: (
+            x_of_role.get(c.role or "") or x_of_line.get(c.line or "", middle_x),
+            to_y(c.height_m),
+        )
+        for c in structure.channels
+    }
+
+
+def _markers(structure: Structure, places: dict[str, tuple[float, float]]) -> list[Marker]:
+    """One for each spot, however many channels share it."""
     today = datetime.now(UTC).date()
     spots: dict[tuple[float, float], list[Channel]] = defaultdict(list)
     for channel in structure.channels:
-        x = x_of_role.get(channel.role or "") or x_of_line.get(channel.line or "", middle_x)
-        spots[x, to_y(channel.height_m)].append(channel)
+        spots[places[channel.name]].append(channel)
     return [
         Marker(
             x,

@@ -25,6 +25,7 @@ PAGES = (
         alerts alert-list alert recipients deliveries delivery-list maintenance
         inspections inspections-list inspection-placard inspection-photo repair
         history history-list tokens tokens-list models model-version training
+        modes mode-identification
         """,
         get=VIEWER,
     )
@@ -82,6 +83,8 @@ CALLS = (
         alerts alert-feed alert alert-cap deliveries
         inspections-list photo-file labels repairs repair history history-list
         stations stream-export training-data training models model model-weights
+        identifications identification tracks
+        series series-hours
         """,
         get=VIEWER,
     )

@@ -24,6 +24,7 @@ from shm_portal.drills import actions as drills
 from shm_portal.drills.scenario import Scenario
 from shm_portal.jobs.models import Job, Queue
 from shm_portal.jobs.runner import run_next
+from shm_portal.modal import following
 from shm_portal.training import runs
 from shm_portal.triage import (
     actions,
@@ -34,7 +35,7 @@ from shm_portal.triage import (
     repairing,
     spreading,
 )
-from tests.support import live_rows, networks
+from tests.support import live_rows, modes, networks
 from tests.support.inspecting import finding, photo, signed
 from tests.support.members import member
 from tests.support.shaking import SEVERE, building, record_csv
@@ -112,6 +113,7 @@ def build_world(mark="kestrel"):
     _add_alerting(world, hall)
     _add_training(world, hall)
     _add_live(world, hall)
+    _add_modes(world, hall)
     return world
 
 
@@ -243,3 +245,9 @@ def _add_live(world, hall):
     over = {"end": live_rows.moment(now_s), "is_cut": True, "is_standing": False}
     event = live_rows.event(hall, now_s - 1, record_id=world.ids["record_id"], **over)
     world.ids["event_id"] = event.pk
+
+
+def _add_modes(world, hall):
+    rows = modes.store_hours(hall, timezone.now() - timedelta(hours=5), [(2.0, 6.1)] * 3)
+    following.step(hall, lambda: None)
+    world.ids["identification_id"] = rows[1].pk

@@ -14,6 +14,7 @@ from domain.trace import STANDARD_GRAVITY_M_S2, Header
 from domain.windows import KIND_WORDS, Kind
 from shm_portal.assessments import history
 from shm_portal.display import quantities, units
+from shm_portal.modal.models import Identification
 from shm_portal.records.models import Record, StoredTrace
 from shm_portal.records.readings import effect_on
 from shm_portal.structures.models import Structure
@@ -24,6 +25,12 @@ register.filter(effect_on)
 
 ENTRIES_PER_PAGE = 25
 PLOT_HEIGHT = 40
+
+
+@register.filter
+def first_identification(record: Record) -> Identification | None:
+    found = record.identifications.filter(record__withdrawn_at=None)
+    return found.only("record").order_by("offset_s").first()
 
 
 @register.filter
