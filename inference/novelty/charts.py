@@ -13,7 +13,7 @@ from inference.novelty.model import SMOOTHING_HOURS, Regression, with_ones
 MOST_LIMITS = 4.0
 # How far past its healthy range a weather column may go unflagged, as a share of that range.
 RANGE_MARGIN = 0.02
-HUSH = True
+HUSH = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,13 @@ def charts_of(regression: Regression, columns: Mapping[Input, Samples]) -> Chart
     for present in np.unique(raw.present):
         hours = raw.present == present
         predicted[:, hours] = lines.weights[allowed[:, 0] & present] @ rows[:, hours]
-    used = allowed & raw.present
-    limits = lines.limits[used]
+    used, regime = allowed & raw.present, raw.frosty.astype(np.intp)
+    limits = lines.limits[used, regime]
     for bits, network in zip(series.networks, regression.networks, strict=True):
         curve = network.predict(standard[raw.bits & bits > 0])
-        better = (used & bits == bits) & np.isfinite(curve) & (network.limit < limits)
+        better = (used & bits == bits) & np.isfinite(curve) & (network.limits[regime] < limits)
         predicted = np.where(better, curve, predicted)
-        limits = np.where(better, network.limit, limits)
+        limits = np.where(better, network.limits[regime], limits)
     predicted = np.where(np.isfinite(limits), predicted + series.level, np.nan)
 
     hourly = ((values - predicted) / limits).clip(-MOST_LIMITS, MOST_LIMITS)

@@ -6,7 +6,8 @@ from domain.trace import Samples
 from inference.novelty.inputs import Design, Indices, trailing_mean
 from inference.novelty.model import SMOOTHING_HOURS, with_ones
 
-FOLDS = 5
+FOLDS = 10
+FROST_WEIGHT = 0.1
 RIDGE = 1e-3
 
 
@@ -26,7 +27,8 @@ def fit_lines(
     keys = np.where(read, standard.present * FOLDS + folds, -1)
     order = np.argsort(keys, kind="stable")[np.count_nonzero(~read) :]
     distinct, starts = np.unique(keys[order], return_index=True)
-    grams = np.array([part @ part.T for part in np.split(rows[:, order], starts[1:], axis=1)])
+    weighted = (rows * np.where(standard.frosty, FROST_WEIGHT**0.5, 1))[:, order]
+    grams = np.array([part @ part.T for part in np.split(weighted, starts[1:], axis=1)])
 
     # The last "fold" leaves nothing out.
     counted = (distinct // FOLDS & subsets[:, None, None] == subsets[:, None, None]) & (

@@ -21,6 +21,9 @@ YEAR_HOURS = 8766
 STUCK_READINGS = 12
 PLAUSIBLE: dict[Quantity, tuple[float, float]] = {"temperature": (-70, 100), "humidity": (0, 105)}
 HELD_HOURS = 3
+FROST_C = 2.0
+FROSTY = 0.5
+FL = (24, 96)
 
 
 class Input(Value):
@@ -42,6 +45,7 @@ class Design:
     columns: Samples  # (columns, hours), NaN where missing
     bits: Indices  # for each column, the bit of its input
     present: Indices  # for each hour, the bits of the inputs that it has
+    frosty: Flags
 
 
 def trailing_sum(values: Samples | Flags, hours: int) -> Samples:
@@ -106,8 +110,8 @@ def _weather(values: Samples, gauge: Gauge) -> dict[Kind, Samples]:
         found[kind] = np.array(means)
     if gauge.quantity == "temperature":
         # Ice stiffens a deck at once and goes on doing so, which no one straight line follows.
-        cold = np.minimum(now, 0)
-        found["frost"] = np.array([cold, *(trailing_mean(cold, hours)[0] for hours in (24, 96))])
+        cold = np.minimum(now - FROST_C, 0)
+        found["frost"] = np.array([cold, *(trailing_mean(cold, hours)[0] for hours in FL)])
     return found
 
 
@@ -117,4 +121,6 @@ def design(inputs: Sequence[Input], columns: Mapping[Input, Samples], hours: int
     for index, block in enumerate(blocks):
         present |= np.isfinite(block).all(axis=0).astype(np.intp) << index
     bits = np.repeat(1 << np.arange(len(blocks)), [len(block) for block in blocks])
-    return Design(np.concatenate([np.empty((0, hours)), *blocks]), bits, present)
+    frost = columns.get(Input(name=inputs[0].name, kind="frost")) if inputs else None
+    frosty = np.zeros(hours, bool) if frost is None else frost[1:].min(axis=0) < -FROSTY
+    return Design(np.concatenate([np.empty((0, hours)), *blocks]), bits, present, frosty)

@@ -12,7 +12,7 @@ from domain.novelty import BaselineReport
 from domain.trace import Quantity, Samples
 from inference.novelty.inputs import LAG_HOURS, Flags, Gauge, Input
 
-SMOOTHING_HOURS = 24
+SMOOTHING_HOURS = 20
 # What is kept of a watched series between two calls, and of the weather.
 RECENT_HOURS = 4 * 24
 MEMORY_HOURS = LAG_HOURS["months"][-1] + 15 * 24
@@ -46,7 +46,7 @@ class Lines:
     low: Samples  # of each column in the healthy period, standardised
     high: Samples
     weights: Samples  # (subsets, 1 + columns)
-    limits: Samples  # (subsets,); NaN where that subset cannot be trusted
+    limits: Samples  # (subsets, 2): in mild weather, and in frost; NaN where that subset cannot be trusted
 
     def standardised(self, columns: Samples) -> Samples:
         return (columns - self.centre[:, None]) / self.spread[:, None]
@@ -61,7 +61,7 @@ class Network:
     hidden: Samples  # (units, 1 + columns)
     output: Samples  # (1 + units,)
     direct: Samples  # (1 + columns,)
-    limit: Samples  # (1,)
+    limits: Samples  # in mild weather, and in frost
 
     def predict(self, columns: Samples) -> Samples:
         """NaN outside its training range."""

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from domain.trace import Samples
-from inference.novelty.folds import FOLDS, RIDGE, scatters
+from inference.novelty.folds import RIDGE, scatters
 from inference.novelty.inputs import Flags, Indices
 from inference.novelty.model import Network, with_ones
 
 HIDDEN_UNITS = (4, 8, 16)
+FOLDS = 5
 MOST_ROWS = 1500
 FEWEST_ROWS = 500
 CLEARLY_BETTER = 0.8
@@ -31,6 +32,7 @@ def search(columns: Samples, target: Samples, folds: Indices, line_residual: Sam
     best_units, best_share, best_residual = 0, 1.0, line_residual
     if not len(columns) or usable.sum() < FEWEST_ROWS:
         return Search(shares, None, line_residual)
+    folds = folds % FOLDS
     for units in HIDDEN_UNITS:
         residual = np.full(len(target), np.nan)
         for fold in np.unique(folds[usable]):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 
 import numpy as np
 
@@ -25,13 +24,14 @@ MOST_WEATHER_INPUTS = 5
 MOST_PEERS = 4
 SHORTLIST = 8
 # An input must cut the out-of-fold scatter to this share.
-WORTH_ADDING = 0.97
-WORTH_ANOTHER_GROUP = 0.8
-CHANCE = 1e-4
+WORTH_ADDING = 0.95
+WORTH_PEER = 0.97
+WORTH_ANOTHER_GROUP = 0.9
+CHANCE = 5e-5
 WIDEN = 1.0
-SHORT = 0.0
-ALONE = 1.0
-ALONE_SHORT = 0.0
+SWING = 0.7
+CAP = 2.0
+ALONE = 1.3
 # For a series that never moved, and so never showed its resolution.
 LEAST_CHANGE: dict[Quantity, float] = {"displacement": 2e-5, "strain": 5e-6, "tilt": 5e-5}
 LEAST_SHARE = 0.005
@@ -71,34 +71,42 @@ def fit_series(name: str, quantity: Quantity, healthy: Healthy, mlp: bool) -> Fi
     weights, residuals = fit_lines(standard, target, folds, subsets)
     read = np.isfinite(target)
     days = np.ptp(np.flatnonzero(read)) / 24
+    spacing = max(np.median(np.diff(np.flatnonzero(read))) / 24, 1)
     floor = _resolution(values, quantity)
-    sigmas = -NormalDist().inv_cdf(CHANCE / len(healthy.orders) / 2) * WIDEN
-    sigmas *= 1 + SHORT / np.sqrt(days)
-    alone = ALONE * (1 + ALONE_SHORT / np.sqrt(days))
+    sigmas = 3.5 + 0.5 * np.log(len(healthy.orders))
+    unseen = max(1 - len(np.unique(np.flatnonzero(read) // 24)) * spacing / 270, 0)
+    mild = read & ~standard.frosty
+    if mild.sum() < read.sum() / 4:
+        mild = read
 
-    def limit(residual: Samples, bits: int) -> float:
+    def limit(residual: Samples, bits: int) -> Samples:
         if np.isfinite(residual).sum() < max(FEWEST_READINGS / 2, read.sum() / 5):
-            return np.nan
-        wide = alone if bits <= weather_bits else 1
-        return max(float(rms(smoothed(residual)) * sigmas * wide), floor)
+            return np.full(2, np.nan)
+        slow = smoothed(residual)
+        scatter = np.array([rms(slow[mild]), rms(slow[standard.frosty])])
+        scatter = np.fmax(scatter, scatter[0])
+        swing = rms((target - residual)[mild] - np.nanmean((target - residual)[mild]))
+        allowance = min(swing * SWING, CAP * scatter[0])
+        scatter = scatter * (ALONE if bits <= weather_bits else 1) + allowance * unseen
+        if not bits:
+            scatter *= max(YEAR_HOURS / 24 / days, 1) ** 0.5
+        return np.maximum(scatter * sigmas, floor)
 
     limits = np.array([limit(residual, bits) for bits, residual in enumerate(residuals)])
     if weather_bits:
         # Without its first weather input or any peer, it would alarm at the next season.
         limits[(subsets <= weather_bits) & (subsets & 1 == 0)] = np.nan
-    elif inputs and days * 24 < 0.9 * YEAR_HOURS:
-        limits[0] = np.nan
 
     residual, line_scatter = residuals[everything], float(rms(smoothed(residuals[everything])))
     shares, units, found = {0: 1.0}, 0, {}
-    best = {bits: limits[bits] for bits in (weather_bits, everything)}
-    for bits in sorted(best) if mlp else ():
+    best = {bits: limits[bits, 0] for bits in (weather_bits, everything)}
+    for bits in sorted(best) if mlp and days > 330 else ():
         columns = standard.columns[standard.bits & bits > 0]
         search = networks.search(columns, target, folds, residuals[bits])
         shares = {0: 1.0, **search.shares}
-        if search.best and (narrower := limit(search.residual, bits)) < limits[bits]:
-            found[bits] = replace(search.best, limit=np.array([narrower]))
-            best[bits], units = narrower, len(search.best.hidden)
+        if search.best and (narrower := limit(search.residual, bits))[0] < limits[bits, 0]:
+            found[bits] = replace(search.best, limits=narrower)
+            best[bits], units = narrower[0], len(search.best.hidden)
             if bits == everything:
                 residual = np.where(np.isfinite(search.residual), search.residual, residual)
 
@@ -160,7 +168,7 @@ def _choose_inputs(name: str, target: Samples, folds: Indices, healthy: Healthy)
         for each in usable[:SHORTLIST]:
             after, earlier = scatters(residual_with([*chosen, each]), before)
             if after < earlier * offered[each] or offered[each] == np.inf:
-                merits[each] = after / earlier / min(offered[each], 1)
+                merits[each] = after / earlier / min(offered[each], 2)
         if merits:
             chosen.append(min(merits, key=merits.__getitem__))
         return bool(merits)
@@ -172,7 +180,7 @@ def _choose_inputs(name: str, target: Samples, folds: Indices, healthy: Healthy)
         pass
     peers = {
         Input(name=peer, kind="peer"): (
-            WORTH_ADDING if order == healthy.orders[name] else WORTH_ANOTHER_GROUP
+            WORTH_PEER if order == healthy.orders[name] else WORTH_ANOTHER_GROUP
         )
         for peer, order in healthy.orders.items()
         if peer != name
