@@ -20,9 +20,9 @@ from domain.damage import DamageClass
 from domain.notices import Change
 from domain.state import Outcome, state
 from domain.structure import Structure
+from domain.ticks import RATE_HZ, moment_of, tick_at
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
 from inference.card import SHIPPED
-from inference.causal.grid import RATE_HZ, moment_of, tick_at
 from inference.live.monitor import Models
 from inference.simulation import background, disturbances, drill, hall
 from inference.simulation.background import Background, add

@@ -21,7 +21,8 @@ import sqlalchemy
 from benchmarks.stream_stations import CHANNELS, DESIGNS, Station, earthquakes_s, motion, site
 from benchmarks.timing import Row
 from domain.structure import Structure
-from inference.causal.grid import HOP_TICKS, RATE_HZ
+from domain.ticks import RATE_HZ
+from inference.causal.grid import HOP_TICKS
 from shm_portal.feeding import client
 from tests.support.portal import Portal, running_portal, wait_for
 

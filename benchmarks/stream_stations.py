@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from domain.structure import Structure
-from inference.causal.grid import RATE_HZ, moment_of
+from domain.ticks import RATE_HZ, moment_of
 from inference.simulation import drill
 from inference.simulation.background import Background, add
 from shm_portal.feeding.client import Portal, persistently

@@ -7,7 +7,8 @@ import torch
 from torch import nn
 
 from benchmarks.timing import Row, best_s, side_by_side_s
-from inference.causal.grid import HOP_TICKS, RATE_HZ, Block
+from domain.ticks import RATE_HZ
+from inference.causal.grid import HOP_TICKS, Block
 from inference.causal.plan import plan_of
 from inference.simulation.population import Recipe, shakings
 from inference.stream.network import StreamNetwork

@@ -11,9 +11,10 @@ from benchmarks.station_year import stations
 from benchmarks.timing import Row, best_s
 from domain.damage import GRADES, DamageClass, worst
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
 from inference.card import SHIPPED
-from inference.causal.grid import RATE_HZ, Block
+from inference.causal.grid import Block
 from inference.live.monitor import Models, Monitor
 from inference.simulation import disturbances
 from inference.simulation.motions import log_uniform

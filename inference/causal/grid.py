@@ -1,9 +1,9 @@
-"""One time grid for every stream: tick n is n / 100 s after the Unix epoch."""
+"""A structure's channels side by side, resampled to the ticks that every stream shares."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 from numba import njit
@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from domain import timing
 from domain.matching import calibrated, candidates
 from domain.structure import Structure
+from domain.ticks import EPOCH, RATE_HZ, TICK, moment_of
 from domain.trace import Samples, Trace
 from inference.evidence.alignment import follows_shaking
 
-RATE_HZ = 100
-TICK = timedelta(seconds=1 / RATE_HZ)
 HOP_TICKS = 50  # outputs come at the ticks that are multiples of this
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LOBES = 3  # of the Lanczos kernel, on each side
 
 
@@ -39,15 +37,6 @@ class Block:
     def between(self, first_tick: int, stop_tick: int) -> "Block":
         first, stop = (max(tick - self.first_tick, 0) for tick in (first_tick, stop_tick))
         return Block(self.first_tick + first, self.values[:, first:stop])
-
-
-def tick_at(moment: datetime) -> int:
-    """The last tick that is not after it."""
-    return (moment - EPOCH) // TICK
-
-
-def moment_of(tick: int) -> datetime:
-    return EPOCH + int(tick) * TICK
 
 
 def reach_s(rate_hz: float) -> float:

@@ -13,11 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
-from inference.causal.grid import RATE_HZ
 
 _DISPLACEMENT, _VELOCITY, _OFFSET, _LAST, _AGE = range(5)
-SETTLING_RADIANS = 4.5  # of the corner frequency, until the memory stops growing
 
 
 class Kinematics(NamedTuple):
@@ -29,16 +28,13 @@ class Kinematics(NamedTuple):
     displacement_m: Samples
     velocity_m_s: Samples
     acceleration_m_s2: Samples
-    age_s: Samples  # since the start or the last gap; 0 in a gap
+    # Since the start or the last gap; 0 in a gap. For 4.5 radians of the corner frequency, slow
+    # motion reads too small, and a first cycle up to half too large.
+    age_s: Samples
 
 
 def at_rest(rows: int) -> Samples:
     return np.zeros((rows, 5))
-
-
-def settling_s(corner_hz: float) -> float:
-    """Until this age slow motion reads too small, and a first cycle up to half too large."""
-    return SETTLING_RADIANS / (2 * math.pi * corner_hz)
 
 
 def integrate(

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from domain.channel import Channel
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples, Trace
-from inference.causal.grid import RATE_HZ
 from inference.forecast.park_ang import ENERGY_WEIGHT, ultimate_drift
 from inference.simulation import sensors
 from inference.simulation.frames import TrueStructure, draw_frame, storey_heights_m

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.random import Generator
 
 from domain.damage_index import DAMAGED_FROM
+from domain.ticks import RATE_HZ
 from inference.batches import Arrays, Progress, Split, in_batches, joined, kept
 from inference.causal import State
-from inference.causal.grid import RATE_HZ, Block
+from inference.causal.grid import Block
 from inference.causal.plan import plan_of
 from inference.evidence.measure import measure
 from inference.forecast import energy, tracking

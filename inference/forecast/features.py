@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import STANDARD_GRAVITY_M_S2
 from inference.batches import Arrays
 from inference.causal import State
-from inference.causal.grid import RATE_HZ
 from inference.evidence.axis import AxisEvidence
 from inference.forecast import park_ang, tracking
 from inference.forecast.energy import Energy

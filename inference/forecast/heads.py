@@ -12,11 +12,11 @@ from domain.channel import Channel
 from domain.damage_index import BAND_LIMITS, BANDS
 from domain.explanation import Attribution
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Trace
 from inference import weights
 from inference.batches import Arrays, Progress, Split, in_batches, joined, quietly
 from inference.card import Card, read_card
-from inference.causal.grid import RATE_HZ
 from inference.evidence.axis import AxisEvidence
 from inference.evidence.measure import measure
 from inference.forecast import cases as simulation

@@ -11,9 +11,10 @@ import numpy as np
 from numba import njit
 
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
 from inference.causal import State, integration
-from inference.causal.grid import RATE_HZ, Block
+from inference.causal.grid import Block
 from inference.causal.plan import Plan, mixed
 from inference.evidence.drift import Settings
 from inference.forecast import park_ang

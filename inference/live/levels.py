@@ -8,8 +8,9 @@ from numba import njit
 
 from domain.period import expected_period_s
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
-from inference.causal.grid import HOP_TICKS, RATE_HZ, Block
+from inference.causal.grid import HOP_TICKS, Block
 from inference.screening.rumble import SLOW_HZ
 
 RESTING_S = 3.0  # the memory of a channel's resting level

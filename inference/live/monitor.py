@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from domain.damage_index import BAND_LIMITS
 from domain.live import BY_WINDOW, INDEX_LIMITS, Event
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
 from inference.causal import State
-from inference.causal.grid import RATE_HZ, Block
+from inference.causal.grid import Block
 from inference.causal.plan import plan_of
 from inference.live import provisional
 from inference.live.trigger import Trigger

@@ -6,9 +6,10 @@ import numpy as np
 
 from domain.damage import GRADES, DamageClass
 from domain.live import INDEX_LIMITS, Event
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
 from inference.causal import State
-from inference.causal.grid import HOP_TICKS, RATE_HZ
+from inference.causal.grid import HOP_TICKS
 from inference.causal.plan import Plan
 from inference.evidence.coverage import LONGEST_BLIND_S
 from inference.live.trigger import Hops

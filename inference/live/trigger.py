@@ -11,9 +11,10 @@ from domain.channel import Channel
 from domain.live import Event
 from domain.outage import SHORTEST_OUTAGE_S
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
 from inference.causal import State
-from inference.causal.grid import HOP_TICKS, RATE_HZ, Block
+from inference.causal.grid import HOP_TICKS, Block
 from inference.live.levels import Levels, Meter
 from inference.screening.activity import BACKGROUND_SHARE
 from inference.screening.bursts import QUIET_BETWEEN_S

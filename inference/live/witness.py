@@ -6,9 +6,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
 from inference.causal import State
-from inference.causal.grid import HOP_TICKS, RATE_HZ
+from inference.causal.grid import HOP_TICKS
 from inference.causal.plan import Plan
 from inference.evidence.layout import sign_along
 from inference.live.levels import Levels

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.signal.windows import tukey
 
 from domain.structure import Structure
+from domain.ticks import RATE_HZ, moment_of
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
-from inference.causal.grid import RATE_HZ, moment_of
 from inference.simulation import drill
 from inference.simulation.background import Background, add
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from domain.structure import Structure
+from domain.ticks import RATE_HZ, moment_of
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples, Trace
-from inference.causal.grid import RATE_HZ, moment_of
 from inference.simulation import disturbances
 from inference.simulation.motions import log_uniform
 

@@ -7,8 +7,8 @@ from scipy import fft
 from domain.channel import Channel
 from domain.period import expected_period_s
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
-from inference.causal.grid import RATE_HZ
 from inference.screening.harmless import is_on_ground
 from inference.signals import Complex, oscillator_response, peak
 from inference.simulation.motions import log_uniform

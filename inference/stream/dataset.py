@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from domain.ticks import RATE_HZ
 from inference.batches import Arrays, Progress, Split, in_batches, joined, kept
-from inference.causal.grid import HOP_TICKS, RATE_HZ, Block
+from inference.causal.grid import HOP_TICKS, Block
 from inference.causal.plan import Plan, plan_of
 from inference.causal.scale import drift_knots, index_of
 from inference.simulation import sensors

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from domain.ticks import RATE_HZ
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
-from inference.causal.grid import RATE_HZ
 from inference.stream.tracking import FRAME_TICKS
 
 SHAKING_M_S2 = 0.03 * STANDARD_GRAVITY_M_S2  # from lowest to highest, in one frame

@@ -10,8 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from domain.ticks import RATE_HZ
 from domain.trace import STANDARD_GRAVITY_M_S2, Samples
-from inference.causal.grid import RATE_HZ
 from inference.causal.scale import INDEX_LIMITS
 from inference.stream import tracking as t
 from inference.stream import yielding as y

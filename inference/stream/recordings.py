@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from domain.channel import Channel
 from domain.structure import Structure
+from domain.ticks import RATE_HZ
 from domain.trace import Samples, Trace
-from inference.causal.grid import RATE_HZ, Block, whole
+from inference.causal.grid import Block, whole
 from inference.causal.scale import index_of
 from inference.simulation import sensors
 from inference.simulation.frames import storey_heights_m

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from domain.ticks import RATE_HZ
 from domain.trace import Samples
-from inference.causal.grid import RATE_HZ
 from inference.stream.geometry import BASE, CORNERS, OVERALL, TOP, AxisGeometry
 
 FRAME_TICKS = 25

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from domain.structure import Structure
-from inference.causal.grid import RATE_HZ
+from domain.ticks import RATE_HZ
 from inference.signals import peak
 from inference.simulation.frames import draw_frame
 from inference.simulation.motions import GroundMotion, MotionSource, log_uniform

@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from domain.damage import DamageClass, Value
+from domain.ticks import RATE_HZ
 from shm_portal.api.base import REFUSALS, AgencyView, answer, parameters_of
 from shm_portal.api.live_bodies import (
     Condition,
@@ -29,7 +30,7 @@ from shm_portal.display.bins import MOST_CHANNELS, SPAN_S
 from shm_portal.display.marks import marks_of
 from shm_portal.live import reading
 from shm_portal.live.models import Event
-from shm_portal.live.worst import TICKS_PER_S, Worst
+from shm_portal.live.worst import Worst
 from shm_portal.streams import blocks, health
 from shm_portal.structures.models import Structure
 from shm_portal.triage import queries
@@ -115,8 +116,8 @@ def _poll(structure: Structure, seen: Seen, names: Sequence[str]) -> Live:
     revision = _revision(structure, bool(head), events)
     is_shaking = bool(live) and any(event.end is None for event in events)
 
-    new_from = max(seen.tick if seen.tick <= tick else 0, tick - SPAN_S * TICKS_PER_S)
-    latest_from = tick - TICKS_PER_S
+    new_from = max(seen.tick if seen.tick <= tick else 0, tick - SPAN_S * RATE_HZ)
+    latest_from = tick - RATE_HZ
     worst = Worst.of(reading.indexes(structure, min(new_from, latest_from) - 1, tick))
     has_latest = bool(live) and bool((worst.ticks >= latest_from).any())
     forecast = DirectionForecast.all_of(live) if live and tick != seen.tick else None

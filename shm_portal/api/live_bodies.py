@@ -11,12 +11,13 @@ from pydantic import ConfigDict, Field
 from domain.damage import DamageClass, Value
 from domain.damage_index import Band, band_of
 from domain.live import grade_of_index
+from domain.ticks import RATE_HZ
 from domain.trace import Quantity
 from inference.verdict.wording import axis_name
 from shm_portal.display.bins import listed
 from shm_portal.live import reading
 from shm_portal.live.models import Event
-from shm_portal.live.worst import TICKS_PER_S, IndexHistory, Worst
+from shm_portal.live.worst import IndexHistory, Worst
 
 Numbers = list[float | None]
 QUIET = "No shaking now. A low figure says nothing of earlier damage."
@@ -79,7 +80,7 @@ class Latest(Value):
             words = UNTRUSTED if not trusted else SHAKING if in_event else QUIET
         grade, band = grade_of_index(merged or 0), band_of((di or 0) * trusted)
         return cls(
-            time_s=worst.ticks[-1] / TICKS_PER_S,
+            time_s=worst.ticks[-1] / RATE_HZ,
             merged=merged,
             merged_band=None if grade == DamageClass.NONE else grade,
             by_window=by_window,
@@ -120,10 +121,10 @@ class DirectionForecast(Value):
             cls(
                 azimuth_deg=azimuth_deg,
                 name="" if azimuth_deg is None else axis_name(azimuth_deg),
-                time_s=newest / TICKS_PER_S,
-                past_s=((np.array(forecast.past_ticks) - newest) / TICKS_PER_S).tolist(),
+                time_s=newest / RATE_HZ,
+                past_s=((np.array(forecast.past_ticks) - newest) / RATE_HZ).tolist(),
                 past_m=forecast.past_displacement[axis],
-                leads_s=((np.array(forecast.ticks) - newest) / TICKS_PER_S).tolist(),
+                leads_s=((np.array(forecast.ticks) - newest) / RATE_HZ).tolist(),
                 **{
                     name: ForecastBand(**{end: rows[axis] for end, rows in getattr(forecast, name)})
                     for name in ("displacement", "velocity", "acceleration", "damage_index")

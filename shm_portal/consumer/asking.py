@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from domain.damage import DamageClass
 from domain.earthquake import ORIGIN_LAG, PEAK_LAG
-from inference.causal.grid import tick_at
+from domain.ticks import tick_at
 from ingest.blocks import ns_at
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.live.models import Event

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from domain.live import Event
-from inference.causal.grid import RATE_HZ, moment_of
+from domain.ticks import RATE_HZ, moment_of
 from inference.live.monitor import Models
 from shm_portal.consumer import events
 from shm_portal.consumer.watching import READ_MARGIN, Watch

@@ -15,23 +15,20 @@ import domain.live
 import domain.structure
 from domain.damage import DamageClass
 from domain.matching import candidates
+from domain.ticks import tick_at
 from domain.trace import StreamEnd, Trace
-from inference.causal.grid import tick_at
 from inference.evidence.alignment import follows_shaking
 from inference.live.sifting import is_worth_a_record
-from ingest.source import Hints
-from ingest.tdms_writer import write_tdms
 from shm_portal.jobs import queue
 from shm_portal.jobs.models import Job, Queue
 from shm_portal.live.models import Event, Output
 from shm_portal.streams import blocks
 from shm_portal.structures import store
-from shm_portal.triage import actions, states, turns
+from shm_portal.triage import states, stream_spans, turns
 
 KIND = "cut"
 LEAST_COVERED = 0.95  # of an asked span; a gap in it may be the very shaking
 RETRY_AFTER = timedelta(minutes=5)
-TITLE = "Cut from a live stream"
 
 
 def queue_due() -> None:
@@ -56,8 +53,7 @@ def run(job: Job) -> None:
     if event.structure.outages.filter(start__lte=event.start, end__gt=event.start).exists():
         traces = [_from(event.start, trace) for trace in traces]
     if _is_worth_it(event, end, event.structure.describe(), traces):
-        name = f"{event.structure.slug}-stream-{event.start:%Y%m%dT%H%M%SZ}.tdms"
-        file = ContentFile(write_tdms(traces, TITLE, exact=True), name)
+        file = stream_spans.file_of(event.structure, event.start, traces)
     with transaction.atomic():
         structure = store.locked(event.structure_id)  # before the job's lock, as everywhere
         event = waiting.select_for_update().first()
@@ -126,12 +122,11 @@ def _is_worth_it(
 def _take(event: Event, end: datetime, file: ContentFile) -> None:
     # Read as a triggered record, an asked span shows up even a very faint earthquake.
     is_asked = event.ending == Event.Ending.ASKED
-    hints = Hints(stream_end=None if is_asked else cast(StreamEnd, event.ending))
-    record = actions.upload(event.structure, [file], hints, None)
+    stream_end = None if is_asked else cast(StreamEnd, event.ending)
+    record = stream_spans.upload(event.structure, file, event.start, end, stream_end)
     if event.record_id and event.record_id != record.pk:
         event.partial_records.append(str(event.record_id))
     event.record = record
-    blocks.keep(event.structure_id, event.start, end)
     outputs = Output.objects.filter(structure=event.structure_id, is_kept=False)
     outputs.filter(last_tick__gte=tick_at(event.start), first_tick__lte=tick_at(end)).update(
         is_kept=True

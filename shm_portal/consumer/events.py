@@ -9,7 +9,7 @@ import domain.live
 from domain.damage import DamageClass, worst
 from domain.earthquake import is_believable
 from domain.notices import grade_of
-from inference.causal.grid import moment_of
+from domain.ticks import moment_of
 from shm_portal.live.models import Event
 from shm_portal.structures.models import Structure
 from shm_portal.triage import placing

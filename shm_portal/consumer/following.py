@@ -13,9 +13,10 @@ import numpy as np
 from domain.earthquake import ended_by
 from domain.live import Event
 from domain.outage import CONTINUOUS_S, SHORTEST_OUTAGE_S
+from domain.ticks import RATE_HZ, moment_of, tick_at
 from domain.trace import Trace
 from inference.causal import State
-from inference.causal.grid import RATE_HZ, moment_of, reach_s, tick_at
+from inference.causal.grid import reach_s
 from inference.evidence.alignment import follows_shaking
 from ingest.blocks import Run, moment_of_ns
 from shm_portal.consumer import waiting

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from domain.outage import doubted_until, less
-from inference.causal.grid import moment_of
+from domain.ticks import moment_of
 from shm_portal.live.models import Outage
 from shm_portal.structures.models import Structure
 

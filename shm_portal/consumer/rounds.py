@@ -13,8 +13,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 from threadpoolctl import threadpool_limits
 
+from domain.ticks import RATE_HZ, moment_of
 from inference.card import SHIPPED
-from inference.causal.grid import RATE_HZ, moment_of
 from inference.live.monitor import Models
 from shm_portal.consumer import asking, backlogs, cutting, forecasts, tidying
 from shm_portal.consumer.committing import commit

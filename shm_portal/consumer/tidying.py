@@ -6,7 +6,7 @@ from django.db.models import Exists, F, Min, OuterRef
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from inference.causal.grid import moment_of
+from domain.ticks import moment_of
 from shm_portal.consumer.following import FAULT, RETRY_AFTER
 from shm_portal.live.models import Backlog, Cursor, Event, Output
 from shm_portal.streams import blocks

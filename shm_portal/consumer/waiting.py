@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from inference.causal.grid import RATE_HZ
+from domain.ticks import RATE_HZ
 from ingest.blocks import NS, Run
 
 WAIT_S = 3.0  # for a lagging channel or a block out of order

@@ -9,9 +9,10 @@ import numpy as np
 
 import domain.structure
 from domain.live import Event
+from domain.ticks import RATE_HZ
 from domain.trace import Trace
 from inference.causal import State
-from inference.causal.grid import RATE_HZ, Block, on_grid
+from inference.causal.grid import Block, on_grid
 from inference.live.monitor import Models, Monitor
 from shm_portal.assessments.history import bearing_json
 

@@ -7,7 +7,8 @@ from datetime import timedelta
 from django.db import close_old_connections
 from django.utils import timezone
 
-from inference.causal.grid import HOP_TICKS, RATE_HZ, moment_of, tick_at
+from domain.ticks import RATE_HZ, moment_of, tick_at
+from inference.causal.grid import HOP_TICKS
 from inference.simulation.aftershocks import LONGEST_SHAKING_S, Aftershocks, onsets
 from inference.simulation.demo import LIVE_SLUG
 from ingest.blocks import runs_of

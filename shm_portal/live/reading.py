@@ -1,17 +1,16 @@
 """What the live page and the API show of a stream. It reads the database and runs no model."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from django.db.models import Q, QuerySet
 from pydantic import BaseModel
 
+from domain.ticks import moment_of
 from shm_portal.live.indexes import Indexes
 from shm_portal.live.models import Cursor, Event, Output
 from shm_portal.structures.models import Structure
 
-_TICK = timedelta(milliseconds=10)
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _LAST_TICK = 2**62
 NO_MODELS = (
     "The live models could not be loaded, so there are no indexes and no provisional class or "
@@ -58,7 +57,7 @@ def status(structure: Structure) -> Status | None:
         return None
     return Status(
         tick=cursor.tick,
-        stepped_until=_EPOCH + cursor.tick * _TICK,
+        stepped_until=moment_of(cursor.tick),
         stepped_at=cursor.stepped_at,
         alive_at=cursor.alive_at,
         fault=cursor.fault,

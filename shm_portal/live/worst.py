@@ -9,12 +9,11 @@ from pydantic import Field
 
 from domain import live
 from domain.damage import DamageClass, Value
+from domain.ticks import RATE_HZ, tick_at
 from shm_portal.display.bins import listed
 from shm_portal.live import reading
 from shm_portal.live.indexes import WINDOWS, Indexes
 from shm_portal.live.models import Event
-
-TICKS_PER_S = 100
 
 
 class IndexHistory(Value):
@@ -53,13 +52,13 @@ class Worst:
 
     @classmethod
     def during(cls, event: Event) -> Self:
-        ends = [round(end.timestamp() * TICKS_PER_S) for end in (event.start, event.end) if end]
+        ends = [tick_at(end) for end in (event.start, event.end) if end]
         return cls.of(reading.indexes(event.structure, *ends))
 
     def history(self, after_tick: int = 0) -> IndexHistory:
         new = self.ticks > after_tick
         return IndexHistory(
-            times_s=(self.ticks[new] / TICKS_PER_S).tolist(),
+            times_s=(self.ticks[new] / RATE_HZ).tolist(),
             merged=listed(self.merged[new]),
             by_window=listed(self.by_window[new]),
             damage_index=listed(self.damage_index[new]),

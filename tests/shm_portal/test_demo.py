@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from inference.causal.grid import moment_of, tick_at
+from domain.ticks import moment_of, tick_at
 from inference.simulation.aftershocks import Aftershocks, onsets
 from inference.simulation.demo import LIVE_SLUG
+from inference.simulation.tower import STRUCTURE
 from ingest.blocks import ns_at
 from shm_portal.demo import loading, streaming
 from shm_portal.records.models import Record
@@ -25,6 +26,7 @@ def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     assert ranked[0].state.damage_class == "severe"
     assert ranked[-1].state.damage_class == "none"
     assert agency.structures.get(slug=LIVE_SLUG).state.damage_class == "none"
+    assert agency.structures.get(slug=STRUCTURE.slug).state.damage_class == "none"
     assert queries.assessments(agency).exclude(weights_sha256="").exists()
 
     hall = next(structure for structure in ranked if structure.describe().kind == "timber-hall")
@@ -32,7 +34,7 @@ def test_the_demo_is_assessed_by_the_model_and_loads_once(agency, run_jobs):
     assert hall.state.damage_class in ("minor", "moderate")
 
     (earthquake,) = queries.earthquakes(agency)
-    assert (earthquake.magnitude, earthquake.recorded_count) == (6.7, 13)
+    assert (earthquake.magnitude, earthquake.recorded_count) == (6.7, 14)
     rows = ranking.rows(list(ranking.ranked(agency, earthquake)), earthquake)
     silent = [row for row in rows if not row.assessment]
     assert [row.structure.slug for row in silent] == ["eastside-clinic", "orchard-community-centre"]

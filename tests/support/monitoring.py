@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from domain.live import Event
+from domain.ticks import RATE_HZ
 from domain.windows import Finding, Kind
-from inference.causal.grid import RATE_HZ, Block, whole
+from inference.causal.grid import Block, whole
 from inference.live.monitor import Monitor
 from inference.live.sifting import is_worth_a_record
 from inference.simulation.background import Background, add, as_logged

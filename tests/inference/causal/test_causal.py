@@ -8,10 +8,11 @@ from scipy import signal
 from domain.channel import Channel
 from domain.damage import Thresholds
 from domain.structure import Structure
+from domain.ticks import moment_of, tick_at
 from domain.timing import cut
 from domain.trace import Trace
 from inference.causal import grid
-from inference.causal.integration import at_rest, integrate, settling_s
+from inference.causal.integration import at_rest, integrate
 from inference.causal.plan import mixed, plan_of
 from inference.causal.scale import index_of
 
@@ -41,7 +42,7 @@ def integrated(acceleration, corner_hz=0.1):
 @pytest.mark.parametrize("rate_hz", [20, 50, 100, 128, 200, 1000])
 def test_a_tone_keeps_its_size_and_its_time_on_the_grid(rate_hz):
     block = grid.whole(building(), [tone(rate_hz, 2)])
-    since_s = (grid.moment_of(block.first_tick) - START).total_seconds() + TIMES_S[:1000]
+    since_s = (moment_of(block.first_tick) - START).total_seconds() + TIMES_S[:1000]
     error = block.values[0] - 9.8 - np.sin(4 * np.pi * since_s)
     assert np.abs(error[20:-20]).max() < 0.015
 
@@ -56,7 +57,7 @@ def test_a_span_with_its_reach_gives_what_the_whole_record_does(rate_hz):
     trace = tone(rate_hz, 3)
     whole = grid.whole(building(), [trace])
     first, reach_s = whole.first_tick + 300, grid.reach_s(rate_hz)
-    from_s = (grid.moment_of(first) - START).total_seconds()
+    from_s = (moment_of(first) - START).total_seconds()
     part = cut([trace], from_s - reach_s, from_s + 1 + reach_s)
     block = grid.on_grid(building(), part, first, first + 100)
     assert np.isfinite(block.values).all()
@@ -69,8 +70,8 @@ def test_gaps_slow_channels_and_raw_counts_are_never_filled_in():
     roof = building(Channel(name="Roof", height_m=12, azimuth_deg=0, gain=2))
     block = grid.whole(roof, [Trace("roof", values, 100, start=start)])
     np.testing.assert_array_equal(block.values, [2 * values])
-    assert grid.moment_of(block.first_tick) == start
-    assert grid.tick_at(start - timedelta(microseconds=1)) == block.first_tick - 1
+    assert moment_of(block.first_tick) == start
+    assert tick_at(start - timedelta(microseconds=1)) == block.first_tick - 1
     assert np.isnan(grid.whole(roof, [Trace("roof", values, 1)]).values).all()
     assert np.isnan(grid.whole(roof, [Trace("roof", values, 100, "counts")]).values).all()
 
@@ -115,7 +116,7 @@ def test_a_start_or_a_gap_in_strong_shaking_sets_off_no_swing(seed):
     found = integrated(acceleration)
     assert np.nanmax(np.abs(found.displacement_m)) < 1.5  # a fixed filter gives 3 to 16
     assert np.array_equal(np.isnan(found.displacement_m[0]), np.isnan(acceleration))
-    assert found.age_s[0, 2400] < settling_s(0.1) < found.age_s[0, 1999]
+    assert found.age_s[0, 2400] < 7 < found.age_s[0, 1999]
 
 
 def test_integration_is_the_same_however_it_is_cut():

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from inference.causal.grid import RATE_HZ, whole
+from domain.ticks import RATE_HZ
+from inference.causal.grid import whole
 from tests.inference.stream.test_serving import run
 from tests.inference.test_real_records import IMPERIAL, load
 

@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
+from domain.ticks import tick_at
 from domain.trace import Trace
-from inference.causal.grid import tick_at
 from inference.live.monitor import Models
 from ingest.blocks import ns_at, runs_of
 from shm_portal.alerts.models import Alert
