@@ -16,15 +16,17 @@ LASTING_HOURS = 24
 SHORTEST_BASELINE_DAYS = 7
 FEWEST_READINGS = 20
 
-Pattern = Literal["jump", "gradual", "stuck", "spikes"]
+Pattern = Literal["jump", "gradual", "stuck", "spikes", "unknown"]
 PATTERN_WORDS: dict[Pattern, str] = {
     "jump": "jumped",
     "gradual": "moved gradually",
     "stuck": "is stuck at one value",
     "spikes": "has spikes",
+    "unknown": "changed",  # after a gap, or between rare readings
 }
 ALONE = "One sensor alone: it may be faulty, or there may be damage close to it."
 SHARED = "Several series changed together, which one sensor's fault would not explain."
+ALONGSIDE = "It follows a recent change in {}, so the cause may be the same."
 OUTSIDE_WEATHER = "The weather was outside the baseline's range, which may be the cause."
 
 
@@ -102,6 +104,9 @@ class Alarm(Value):
 
     first_hour: int
     changes: tuple[Change, ...]
+    alongside: tuple[str, ...] = Field(
+        (), description="Series whose own alarms had lately begun, and were still open."
+    )
     lasting_hour: int | None = Field(description="When a change had been beyond for 24 hours.")
     outside_weather: bool = Field(description="For most of its readings.")
 
@@ -131,5 +136,6 @@ class Alarm(Value):
         if self.shared:
             what = f"{listed(self.names)} changed. {SHARED}"
         else:
-            what = f"{self.names[0]} {PATTERN_WORDS[self.changes[0].pattern]}. {ALONE}"
+            others = ALONGSIDE.format(listed(self.alongside)) if self.alongside else ALONE
+            what = f"{self.names[0]} {PATTERN_WORDS[self.changes[0].pattern]}. {others}"
         return f"{what} {OUTSIDE_WEATHER}" if self.outside_weather else what

@@ -8,10 +8,12 @@ import numpy as np
 from domain.damage import Value
 from domain.novelty import LASTING_HOURS, Alarm, Change, Pattern
 from domain.trace import Samples
-from inference.novelty.inputs import STUCK_READINGS, Flags, Indices, still_for
+from inference.novelty.inputs import Flags, Indices, still_for, trailing_sum
 from inference.novelty.model import SMOOTHING_HOURS, Watched
 
 TOGETHER_HOURS = 72
+# Slow damage takes series past their limits weeks apart.
+ALONGSIDE_HOURS = 60 * 24
 QUIET_HOURS = 24
 # A change is described from the readings of so many hours.
 LOOK_BACK_HOURS = 72
@@ -22,10 +24,15 @@ class Episode(Value):
 
     change: Change
     alarm_hour: int
-    lasting_hour: int | None
-    readings: int
-    readings_outside: int
-    quiet_since: int | None  # the first reading inside the limit since the last beyond it
+    alongside: tuple[str, ...] = ()
+    lasting_hour: int | None = None
+    ended_hour: int | None = None
+    quiet_since: int | None = None  # the first reading inside the limit since the last beyond it
+    readings: int = 0
+    readings_outside: int = 0
+
+    def is_open_at(self, hour: int) -> bool:
+        return self.ended_hour is None or hour < self.ended_hour
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,45 +56,54 @@ def follow(tracks: Sequence[Track], earlier: Sequence[Episode]) -> list[Episode]
         episodes += _episodes(track, going.get(track.series.name))
     episodes.sort(key=lambda episode: (episode.change.first_hour, episode.change.name))
     grouped: list[Episode] = []
-    members: list[Episode] = []
+    open_ones: list[Episode] = []
     for episode in episodes:
-        if episode.change.first_hour >= tracks[0].new_hour and _joins(episode, members):
-            episode = episode.model_copy(update={"alarm_hour": members[0].alarm_hour})
-        if members and episode.alarm_hour > members[0].alarm_hour:
-            members = []
-        members.append(episode)
+        hour = episode.change.first_hour
+        if hour >= tracks[0].new_hour:
+            alarms = {each.alarm_hour for each in open_ones if each.is_open_at(hour)}
+            open_ones = [each for each in open_ones if each.alarm_hour in alarms]
+            episode = _placed(episode, open_ones)
+        open_ones.append(episode)
         grouped.append(episode)
     return grouped
 
 
-def _joins(episode: Episode, members: Sequence[Episode]) -> bool:
-    hour = episode.change.first_hour
-    return (
-        bool(members)
-        and hour - members[0].alarm_hour <= TOGETHER_HOURS
-        and all(member.change.name != episode.change.name for member in members)
-        and any(
-            not member.change.ended or hour - member.change.last_hour <= QUIET_HOURS
-            for member in members
-        )
+def _placed(episode: Episode, others: Sequence[Episode]) -> Episode:
+    """In the open alarm that began with it, if any. `others` are those of the open alarms."""
+    hour, name = episode.change.first_hour, episode.change.name
+    taken = {each.alarm_hour for each in others if each.change.name == name}
+    recent = {each.alarm_hour for each in others if hour - each.alarm_hour <= TOGETHER_HOURS}
+    alongside = tuple(
+        each.change.name
+        for each in others
+        if each.is_open_at(hour)
+        and each.lasting_hour is not None
+        and 0 <= hour - each.lasting_hour <= ALONGSIDE_HOURS
     )
+    update = {"alarm_hour": max(recent - taken, default=hour), "alongside": alongside}
+    return episode.model_copy(update=update)
 
 
 def alarms_of(episodes: Sequence[Episode]) -> tuple[Alarm, ...]:
     groups: dict[int, list[Episode]] = {}
     for episode in episodes:
         groups.setdefault(episode.alarm_hour, []).append(episode)
-    return tuple(
-        Alarm(
-            first_hour=hour,
-            changes=tuple(member.change for member in members),
-            lasting_hour=min(
-                (each.lasting_hour for each in members if each.lasting_hour is not None),
-                default=None,
-            ),
-            outside_weather=sum(2 * each.readings_outside - each.readings for each in members) > 0,
-        )
-        for hour, members in sorted(groups.items())
+    return tuple(_alarm(members) for _, members in sorted(groups.items()))
+
+
+def _alarm(members: Sequence[Episode]) -> Alarm:
+    # A series that a step drags along for a few hours, until the step is blamed, has not changed.
+    least_hours = min(max(each.change.hours_beyond for each in members), LASTING_HOURS) // 2
+    named = [each for each in members if each.change.hours_beyond >= least_hours]
+    if all(each.change.ended for each in named):  # an alarm is open while any of them is
+        named += [each for each in members if not each.change.ended]
+    lasting = [each.lasting_hour for each in named if each.lasting_hour is not None]
+    return Alarm(
+        first_hour=members[0].alarm_hour,
+        changes=tuple(each.change for each in named),
+        alongside=members[0].alongside,
+        lasting_hour=min(lasting, default=None),
+        outside_weather=sum(2 * each.readings_outside - each.readings for each in named) > 0,
     )
 
 
@@ -102,12 +118,14 @@ def _episodes(track: Track, going: Episode | None) -> list[Episode]:
         if beyond[run[0]]:
             going = _extended(going, track, at[run])
         elif going:
-            first, last = (int(hour) for hour in track.first_hour + at[run[[0, -1]]])
-            since = first if going.quiet_since is None else going.quiet_since
-            change = going.change.model_copy(update={"ended": last - since >= QUIET_HOURS})
-            going = going.model_copy(update={"quiet_since": since, "change": change})
-            if change.ended:
-                episodes.append(going)
+            hours = track.first_hour + at[run]
+            since = int(hours[0]) if going.quiet_since is None else going.quiet_since
+            going = going.model_copy(update={"quiet_since": since})
+            if len(late := hours[hours - since >= QUIET_HOURS]):
+                ended = going.change.model_copy(update={"ended": True})
+                episodes.append(
+                    going.model_copy(update={"change": ended, "ended_hour": int(late[0])})
+                )
                 going = None
     return [*episodes, going] if going else episodes
 
@@ -120,25 +138,32 @@ def _extended(going: Episode | None, track: Track, at: Indices) -> Episode:
     since = before.last_hour if going.quiet_since is None else hours[0]
     beyond_for = before.hours_beyond + hours - since
     lasting = hours[beyond_for >= LASTING_HOURS]
-    recent = slice(max(at[-1] - LOOK_BACK_HOURS + 1, before.began_hour - track.first_hour, 0), at[-1] + 1)  # fmt: skip
-    size = float(np.nanmedian(track.errors[recent]))
-    is_stuck = still_for(track.values[: at[-1] + 1][-LOOK_BACK_HOURS:])[-1] > min(
-        max(STUCK_READINGS, 2 * track.series.longest_still), LOOK_BACK_HOURS
-    )
-    update = {
+    began = max(at[-1] - LOOK_BACK_HOURS + 1, before.began_hour - track.first_hour)
+    typical = np.nanmean if before.pattern == "spikes" else np.nanmedian
+    change = {
         "last_hour": int(hours[-1]),
         "hours_beyond": int(beyond_for[-1]),
-        "size": size,
+        "size": float(typical(track.errors[began : at[-1] + 1])),
         "peak_ratio": max(before.peak_ratio, float(np.abs(track.ratio[at]).max())),
-        "pattern": "stuck" if is_stuck else before.pattern,
+        "pattern": "stuck" if _is_stuck(track, at) else before.pattern,
     }
-    return Episode(
-        change=before.model_copy(update=update),
-        alarm_hour=going.alarm_hour,
-        lasting_hour=going.lasting_hour or (int(lasting[0]) if len(lasting) else None),
-        readings=going.readings + len(at),
-        readings_outside=going.readings_outside + int(track.outside[at].sum()),
-        quiet_since=None,
+    update = {
+        "change": before.model_copy(update=change),
+        "lasting_hour": going.lasting_hour or (int(lasting[0]) if len(lasting) else None),
+        "quiet_since": None,
+        "readings": going.readings + len(at),
+        "readings_outside": going.readings_outside + int(track.outside[at].sum()),
+    }
+    return going.model_copy(update=update)
+
+
+def _is_stuck(track: Track, at: Indices) -> bool:
+    """Whether at any of these hours it had read one value for too long."""
+    first = at[0] - LOOK_BACK_HOURS
+    values = track.values[first : at[-1] + 1]
+    readings = trailing_sum(np.isfinite(values), LOOK_BACK_HOURS)
+    return bool(
+        (np.minimum(still_for(values), readings)[at - first] > track.series.stillness).any()
     )
 
 
@@ -158,29 +183,23 @@ def _opened(track: Track, index: int) -> Episode:
         pattern=pattern,
         ended=False,
     )
-    return Episode(
-        change=change,
-        alarm_hour=hour,
-        lasting_hour=None,
-        readings=0,
-        readings_outside=0,
-        quiet_since=None,
-    )
+    return Episode(change=change, alarm_hour=hour)
 
 
 def _onset(errors: Samples, index: int) -> tuple[int, Pattern]:
-    """The step that best fits the days before the limit was passed, and whether it is all."""
-    first = max(index - LOOK_BACK_HOURS, 0)
+    """When and how it began, from the days before the limit was passed."""
+    first = index - LOOK_BACK_HOURS
     at = first + np.flatnonzero(np.isfinite(errors[first : index + 1]))
     if len(at) < 3:
-        return index, "gradual"
+        return index, "unknown"
     recent = errors[at]
-    day = recent[at > index - SMOOTHING_HOURS]
-    wild = np.abs(day - np.median(recent)) > 10 * np.quantile(np.abs(recent - np.median(recent)), 0.6)  # fmt: skip
+    away = np.abs(recent - np.median(recent))
+    wild = (away > 10 * np.quantile(away, 0.6)) & (at > index - SMOOTHING_HOURS)
     if np.count_nonzero(np.diff(wild)) > 4:
-        return int(at[-len(day) :][wild][0]), "spikes"
+        return int(at[wild][0]), "spikes"
+    # The one step that fits best is a jump if it makes most of the change.
     before = np.arange(1, len(at))
     sums = np.cumsum(recent - recent.mean())[:-1]
     split = 1 + int(np.argmax(sums**2 / (before * (len(at) - before))))
     old, new = recent[:split].mean(), recent[split:].mean()
-    return (int(at[split]), "jump") if abs(new - old) > 0.6 * abs(new) else (index, "gradual")
+    return (int(at[split]), "jump") if abs(new - old) > 0.7 * abs(new) else (index, "gradual")

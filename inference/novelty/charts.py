@@ -13,7 +13,6 @@ from inference.novelty.model import SMOOTHING_HOURS, Regression, with_ones
 MOST_LIMITS = 4.0
 # How far past its healthy range a weather column may go unflagged, as a share of that range.
 RANGE_MARGIN = 0.02
-HUSH = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +37,13 @@ def charts_of(regression: Regression, columns: Mapping[Input, Samples]) -> Chart
     for present in np.unique(raw.present):
         hours = raw.present == present
         predicted[:, hours] = lines.weights[allowed[:, 0] & present] @ rows[:, hours]
-    used, regime = allowed & raw.present, raw.frosty.astype(np.intp)
-    limits = lines.limits[used, regime]
-    for bits, network in zip(series.networks, regression.networks, strict=True):
-        curve = network.predict(standard[raw.bits & bits > 0])
-        better = (used & bits == bits) & np.isfinite(curve) & (network.limits[regime] < limits)
+    regime = raw.frosty.astype(np.intp)
+    limits = lines.limits[allowed & raw.present, regime]
+    for inputs, network in zip(series.network_inputs, regression.networks, strict=True):
+        curve = network.predict(design(inputs, columns, len(values)).columns)
+        better = np.isfinite(curve) & (network.limits[regime] < limits)
+        if inputs[-1].kind == "peer":
+            better[:-1] = False
         predicted = np.where(better, curve, predicted)
         limits = np.where(better, network.limits[regime], limits)
     predicted = np.where(np.isfinite(limits), predicted + series.level, np.nan)
@@ -80,10 +81,7 @@ def blame(regressions: Sequence[Regression], charts: Sequence[Charts]) -> Indice
             subset = np.zeros(len(hours), np.intp)
             for bit, peer in enumerate(peers[index]):
                 subset |= (~barred[peer, hours]).astype(np.intp) << bit
-            alone = size[0, hours]
-            if HUSH:
-                alone = alone * ~charts[index].outside[hours]
-            subset[alone > np.maximum(size[subset, hours], 1)] = 0
+            subset[size[0, hours] > np.maximum(size[subset, hours], 1)] = 0
             free = ~barred[index, hours]
             chosen[index, hours[free]] = subset[free]
             beyond[index] = free & (size[subset, hours] > 1)

@@ -1,5 +1,7 @@
 """Blocked folds, and the lines that are fitted through them. Shuffled folds would leak."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from domain.trace import Samples
@@ -7,6 +9,7 @@ from inference.novelty.inputs import Design, Indices, trailing_mean
 from inference.novelty.model import SMOOTHING_HOURS, with_ones
 
 FOLDS = 10
+# Frost scatters a series far more than mild weather does, and must not tilt its line.
 FROST_WEIGHT = 0.1
 RIDGE = 1e-3
 
@@ -15,6 +18,13 @@ def blocked_folds(target: Samples) -> Indices:
     """Each hour's fold. Folds are runs of time with equally many readings."""
     read = np.isfinite(target)
     return np.minimum((np.cumsum(read) - read) * FOLDS // read.sum(), FOLDS - 1)
+
+
+def standardised(raw: Design) -> tuple[Design, Samples, Samples]:
+    """With the centre and the spread of each column."""
+    centre, spread = np.nanmean(raw.columns, axis=1), np.nanstd(raw.columns, axis=1)
+    spread = np.where(spread > 1e-9 * np.abs(centre), spread, np.inf)
+    return replace(raw, columns=(raw.columns - centre[:, None]) / spread[:, None]), centre, spread
 
 
 def fit_lines(

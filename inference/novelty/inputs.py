@@ -21,9 +21,9 @@ YEAR_HOURS = 8766
 STUCK_READINGS = 12
 PLAUSIBLE: dict[Quantity, tuple[float, float]] = {"temperature": (-70, 100), "humidity": (0, 105)}
 HELD_HOURS = 3
-FROST_C = 2.0
-FROSTY = 0.5
-FL = (24, 96)
+# Ice outlasts the air's frost, so it begins a little above zero. An hour is frosty while the
+# last day or the last four have averaged so many degrees of it.
+FROST_C, FROSTY_DEGREES, FROST_LAG_HOURS = 2.0, 0.5, (24, 96)
 
 
 class Input(Value):
@@ -36,8 +36,8 @@ class Gauge(Value):
 
     name: str
     quantity: Quantity
-    readings_per_hour: float
-    longest_still: int  # readings in a row at one value
+    hours_apart: int
+    stillness: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,11 @@ def still_for(values: Samples) -> Indices:
     return counts
 
 
+def usual_stillness(values: Samples) -> int:
+    """More readings than this at one value, and the sensor is stuck."""
+    return max(STUCK_READINGS, 4 * int(np.quantile(still_for(values)[np.isfinite(values)], 0.75)))
+
+
 def plausible(values: Samples, quantity: Quantity) -> Samples:
     low, high = PLAUSIBLE[quantity]
     return np.where((values >= low) & (values <= high), values, np.nan)
@@ -97,10 +102,9 @@ def columns_by_input(table: Hourly, gauges: Sequence[Gauge]) -> dict[Input, Samp
 def _weather(values: Samples, gauge: Gauge) -> dict[Kind, Samples]:
     values = plausible(values, gauge.quantity)
     if gauge.quantity == "temperature":  # humidity does stand still, in fog
-        stuck = still_for(values) > max(STUCK_READINGS, 2 * gauge.longest_still)
+        stuck = still_for(values) > gauge.stillness
         values = np.where(stuck, np.nan, values)
-    hold_hours = max(HELD_HOURS, round(1 / gauge.readings_per_hour))
-    now = held(values, hold_hours)
+    now = held(values, max(HELD_HOURS, gauge.hours_apart))
     found: dict[Kind, Samples] = {"now": now[None]}
     for kind, lags in LAG_HOURS.items():
         means = []
@@ -111,7 +115,9 @@ def _weather(values: Samples, gauge: Gauge) -> dict[Kind, Samples]:
     if gauge.quantity == "temperature":
         # Ice stiffens a deck at once and goes on doing so, which no one straight line follows.
         cold = np.minimum(now - FROST_C, 0)
-        found["frost"] = np.array([cold, *(trailing_mean(cold, hours)[0] for hours in FL)])
+        found["frost"] = np.array(
+            [cold, *(trailing_mean(cold, hours)[0] for hours in FROST_LAG_HOURS)]
+        )
     return found
 
 
@@ -122,5 +128,5 @@ def design(inputs: Sequence[Input], columns: Mapping[Input, Samples], hours: int
         present |= np.isfinite(block).all(axis=0).astype(np.intp) << index
     bits = np.repeat(1 << np.arange(len(blocks)), [len(block) for block in blocks])
     frost = columns.get(Input(name=inputs[0].name, kind="frost")) if inputs else None
-    frosty = np.zeros(hours, bool) if frost is None else frost[1:].min(axis=0) < -FROSTY
+    frosty = np.zeros(hours, bool) if frost is None else frost[1:].min(axis=0) < -FROSTY_DEGREES
     return Design(np.concatenate([np.empty((0, hours)), *blocks]), bits, present, frosty)

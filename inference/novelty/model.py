@@ -25,8 +25,8 @@ class Watched(Value):
     level: float
     readings_per_window: float
     roughness: float  # variance that smoothing takes away, over the variance that it leaves
-    longest_still: int
-    networks: tuple[int, ...]  # the inputs of each, as bits
+    stillness: int
+    network_inputs: tuple[tuple[Input, ...], ...]
 
     @property
     def peers(self) -> tuple[str, ...]:
@@ -46,7 +46,7 @@ class Lines:
     low: Samples  # of each column in the healthy period, standardised
     high: Samples
     weights: Samples  # (subsets, 1 + columns)
-    limits: Samples  # (subsets, 2): in mild weather, and in frost; NaN where that subset cannot be trusted
+    limits: Samples  # (subsets, 2): in mild weather, and in frost; NaN for one that is not used
 
     def standardised(self, columns: Samples) -> Samples:
         return (columns - self.centre[:, None]) / self.spread[:, None]
@@ -54,12 +54,12 @@ class Lines:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """An MLP with one hidden layer, on standardised columns."""
+    """An MLP with one hidden layer, beside a direct path."""
 
     low: Samples
     high: Samples
     hidden: Samples  # (units, 1 + columns)
-    output: Samples  # (1 + units,)
+    output: Samples  # (units,)
     direct: Samples  # (1 + columns,)
     limits: Samples  # in mild weather, and in frost
 
@@ -68,8 +68,7 @@ class Network:
         inside: Flags = ((columns >= self.low[:, None]) & (columns <= self.high[:, None])).all(0)
         rows = with_ones(columns[:, inside])
         predicted = np.full(len(inside), np.nan)
-        predicted[inside] = self.output @ with_ones(np.tanh(self.hidden @ rows))
-        predicted[inside] += self.direct @ rows
+        predicted[inside] = self.output @ np.tanh(self.hidden @ rows) + self.direct @ rows
         return predicted
 
 
@@ -123,7 +122,7 @@ class Model:
             Regression(
                 series,
                 read(Lines, index, 0),
-                tuple(read(Network, index, 1 + part) for part in range(len(series.networks))),
+                tuple(read(Network, index, 1 + part) for part in range(len(series.network_inputs))),
             )
             for index, series in enumerate(card.series)
         )

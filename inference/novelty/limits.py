@@ -1,0 +1,62 @@
+"""Control limits, from out-of-fold residuals. docs/novelty.md says how the figures were chosen."""
+
+import numpy as np
+
+from domain.novelty import FEWEST_READINGS
+from domain.trace import Quantity, Samples
+from inference.novelty.folds import rms, smoothed
+from inference.novelty.inputs import YEAR_HOURS, Flags
+
+# The residuals' tails are about exponential, so this keeps a structure's false alarms level.
+SIGMAS_FOR_ONE, SIGMAS_PER_LOG_SERIES = 3.5, 0.5
+# Rain, wind and sun are not measured. Peers feel them, and weather alone has heavier tails.
+WITHOUT_PEERS = 1.3
+# Folds cannot show the error of seasons that they lack. A baseline shorter than three seasons
+# is allowed a share of what it predicts, but never more than a few times its scatter.
+THREE_SEASONS_DAYS = 270
+SHARE_OF_SWING, MOST_SCATTERS = 0.7, 2.0
+# For a series that never moved, and so never showed its resolution.
+LEAST_CHANGE: dict[Quantity, float] = {"displacement": 2e-5, "strain": 5e-6, "tilt": 5e-5}
+LEAST_SHARE = 0.005
+
+
+class Limits:
+    """Sets the limits of each of one series' regressions."""
+
+    def __init__(self, values: Samples, quantity: Quantity, frosty: Flags, watched: int) -> None:
+        read = np.isfinite(values)
+        hours = np.flatnonzero(read)
+        days_apart = max(float(np.median(np.diff(hours))) / 24, 1)
+        self.days = len(np.unique(hours // 24)) * days_apart
+        self.sigmas = SIGMAS_FOR_ONE + SIGMAS_PER_LOG_SERIES * float(np.log(watched))
+        self.least = _resolution(values[read], quantity)
+        self._values, self._frosty = values, frosty
+        self._mild = ~frosty if (read & ~frosty).sum() >= len(hours) / 4 else read
+        self._fewest = max(FEWEST_READINGS / 2, len(hours) / 5)
+
+    def of(self, residual: Samples, *, has_peers: bool, has_weather: bool) -> Samples:
+        """In mild weather and in frost; NaN if it has too few hours to tell."""
+        if np.isfinite(residual).sum() < self._fewest:
+            return np.full(2, np.nan)
+        slow = smoothed(residual)
+        mild, frost = rms(slow[self._mild]), rms(slow[self._frosty])
+        # With no thermometer, any hour may be one of frost.
+        scatter = np.fmax([mild, frost], mild if has_weather else np.fmax(mild, frost))
+        allowance = 0.0
+        if (unseen := 1 - self.days / THREE_SEASONS_DAYS) > 0:
+            predicted = (self._values - residual)[self._mild & np.isfinite(residual)]
+            swing = predicted.std() if len(predicted) else 0
+            allowance = unseen * min(SHARE_OF_SWING * swing, MOST_SCATTERS * scatter[0])
+        if not has_peers:
+            scatter *= WITHOUT_PEERS
+        if not has_peers and not has_weather:  # the seasons are still in it
+            scatter *= max(YEAR_HOURS / 24 / self.days, 1) ** 0.5
+        return np.maximum(self.sigmas * (scatter + allowance), self.least)
+
+
+def _resolution(readings: Samples, quantity: Quantity) -> float:
+    """No limit is narrower than a count and a half of the logger."""
+    distinct = np.unique(readings)
+    if len(distinct) > 1:
+        return max(1.5 * float(np.diff(distinct).min()), 1e-6 * float(np.ptp(distinct)))
+    return LEAST_CHANGE.get(quantity) or LEAST_SHARE * abs(float(distinct[0])) or LEAST_SHARE
