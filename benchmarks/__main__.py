@@ -24,6 +24,7 @@ parser.add_argument(
         "stream",
         "stream_store",
         "station_year",
+        "tracking",
         "triage",
         "trigger",
         "verdict",

@@ -48,10 +48,11 @@ def simulated(
 def scored(name: str, found: Iterator[FrequencyChange]) -> Row:
     """Of sound structures. A drop scales every later reading, and so the interval with them."""
     began = process_time()
-    low, high, change, plain = np.array([(c.low, c.high, c.change, c.uncorrected) for c in found]).T
+    figures = [(c.low, c.high, c.change, c.uncorrected, c.matters) for c in found]
+    low, high, change, plain, matters = np.array(figures).T
     note = (
         f"{len(low)} series; stays down {np.mean(high < 0):.1%}, "
-        f"past the limit {np.mean((high < 0) & (change <= -MATTERS_FROM)):.1%} "
+        f"past the limit {np.mean(matters):.1%} "
         f"(uncorrected {np.mean(plain <= -MATTERS_FROM):.1%}); "
         f"covered {np.mean((low <= 0) & (high >= 0)):.1%}; "
         f"rms error {np.sqrt(np.mean(change**2)):.2%} "
@@ -72,21 +73,25 @@ def z24(folder: Path) -> Hourly:
     return Hourly(int(hours.min()), names, (*quantities, "temperature"), values)
 
 
+def august(day: int) -> int:
+    """The data's own label of damage begins on the 7th. The pier was first lowered on the 10th."""
+    return hour_at(datetime(1998, 8, day, tzinfo=UTC))
+
+
 def z24_rows(table: Hourly) -> Iterator[Row]:
-    settled = hour_at(datetime(1998, 8, 10, tzinfo=UTC))
-    healthy = table.between(table.first_hour, settled - 3 * 24)
+    healthy = table.between(table.first_hour, august(7))
     dates = range(table.first_hour + 7 * 24, healthy.stop_hour, 3 * 24)
     for name, days in (("z24_healthy", 30), ("z24_healthy_fifth_day", 5)):
         cut = ((healthy.between(table.first_hour, hour + 24 * days), hour) for hour in dates)
         yield scored(name, (one for pair in cut for one in changes(*pair)))
-    began = process_time()
-    found = changes(table, settled)
-    for one in found:
-        note = (
-            f"{one.words}: {one.change:.1%} ({one.low:.1%} to {one.high:.1%}), "
+    for day in (7, 10):
+        began = process_time()
+        notes = [
+            f"{one.name} {one.finding} {one.change:.1%} ({one.low:.1%} to {one.high:.1%}), "
             f"uncorrected {one.uncorrected:.1%}"
-        )
-        yield Row(f"z24_settled_{one.name}", (process_time() - began) / len(found), note=note)
+            for one in changes(table, august(day))
+        ]
+        yield Row(f"z24_august_{day}", (process_time() - began) / len(notes), note="; ".join(notes))
 
 
 def rows() -> list[Row]:

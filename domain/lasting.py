@@ -33,7 +33,7 @@ FINDING_WORDS: dict[Finding, str] = {
     "too_early": "Too early, or too few readings since",
     "too_little_before": "Too few readings before",
     "uncertain": "Too uncertain to say",
-    "unchanged": "No lasting change",
+    "unchanged": "No lasting change shown",
     "recovered": "Fell and recovered",
     "stays_up": "Stays up",
     "stays_down": "Stays down",

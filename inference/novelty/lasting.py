@@ -3,37 +3,29 @@
 Never for the other frequencies: damage lowers them together, and they would explain it away.
 """
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection
 from math import expm1
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 from domain.hourly import WEATHER, Hourly, start_of
 from domain.lasting import CONFIDENCE, Episode, Finding, FrequencyChange, LastingChange
 from domain.trace import Samples
-from inference.novelty.step import Days, Step, step_in
+from inference.novelty.inputs import plausible
+from inference.novelty.step import Days, Hours, Step, Weather, step_in
 
 RECOVERY_HOURS = 12
 FEWEST_DAYS_BEFORE, MOST_DAYS_BEFORE = 7, 90
 FEWEST_DAYS_AFTER, MOST_DAYS_AFTER = 3, 7
 FOLLOWED_HOURS = 30 * 24
-WEATHER_GAP_HOURS = 12
-LAGS_HOURS = (6, 24, 120)
-# What the weather may do, as shares of the frequency, until the readings say more.
-PER_DEGREE = 0.002
-PER_DEGREE_OF_FROST = 0.015  # ice stiffens masonry, asphalt and soil
-PER_PERCENT_HUMIDITY = 0.0003
 UNSEEN_WEATHER = 0.015  # the least wander, where no thermometer explains any of it
 OUTSIDE_DEGREES = 2.0
 
 NO_THERMOMETER = "No thermometer covers it, so the weather only widens the interval."
 OUTSIDE_WEATHER = "It has been warmer or colder since than before, which widens the interval."
 BEFORE_AFTERSHOCK = "Too few readings follow the latest aftershock to say what it added."
-
-Hours = NDArray[np.int64]  # indexes into the table, in order
 
 
 def lasting_change(
@@ -57,16 +49,23 @@ class _Comparison:
         self.shocks = [hour - table.first_hour for hour in episode.leading_hours]
         rows = list(zip(table.names, table.quantities, table.values, strict=True))
         self.frequencies_hz = {name: row for name, what, row in rows if what == "frequency"}
-        self.weather = [(what, _bridged(row)) for _, what, row in rows if what in WEATHER]
+        weather = ((what, plausible(row, what)) for _, what, row in rows if what in WEATHER)
+        self.weather = [Weather.of(what, row) for what, row in weather if np.isfinite(row).any()]
         self.hours = {name: np.flatnonzero(row > 0) for name, row in self.frequencies_hz.items()}
         self.occasions = np.unique(np.concatenate([np.empty(0, int), *self.hours.values()]))
+        chances = self._last_days(self.occasions[self.occasions < self.shocks[0]], 30)
+        # The share of those in which each was found.
+        self.usual = {
+            name: np.isin(chances, hours).sum() / max(len(chances), 1)
+            for name, hours in self.hours.items()
+        }
 
     def change(self, name: str, mattered: bool) -> FrequencyChange | None:
         frequency_hz = self.frequencies_hz[name]
         hours = self._without_strays(frequency_hz, self.hours[name])
         before = self._last_days(hours[hours < self.shocks[0]], MOST_DAYS_BEFORE)
         after, known, is_current = self._after(hours)
-        if not (self._share_found(name) or (hours >= self.shocks[0]).any()):
+        if not (self.usual[name] or (hours >= self.shocks[0]).any()):
             return None  # it had ended before
         recent = self._last_days(before, FEWEST_DAYS_BEFORE)
         facts: dict[str, Any] = {
@@ -77,13 +76,16 @@ class _Comparison:
         }
         if facts["days_before"] < FEWEST_DAYS_BEFORE:
             return FrequencyChange(finding="too_little_before", **facts)
-        if known is None:
-            return FrequencyChange(**facts, **self._missed(name, facts["before_hz"]))
+        missed = {} if is_current else self._missed(name, facts["before_hz"])
+        if known is None or missed.get("matters"):
+            return FrequencyChange(**facts, **missed)
 
         step, notes = self._step(frequency_hz, before, after)
         low, change, high = map(expm1, step)
         finding = self._finding(low, high)
-        matters = (high < 0 and change <= -self.limit) or (mattered and low <= -self.limit)
+        # After harmful shaking, a wide interval is no reason to call a structure sound.
+        matters = change <= -self.limit and (high < 0 or self.is_harmful)
+        matters |= mattered and low <= -self.limit
         if not is_current:
             notes.append(BEFORE_AFTERSHOCK)
             finding = finding if finding == "stays_down" else "too_early"
@@ -134,12 +136,12 @@ class _Comparison:
         """A tracker loses a mode that falls far, and takes it up again under another name."""
         chances, known, _ = self._after(self.occasions)
         is_seen = np.isin(chances, self.hours[name]).any()
-        if known is None or is_seen or self._share_found(name) < 0.5:
+        if known is None or is_seen or self.usual[name] < 0.5:
             return {"finding": "too_early"}
         new_hz = {
             other: float(np.median(self.frequencies_hz[other][found]))
             for other, hours in self.hours.items()
-            if len(found := np.intersect1d(hours, chances)) and self._share_found(other) < 0.1
+            if len(found := np.intersect1d(hours, chances)) and self.usual[other] < 0.1
         }
         below = {other: hz for other, hz in new_hz.items() if 0.5 < hz / before_hz < 1 + self.limit}
         missed = {"finding": "not_found", "known_at": start_of(self.first_hour + known)}
@@ -147,39 +149,28 @@ class _Comparison:
             heir = max(below, key=below.__getitem__)
             note = f"{heir} has appeared at {below[heir]:.3f} Hz, and may be the same mode."
             return missed | {"notes": (note,), "matters": below[heir] / before_hz <= 1 - self.limit}
-        usual = (other for other in self.hours if self._share_found(other) >= 0.5)
+        usual = (other for other in self.hours if self.usual[other] >= 0.5)
         lowest = min(usual, key=lambda other: np.nanmedian(self.frequencies_hz[other]))
         return missed | {"matters": self.is_harmful and name == lowest}
 
-    def _share_found(self, name: str) -> float:
-        """Of the latest hours before the earthquake in which any frequency was."""
-        chances = self._last_days(self.occasions[self.occasions < self.shocks[0]], 30)
-        return float(np.isin(chances, self.hours[name]).mean()) if len(chances) else 0.0
-
     def _step(self, frequency_hz: Samples, before: Hours, after: Hours) -> tuple[Step, list[str]]:
         weather = []
-        for what, row in self.weather:
-            kept = [hours[np.isfinite(row[hours])] for hours in (before, after)]
+        for gauge in self.weather:
+            kept = [hours[gauge.covers[hours]] for hours in (before, after)]
             needed = FEWEST_DAYS_BEFORE, self._count(after)
             if all(self._count(hours) >= days for hours, days in zip(kept, needed, strict=True)):
-                weather.append((what, row))
+                weather.append(gauge)
                 before, after = kept
         hours = np.concatenate([before, after])
-        temperatures = [row for what, row in weather if what == "temperature"]
-        humidities = [row for what, row in weather if what == "humidity"]
-        terms = [
-            term / len(rows) ** 0.5
-            for rows, terms_of in ((temperatures, _heat_terms), (humidities, _damp_terms))
-            for row in rows
-            for term in terms_of(_lagged(row), before)
-        ]
+        alike = Counter(gauge.quantity for gauge in weather)
+        terms = [term / alike[g.quantity] ** 0.5 for g in weather for term in g.terms(before)]
         numbers, starts, counts = np.unique(self._day(hours), return_index=True, return_counts=True)
         columns = np.array([np.log(frequency_hz[hours]), *(term[hours] for term in terms)]).T
         means = np.add.reduceat(columns, starts) / counts[:, None]
         days = Days(numbers, counts, means[:, 0], means[:, 1:], (numbers >= 0).astype(float))
-        if not temperatures:
+        if not alike["temperature"]:
             return step_in(days, CONFIDENCE, UNSEEN_WEATHER), [NO_THERMOMETER]
-        beyond = max(np.abs(_beyond(row, before)[after]).mean() for row in temperatures)
+        beyond = max(gauge.degrees_beyond(before, after) for gauge in weather)
         return step_in(days, CONFIDENCE), [OUTSIDE_WEATHER] * bool(beyond > OUTSIDE_DEGREES)
 
     def _without_strays(self, frequency_hz: Samples, hours: Hours) -> Hours:
@@ -198,41 +189,3 @@ class _Comparison:
     def _last_days(self, hours: Hours, count: int) -> Hours:
         days = self._day(hours)
         return hours[np.isin(days, np.unique(days)[-count:])]
-
-
-def _bridged(values: Samples) -> Samples:
-    """With a value for each hour that is near a reading."""
-    is_read = np.isfinite(values)
-    if not is_read.any():
-        return values
-    reach = np.ones(2 * WEATHER_GAP_HOURS + 1)
-    is_near = np.convolve(is_read, reach)[WEATHER_GAP_HOURS:-WEATHER_GAP_HOURS] > 0
-    return np.where(is_near, _filled(values), np.nan)
-
-
-def _filled(values: Samples) -> Samples:
-    read = np.flatnonzero(np.isfinite(values))
-    return np.interp(np.arange(len(values)), read, values[read])
-
-
-def _lagged(values: Samples) -> list[Samples]:
-    """As it is, and as walls of several thicknesses feel it."""
-    filled = _filled(values)
-    smoothed = (lfilter([1 / lag], [1, 1 / lag - 1], filled - filled[0]) for lag in LAGS_HOURS)
-    return [filled, *(filled[0] + row for row in smoothed)]
-
-
-def _beyond(values: Samples, before: Hours) -> Samples:
-    return values - np.clip(values, values[before].min(), values[before].max())
-
-
-def _heat_terms(lagged: list[Samples], before: Hours) -> Iterator[Samples]:
-    """A term that was zero before can correct nothing, and so adds its whole doubt."""
-    for degrees in lagged:
-        yield PER_DEGREE * degrees
-        yield PER_DEGREE * _beyond(degrees, before)
-        yield PER_DEGREE_OF_FROST / 2 * np.minimum(degrees, 0)
-
-
-def _damp_terms(lagged: list[Samples], before: Hours) -> Iterator[Samples]:
-    return (PER_PERCENT_HUMIDITY * percent for percent in lagged)

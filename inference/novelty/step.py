@@ -4,13 +4,16 @@ One Gaussian process holds all three, so that the interval takes in how little t
 may say of the weather's effect. Its noise and wander are averaged over a grid, not fitted.
 """
 
+from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import lfilter
 from scipy.special import ndtr, softmax
 
-from domain.trace import Samples
+from domain.trace import Quantity, Samples
 
 # Standard deviations, as shares of the frequency.
 LEVEL = 0.1
@@ -18,6 +21,49 @@ NOISES = np.geomspace(2e-4, 0.1, 19)  # of a day with one reading
 WANDERS = np.geomspace(1e-3, 0.064, 7)
 WANDER_DAYS = (4.0, 60.0)
 UNAVERAGED = 0.1  # the share of the noise's variance that one day's readings have in common
+# What the weather may do, until the readings say more.
+PER_DEGREE = 0.002
+PER_DEGREE_OF_FROST = 0.0075  # ice stiffens masonry, asphalt and soil
+PER_PERCENT_HUMIDITY = 0.0003
+
+LAGS_HOURS = (6, 24, 120)
+GAP_HOURS = 12  # how far from a reading the weather is taken as known
+
+Hours = NDArray[np.int64]  # indexes into a table, in order
+
+
+class Weather(NamedTuple):
+    """One thermometer or hygrometer."""
+
+    quantity: Quantity
+    covers: NDArray[np.bool_]
+    lagged: list[Samples]  # as it is, and as walls of several thicknesses feel it
+
+    @classmethod
+    def of(cls, quantity: Quantity, values: Samples) -> Self:
+        is_read = np.isfinite(values)
+        covers = np.convolve(is_read, np.ones(2 * GAP_HOURS + 1))[GAP_HOURS:-GAP_HOURS] > 0
+        filled = np.interp(np.arange(len(values)), np.flatnonzero(is_read), values[is_read])
+        smoothed = (lfilter([1 / lag], [1, 1 / lag - 1], filled - filled[0]) for lag in LAGS_HOURS)
+        return cls(quantity, covers, [filled, *(filled[0] + row for row in smoothed)])
+
+    def terms(self, before: Hours) -> Iterator[Samples]:
+        """One that was zero before can correct nothing, and so adds its whole doubt."""
+        for values in self.lagged:
+            if self.quantity == "humidity":
+                yield PER_PERCENT_HUMIDITY * values
+            else:
+                yield PER_DEGREE * values
+                yield PER_DEGREE * _beyond(values, before)
+                yield PER_DEGREE_OF_FROST * np.minimum(values, 0)
+
+    def degrees_beyond(self, before: Hours, after: Hours) -> float:
+        beyond = float(np.abs(_beyond(self.lagged[0], before)[after]).mean())
+        return beyond if self.quantity == "temperature" else 0.0
+
+
+def _beyond(values: Samples, before: Hours) -> Samples:
+    return values - np.clip(values, values[before].min(), values[before].max())
 
 
 class Days(NamedTuple):

@@ -35,7 +35,7 @@ def shown(change: LastingChange, zone_name: str) -> Shown:
     )
     method += f" Readings to {in_zone(until, zone_name):%Y-%m-%d}." if until else ""
     method += (
-        f" A drop of {_share(change.limit)} that stays down rules out “no damage” until the "
+        f" A lasting drop of {_share(change.limit)} rules out “no damage” until the "
         "structure is inspected or repaired. It never lowers a class."
     )
     rows = [_row(one) for one in change.frequencies]
@@ -50,7 +50,7 @@ def reason(change: LastingChange, zone_name: str) -> str:
     if one.change is None or one.low is None or one.high is None:
         return " ".join([f"The mode {one.name} has not been found {since}.", *one.notes])
     return (
-        f"The frequency {one.name} has stayed down {since}: {_share(one.change, '+')} after "
+        f"The frequency {one.name} {'has' if one.high < 0 else 'may have'} stayed down {since}: {_share(one.change, '+')} after "
         f"allowing for the weather ({_INTERVAL} {_share(one.low, '+')} to "
         f"{_share(one.high, '+')}), where the limit is {_share(change.limit)}."
     )
@@ -62,7 +62,7 @@ def _answer(change: LastingChange) -> str:
         return f"A frequency stays down, by less than the limit of {_share(change.limit)}."
     clear = findings & {"unchanged", "recovered", "stays_up"}
     if findings == clear:
-        return "No frequency stays down."
+        return "No frequency is shown to stay down."
     if clear:
         return "No drop is shown, but some frequencies could not be judged."
     return "The readings cannot yet say whether a frequency stays down."

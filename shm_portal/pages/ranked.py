@@ -14,7 +14,6 @@ from shm_portal.pages.forms.base import named
 from shm_portal.pages.views.access import user_of
 from shm_portal.streams.models import Station
 from shm_portal.triage import queries, ranking, sequences
-from shm_portal.triage.models import StructureState
 
 PAGE_SIZE = 50
 
@@ -55,11 +54,6 @@ def context(request: HttpRequest, earthquake: Earthquake | None = None) -> dict[
         "hidden": {
             name: left for name in LOOKS if (left := counts.get(name, 0) - shown.get(name, 0))
         },
-        "changed": 0
-        if drill_id
-        else StructureState.objects.filter(structure__agency=agency)
-        .exclude(changed_since=None)
-        .count(),
         "page": page,
         "lines": [
             Line(row, inspected.get(pk), losses.get(pk)) for pk, row in zip(ids, rows, strict=True)

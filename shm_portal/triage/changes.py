@@ -22,6 +22,8 @@ NAMED_SERIES = 4
 
 def departures(structures: Sequence[Structure]) -> dict[int, list[Departure]]:
     by_id = {structure.pk: structure for structure in structures}
+    if not Alarm.objects.filter(structure__in=by_id).exists():  # far quicker, and usually so
+        return {}
     found = defaultdict(list)
     for alarm in reading.marking(list(by_id)):
         result = alarm.found
@@ -47,7 +49,7 @@ def softenings(shown: Sequence[Showing]) -> Iterator[tuple[int, Outcome]]:
     rows = LastingChange.objects.filter(
         structure__in={showing.structure_id for showing in shown}, counts_at__isnull=False
     )
-    for row in rows.defer("result"):
+    for row in rows:
         shocks = [
             showing.outcome
             for showing in shown

@@ -16,6 +16,7 @@ from shm_portal.agencies.models import Agency, User
 from shm_portal.audit import log
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
 from shm_portal.records.models import Record, Window
+from shm_portal.series import asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, placing, states
@@ -85,6 +86,7 @@ def move(windows: Sequence[Window], target: Earthquake | None, user: User | None
         copies = Window.objects.filter(event__in=[w.event for w in windows], superseded=False)
         _take(copies, target, user)
         states.refresh_locked(store.all_locked(owners), user=user)
+        asking.ask(owners)  # a record that is dated at last can be compared across
     return target
 
 

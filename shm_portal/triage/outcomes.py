@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Max, Q
+from django.db.models import Exists, Max, OuterRef, Q
 
 from domain.damage import DamageClass
 from domain.earthquake import SAME_EARTHQUAKE, is_believable
@@ -14,7 +14,8 @@ from domain.windows import Kind
 from shm_portal.assessments.models import Assessment
 from shm_portal.inspections import rulings
 from shm_portal.records.models import Record, Window
-from shm_portal.structures.models import Structure
+from shm_portal.series import apart
+from shm_portal.structures.models import Channel, Structure
 from shm_portal.triage import changes, exposures, outages, provisional
 from shm_portal.triage.liveness import Stream
 
@@ -42,14 +43,15 @@ def of(
         found[structure_id] += stream.outcomes
     streamed = [showing for showing in shown if showing.structure_id in streams]
     for structure_id, outcome in (
-        *provisional.outcomes(list(streams)),
-        *outages.outcomes(streamed),
-        *changes.softenings([] if drill_id else shown),
+        # Even a query that can match nothing takes a millisecond to build.
+        *(provisional.outcomes(list(streams)) if streams else ()),
+        *(outages.outcomes(streamed) if streamed else ()),
+        *(changes.softenings(shown) if shown and not drill_id else ()),
     ):
         found[structure_id].append(outcome)
 
     records = Record.with_drills.filter(structure__in=ids, drill=drill_id, withdrawn_at=None)
-    unfinished = records.exclude(status=Record.Status.DONE)
+    unfinished = records.exclude(status=Record.Status.DONE).exclude(apart.is_slow())
     for record in unfinished.only("structure", "status", "message", "uploaded_at"):
         basis, words = _UNFINISHED[record.status]
         found[record.structure_id].append(
@@ -67,9 +69,16 @@ def of(
 
 
 def last_data(structure_ids: Sequence[int], streams: Mapping[int, Stream]) -> dict[int, datetime]:
-    """Real data only. A knock beside other windows, or an outage, is no sign of life."""
+    """Real data only. A knock beside other windows, or an outage, is no sign of life.
+
+    Nor is a slow series, where there are accelerometers.
+    """
+    accelerometers = Channel.objects.filter(
+        structure=OuterRef("record__structure"), settings__quantity="acceleration"
+    )
     windows = Window.objects.filter(
         ~Q(kind__in=[Kind.OUTAGE, Kind.KNOCK]) | Q(kind=Kind.KNOCK, assessments__isnull=False),
+        ~Q(kind=Kind.SLOW) | ~Exists(accelerometers),
         record__structure__in=structure_ids,
         record__withdrawn_at=None,
         record__drill=None,

@@ -15,8 +15,10 @@ RECENT = timedelta(days=3)
 
 @require_safe
 def portfolio(request: HttpRequest) -> HttpResponse:
-    latest = browsing.real(user_of(request).agency).first()
-    context = ranked.context(request) | {"latest": latest}
+    agency = user_of(request).agency
+    latest = browsing.real(agency).first()
+    changed = agency.structures.filter(state__changed_since__isnull=False)
+    context = ranked.context(request) | {"latest": latest, "changed": changed.count()}
     if latest and timezone.now() - latest.start < RECENT:
         strongest = sequences.strongest(sequences.around(latest))
         # A faint aftershock must not lead people away from the shock that did the harm.
