@@ -38,7 +38,8 @@ def ask(structure_ids: Iterable[int]) -> None:
 def finish(job: Job, is_more_left: bool = False, status: Job.Status = Job.Status.DONE) -> None:
     """Call in a run's last transaction, in place of `queue.confirm`."""
     queue.confirm(job, status)
-    if is_more_left or Job.objects.filter(pk=job.pk).exclude(queued_at=job.queued_at).exists():
+    # Compared here, since SQLite writes its own time with fewer digits than Django asks with.
+    if is_more_left or Job.objects.get(pk=job.pk).queued_at != job.queued_at:
         queue.enqueue(KIND, [job.key], Queue.BULK, PRIORITY)
 
 
