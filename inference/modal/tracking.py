@@ -7,6 +7,7 @@ what damage does, or becomes a track of its own. So no single spurious mode can 
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -164,7 +165,10 @@ class Tracker(BaseModel):
                     labels |= _carry_on(track, candidate)
             # One that has only been outbid waits, as the winner may yet fade.
             elif candidate.count >= _sightings_needed(self.seen) * (1 + (costs[row] < 1).any()):
-                newborn.append(candidate)
+                if not (ladder := _ladder(self.tracks, candidate)):
+                    newborn.append(candidate)
+                elif _absence(ladder[-1]) > ladder[-1].longest_absence:
+                    labels |= self._step_down(candidate, ladder)
         in_use = {track.number for track in self.tracks}
         _number(sorted(newborn, key=lambda chain: chain.frequency_hz), origins, in_use)
         for track in newborn:
@@ -173,6 +177,14 @@ class Tracker(BaseModel):
         self.tracks += newborn
         self.candidates = [chain for chain in self.candidates if chain.places]
         return labels
+
+    def _step_down(self, candidate: Chain, ladder: Sequence[Chain]) -> dict[Place, int | None]:
+        """Each track on the ladder moves to the mode below it, from now on."""
+        for lower, upper in pairwise([candidate, *ladder]):
+            lower.number, lower.first_s, lower.count = upper.number, upper.first_s, upper.count
+        self.tracks = [track for track in self.tracks if track is not ladder[-1]] + [candidate]
+        places, candidate.places = candidate.places, []
+        return dict.fromkeys(places, candidate.number)
 
 
 def _sightings_needed(chances: int) -> int:
@@ -301,6 +313,22 @@ def _succession(track: Chain, candidate: Chain) -> float:
     # Squared, so that modes which fall together keep their order.
     size = (moved / (DROP if moved < 0 else RISE)) ** 2
     return 0.4 * size + 0.9 * min(1 - alike, 0.6) + 0.03 * candidate.misses
+
+
+def _ladder(tracks: Sequence[Chain], candidate: Chain) -> list[Chain]:
+    """The tracks from the candidate up to one that vanished as it appeared, if they are all alike.
+
+    Where shapes cannot tell modes apart, a damaged one may fall onto the track of the next below,
+    which then seems not to have moved.
+    """
+    ladder = [candidate]
+    for track in sorted(tracks, key=lambda track: track.expected_hz):
+        below = ladder[-1]
+        if DROP < _jump(track, below) < 0 and _likeness(track.shape, below.shape)[0] >= SURE_MAC:
+            ladder.append(track)
+            if MOST_SIGHTINGS - 1 <= _absence(track) <= candidate.hits.bit_length() + PATIENCE:
+                return ladder[1:] if len(ladder) > 2 else []
+    return []
 
 
 def _has_replaced(track: Chain, candidate: Chain) -> bool:
