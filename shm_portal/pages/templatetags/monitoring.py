@@ -61,12 +61,6 @@ def pattern_words(change: novelty.Change) -> str:
 
 
 @register.filter
-def meaning(alarm: novelty.Alarm) -> str:
-    words = novelty.SHARED if alarm.shared else novelty.ALONE
-    return f"{words} {novelty.OUTSIDE_WEATHER}" if alarm.outside_weather else words
-
-
-@register.filter
 def test_figures(test: novelty.Stationarity) -> str:
     chance = "< 0.001" if test.p_value < 0.001 else f"= {test.p_value:.3f}"
     return f"Dickey-Fuller statistic {test.statistic:.2f}, p {chance}".replace(" -", " −")
