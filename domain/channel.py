@@ -1,13 +1,14 @@
 """A sensor's place on a structure, and how to read it."""
 
 from datetime import UTC, date, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from domain.damage import Value
+from domain.hourly import SLOW_QUANTITIES
 from domain.trace import Quantity, name_key
-from domain.units import parse_sensitivity, parse_unit
+from domain.units import find_unit, parse_sensitivity, parse_unit
 
 
 def _known_unit(spelling: str) -> str:
@@ -38,6 +39,7 @@ Role = Literal["floor", "foundation", "bent", "abutment", "free-field"]
 
 SAME_AXIS_DEG = 15.0
 SHORTEST_SPAN_M = 0.2
+_PLACELESS = ("frequency", "temperature", "humidity", "other")
 
 
 class Change(Value):
@@ -108,6 +110,17 @@ class Channel(Value):
     changes: tuple[Change, ...] = Field(
         default=(), max_length=100, description="The settings above hold until the first of these."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spares_slow_channels(cls, given: Any) -> Any:
+        """A saved unit may say what it measures. Weather and frequencies have no height."""
+        if not isinstance(given, dict):
+            return given
+        unit = find_unit(spelling) if isinstance(spelling := given.get("unit"), str) else None
+        if unit and unit.quantity in SLOW_QUANTITIES and not given.get("sensitivity"):
+            given = {"quantity": unit.quantity, **given}
+        return {"height_m": 0, **given} if given.get("quantity") in _PLACELESS else given
 
     @field_validator("changes")
     @classmethod

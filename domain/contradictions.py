@@ -2,11 +2,11 @@
 
 from domain.channel import SAME_AXIS_DEG, Channel
 from domain.clues import AXIS_PAIRS, Clues, clues_of
-from domain.drafts import floor_m
+from domain.drafts import floor_m, is_slow_series, usual_unit
 from domain.matching import RAW_QUANTITIES
 from domain.structure import Structure
 from domain.trace import Header, Trace
-from domain.units import parse_sensitivity
+from domain.units import parse_sensitivity, parse_unit
 
 SAME_SENSITIVITY = 0.01
 _SIDES = {"north", "south", "east", "west"}
@@ -39,6 +39,10 @@ def contradictions(
         _of_direction(channel, said, who),
         _of_level(structure, channel, trace, said, who),
     ]
+    if by_name and is_slow_series(trace) and channel.quantity == "acceleration":
+        found.append("It is a slow series, and the channel an accelerometer.")
+    if by_name and (unit := usual_unit(trace)) and parse_unit(unit).quantity != channel.quantity:
+        found.append(f"Its name suggests {unit}, and the channel measures {channel.quantity}.")
     if by_name:
         found.append(_of_words(channel, said, clues_of(channel.name, Header(), is_bridge)))
     if earlier:
@@ -63,7 +67,8 @@ def same_sensitivity(first: str, second: str, tolerance: float = SAME_SENSITIVIT
 
 
 def _of_quantity(channel: Channel, trace: Trace) -> str | None:
-    if trace.quantity in (channel.quantity, *RAW_QUANTITIES) or "unit" in trace.lacks:
+    is_open = "unit" in trace.lacks or channel.quantity == "other"
+    if trace.quantity in (channel.quantity, *RAW_QUANTITIES) or is_open:
         return None
     return f"The file is in {trace.source_unit}, and the channel measures {channel.quantity}."
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from domain.channel import Role
 from domain.clues import Clues, Level, clues_of, without_date
 from domain.damage import Value
+from domain.slow_names import USUAL_UNITS, meaning_of
 from domain.structure import Structure
 from domain.trace import Trace, name_key
 
@@ -24,6 +25,7 @@ class Draft(Value):
     role: Role | None = None
     line: str | None = None
     logger: str | None = None
+    unit: str | None = Field(default=None, description="By its name, if its file gives none.")
     axis: str | None = Field(
         default=None, description="With no azimuth: its key in the answers' `azimuths_deg`."
     )
@@ -70,10 +72,19 @@ def drafts(
     made = []
     for trace, name, clue in zip(traces, lasting_names(traces), clues, strict=True):
         height = _height(structure, trace, clue.level, levels)
-        if height.metres is None and not height.words and axes_of_sensor[clue.sensor] > 1:
+        unit = usual_unit(trace)
+        if height.metres is None and is_slow_series(trace):
+            height = _Height(0, "A slow series needs no height.")
+        elif height.metres is None and not height.words and axes_of_sensor[clue.sensor] > 1:
             height = _Height(None, clue.sensor)
+        if is_slow_series(trace):  # in "tilt_x", x is no question
+            clue = replace(clue, axis="")
         clue = replace(clue, azimuth_deg=azimuths_deg.get(clue.axis, clue.azimuth_deg))
-        grounds = ("" if height.metres is None else height.words, _direction_grounds(trace, clue))
+        grounds = (
+            "" if height.metres is None else height.words,
+            _direction_grounds(trace, clue),
+            unit and f"Its name suggests {unit}.",
+        )
         made.append(
             Draft(
                 name=name[:NAME_LENGTH],
@@ -83,12 +94,22 @@ def drafts(
                 role=clue.role,
                 line=clue.line,
                 logger=trace.header.logger[:NAME_LENGTH] or None,
+                unit=unit,
                 axis=clue.axis if clue.axis and clue.azimuth_deg is None else None,
                 level=height.words if height.words and height.metres is None else None,
                 grounds=" ".join(filter(None, grounds)),
             )
         )
     return made
+
+
+def is_slow_series(trace: Trace) -> bool:
+    return trace.is_slow and trace.quantity != "acceleration"
+
+
+def usual_unit(trace: Trace) -> str | None:
+    is_open = trace.is_slow and "unit" in trace.lacks
+    return USUAL_UNITS.get(meaning_of(trace.name)) if is_open else None
 
 
 def floor_m(structure: Structure, storeys_up: int) -> float | None:

@@ -53,6 +53,7 @@ FLAGS = {
     "aligned": Flag("was moved in time to match the other channels", Effect.NO_FLOOR),
     "slow": Flag("is sampled too slowly to follow the shaking", Effect.NOT_GRADED),
     "duplicate": Flag("had samples twice, which were kept once", Effect.HARMLESS),
+    "averaged": Flag("had slow readings that share a time, which were averaged", Effect.HARMLESS),
     "jitter": Flag("was sampled at uneven times, and was put on even ones", Effect.HARMLESS),
     "gravity": Flag("has gravity left in", Effect.HARMLESS),
 }

@@ -91,6 +91,14 @@ def from_traces(traces: Iterable[Trace]) -> Hourly:
     return Hourly(first_hour, tuple(parts), tuple(quantities.values()), values)
 
 
+def readings_by_hour(trace: Trace, first_hour: int, stop_hour: int) -> NDArray[np.int64]:
+    """How many a dated trace has in each of those hours."""
+    assert trace.start
+    late_s = (trace.start - start_of(first_hour)).total_seconds() + 30 * (trace.rate_hz <= 1 / 60)
+    edges = np.ceil((3600 * np.arange(stop_hour - first_hour + 1) - late_s) * trace.rate_hz - 1e-6)
+    return np.diff(np.flatnonzero(~np.isnan(trace.values)).searchsorted(edges))
+
+
 def _by_minute(trace: Trace, start: datetime) -> tuple[NDArray[np.int64], Samples]:
     """The minutes since the epoch that have readings, and the mean of each."""
     low, high = POSSIBLE.get(trace.quantity, ANY)

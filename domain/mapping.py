@@ -11,6 +11,7 @@ from domain.channel import Azimuth, Channel, Height, Role, Sensitivity, Text, Un
 from domain.clues import AXIS_PAIRS
 from domain.contradictions import SAME_SENSITIVITY, same_sensitivity
 from domain.damage import Value
+from domain.drafts import is_slow_series
 from domain.errors import InputError, field_messages
 from domain.matching import RAW_QUANTITIES
 from domain.remembering import Memory
@@ -159,9 +160,11 @@ def _apply(memory: Memory, one: Found, decision: Decision, answers: Answers, pas
         return
     trace = one.trace
     takes_unit = "unit" in trace.lacks or trace.source_unit == past.given_unit
-    unit = decision.unit or (answers.unit if takes_unit else None)
+    unit = decision.unit or (_answered_unit(one, decision, answers) if takes_unit else None)
     if decision.action == "new":
         quantity = _measured(_written(trace, unit), decision.sensitivity or answers.sensitivity)
+        if trace.is_slow and trace.quantity == "other" and not (unit or "unit" in trace.lacks):
+            quantity = "other"
         channel = memory.add(one, _new(one, decision, answers, quantity))
     else:
         channel = _matching(memory, one, decision)
@@ -199,6 +202,13 @@ def _apply(memory: Memory, one: Found, decision: Decision, answers: Answers, pas
         memory.calibrate(channel, sensitivity, tolerance=1e-9)
     elif trace.header.sensitivity and trace.quantity == channel.quantity:
         memory.calibrate(channel, trace.header.sensitivity, SAME_SENSITIVITY)
+
+
+def _answered_unit(one: Found, decision: Decision, answers: Answers) -> str | None:
+    """One answer of "mm" for a table's gauges is not meant for its thermometer."""
+    usual, answered = one.draft.unit, answers.unit
+    is_alike = usual and answered and parse_unit(usual).quantity == parse_unit(answered).quantity
+    return usual if usual and not is_alike and (answered or decision.action == "new") else answered
 
 
 def _check_new_name(
@@ -249,7 +259,7 @@ def _measured(written: Quantity, sensitivity: str | None) -> Quantity:
 
 def _new(one: Found, decision: Decision, answers: Answers, quantity: Quantity) -> Channel:
     draft, trace = one.draft, one.trace
-    if trace.quantity == "other" and "unit" not in trace.lacks:
+    if trace.quantity == "other" != quantity and "unit" not in trace.lacks:
         raise ValueError(f"its unit, {trace.source_unit}, is not one that the portal uses")
     placing = {"height_m", "azimuth_deg", "vertical", "role", "line", "logger"}
     # A null in the decision clears the draft's value.
@@ -262,12 +272,17 @@ def _new(one: Found, decision: Decision, answers: Answers, quantity: Quantity) -
         settings["vertical"] = False
     if settings["height_m"] is None:
         settings["height_m"] = answers.heights_m.get(draft.level or "")
+    if is_slow_series(trace) and quantity != "acceleration":
+        # Its rate says that an earthquake's record need not hold it.
+        settings |= {"rate_hz": trace.rate_hz, "height_m": settings["height_m"] or 0}
     if settings["vertical"]:
         settings["azimuth_deg"] = None
     elif settings["azimuth_deg"] is None:
         settings["azimuth_deg"] = answers.azimuth_deg(draft.axis)
 
     needs = [] if settings["height_m"] is not None else ["a height"]
+    if quantity == "acceleration" and is_slow_series(trace) and "unit" in trace.lacks:
+        raise ValueError("it needs a unit, such as mm, microstrain, deg or Hz")
     if quantity == "acceleration" and not settings["vertical"] and settings["azimuth_deg"] is None:
         needs.append("an azimuth")
     if needs:

@@ -9,7 +9,7 @@ from typing import Any
 
 from domain.channel import Change, Channel
 from domain.contradictions import contradictions, same_sensitivity
-from domain.drafts import lasting_names
+from domain.drafts import is_slow_series, lasting_names
 from domain.sightings import Past, Sighting
 from domain.structure import Structure
 from domain.suggestions import Found
@@ -149,7 +149,7 @@ class Memory:
 
     def _first_day(self, one: Found) -> date | None:
         """Else an older record would now miss the channel, and lose its verdict."""
-        if not self._start:
+        if not self._start or is_slow_series(one.trace):  # which no verdict needs
             return None
         holding = self._past.named([name_key(self._lasting[one.trace.name])])
         first = min(

@@ -17,6 +17,7 @@ from domain.drafts import Draft, clues_in, drafts
 from domain.errors import Lack, listed
 from domain.matching import RAW_QUANTITIES, candidates, lacks_sensitivity
 from domain.sightings import Past
+from domain.slow_names import USUAL_UNITS, meaning_of
 from domain.structure import Structure
 from domain.timing import origin
 from domain.trace import Header, Trace, name_key
@@ -112,6 +113,8 @@ def _matched(
 ) -> Found:
     trace, then = one.trace, channel.at(past.moment)
     one = replace(one, status="matched", channel=then, lacks=())
+    if one.draft.unit != USUAL_UNITS.get(then.quantity):  # its description outweighs its name
+        one = replace(one, draft=one.draft.model_copy(update={"unit": None}))
     if trace.start and not channel.in_service(trace.start.date()):
         return replace(one, reason="That channel was not in service then, so it is not read.")
     conflicts = contradictions(structure, then, trace, past.nearest(channel))
@@ -187,6 +190,8 @@ class _Search:
                 return replace(one, reason=f"It resembles {alike[0].name}. {against}")
         if _NOT_A_SENSOR.intersection(spelling(trace.name)):
             return replace(one, action="ignore", reason="By its name it is no sensor's axis.")
+        if trace.is_slow and meaning_of(trace.name) == "bookkeeping":
+            return replace(one, action="ignore", reason="By its name it is no measurement.")
         if trace.quantity == "other" and "unit" not in trace.lacks:
             reason = f"Its unit, {trace.source_unit}, is not one that the portal uses."
             return replace(one, action="ignore", reason=reason)
@@ -212,7 +217,7 @@ class _Search:
         if trace.header.place and clues.has_direction:
             reason = f"An earlier upload of it had the same header: {trace.header.place}."
             yield reason, self._by_header.get(_signature(trace.header), [])
-        if self.is_own_logger:
+        if self.is_own_logger or trace.is_slow:
             return  # from it, another name in the same place is a neighbouring sensor
         if clues.level is not None and clues.has_direction:
             yield _SAME_WORDS, self._by_words.get(_position(clues), [])

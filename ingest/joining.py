@@ -1,5 +1,6 @@
 """Pieces of one channel, from one file or several, become one trace."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -8,11 +9,12 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from domain.errors import InputError
-from domain.timing import begins_s
+from domain.timing import begins_s, shifted
 from domain.trace import Mark, Trace, name_key
 from ingest import limits
 from ingest.names import file_names
 from ingest.spool import Spool, in_turn
+from ingest.tables import slow
 
 SAME_RATE = 1e-4  # loggers and formats round a rate in its sixth digit
 SAME_VALUE = 1e-3  # of the peak: two formats round one sample differently
@@ -96,12 +98,44 @@ def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.abs(first - second) > SAME_VALUE * max(spread, 0) / 2
 
 
+def _share_steps(ordered: Sequence[tuple[float, Trace]]) -> bool:
+    first = ordered[0][1]
+    return all(
+        _same_rate(trace, first) and abs(math.remainder(begin_s, 1 / first.rate_hz)) < 30
+        for begin_s, trace in ordered
+    )
+
+
+def _in_slots(ordered: Sequence[tuple[float, Trace]], spool: Spool) -> Trace:
+    """Slow files whose readings were taken at other intervals, or by hand."""
+    traces, first = [trace for _, trace in ordered], ordered[0][1]
+    assert first.start
+    times_s = np.concatenate([s + np.arange(len(t.values)) / t.rate_hz for s, t in ordered])
+    values = np.concatenate([trace.values for trace in traces])
+    if not (is_read := ~np.isnan(values)).any():
+        return first
+    order = np.flatnonzero(is_read)[np.argsort(times_s[is_read], kind="stable")]
+    slots = slow.slots(times_s[order], first.start.timestamp())
+    placed, flags, _ = slots.apply(values[order])
+    return replace(
+        shifted(first, slots.first),
+        values=spool.keep(placed),
+        rate_hz=slots.rate,
+        flags=tuple(dict.fromkeys((*(flag for trace in traces for flag in trace.flags), *flags))),
+        marks=(),
+        lacks={lack: words for trace in traces for lack, words in trace.lacks.items()},
+    )
+
+
 def _joined(traces: Sequence[Trace], spool: Spool) -> Trace:
     if len(traces) == 1:
         return traces[0]
     ordered = sorted(zip(begins_s(traces), traces, strict=True), key=lambda pair: pair[0])
     first = ordered[0][1]
     rate_hz = max(traces, key=lambda trace: len(trace.values)).rate_hz
+    is_slow = all(t.start and t.rate_hz * slow.SHORTEST_STEP_S <= 1 for t in traces)
+    if is_slow and len({t.quantity for t in traces}) == 1 and not _share_steps(ordered):
+        return _in_slots(ordered, spool)
     for trace in traces:
         if not _same_rate(trace, first) or trace.quantity != first.quantity:
             raise InputError(

@@ -1,5 +1,6 @@
 """What a file says about one channel, and the one place where that becomes SI and UTC."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from domain.clues import without_date
 from domain.errors import InputError, Lack
-from domain.trace import Header, Mark, Trace, name_key
+from domain.hourly import WEATHER
+from domain.slow_names import meaning_of
+from domain.trace import SLOW_HZ, Header, Mark, Trace, name_key
 from domain.units import AS_WRITTEN, Unit, find_unit, parse_unit, units_behind
 from ingest import limits
 from ingest.names import file_names
@@ -56,7 +59,7 @@ def settle(reading: Reading, hints: Hints, spool: Spool) -> Trace:
     limits.check_size(reading.source, 1, len(reading.values))
 
     spelling, unit = _unit(reading, saved, hints)
-    if not spelling:
+    if not spelling and saved.quantity != "other":
         lacks["unit"] = "the unit" + f" (its '{reading.unit}' is not UTF-8)" * bool(reading.unit)
     elif not reading.unit and spelling == saved.unit and _is_contradicted(unit, hints):
         lacks["unit"] = f"one unit, not the sender's {hints.unit} and the saved {saved.unit},"
@@ -115,6 +118,9 @@ def _unit(reading: Reading, saved: Saved, hints: Hints) -> tuple[str, Unit]:
     hinted = find_unit(hints.unit or "")
     # "g" for the accelerometers says nothing of the thermometer beside them.
     fits = not hinted or saved.quantity in ("acceleration", hinted.quantity)
+    is_slow = (reading.rate_hz or math.inf) <= SLOW_HZ
+    if hinted and is_slow and saved == Saved() and (meant := meaning_of(reading.name)) in WEATHER:
+        fits = hinted.quantity == meant
     given = hints.unit if fits else None
     if reading.is_counts:  # a unit saved for the channel's other files is not the digitiser's
         given = "counts" if saved.has_sensitivity else given or "counts"

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from domain.channel import Channel
 from domain.eras import Piece
 from domain.structure import Structure
-from domain.trace import Quantity
+from domain.trace import Quantity, Samples
 from domain.windows import Kind
 from inference.screening.activity import si_scale
 from inference.screening.bursts import QUIET_BETWEEN_S, Span
@@ -70,8 +70,14 @@ def alarms(structure: Structure, piece: Piece, doubt: str = "") -> list[Alarm]:
     known = np.flatnonzero(np.isfinite(high)) if quantity == "strain" else np.arange(len(high))
     if not (size := min(size, len(known))):
         return []
-    swing = np.fmax.reduce(sliding_window_view(high[known], size), axis=1)
-    swing -= np.fmin.reduce(sliding_window_view(low[known], size), axis=1)
+    high, low, least = high[known], low[known], 1.0
+    if trace.is_slow and quantity == "strain":
+        # Stray readings are no damage, and a lesser step in a gauge that is not graded is for
+        # everyday monitoring to report.
+        high = low = _lasting(high)
+        least = 1.0 if channel.is_gauge else grave
+    swing = np.fmax.reduce(sliding_window_view(high, size), axis=1)
+    swing -= np.fmin.reduce(sliding_window_view(low, size), axis=1)
     times = scale * swing / harmless_swing
 
     doubt = doubt or f"channel {channel.name} shows more {quantity} than is harmless"
@@ -82,8 +88,15 @@ def alarms(structure: Structure, piece: Piece, doubt: str = "") -> list[Alarm]:
             doubt,
             bool(times[start:stop].max() > grave),
         )
-        for start, stop in runs(times > 1)
+        for start, stop in runs(times > least)
     ]
+
+
+def _lasting(values: Samples) -> Samples:
+    """Without departures of one or two readings."""
+    from scipy.ndimage import median_filter  # slow to import
+
+    return np.asarray(median_filter(values, 5, mode="mirror"))
 
 
 def beside(alarm: Alarm, searched: Sequence[Piece]) -> Alarm:

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from domain.channel import Channel
 from domain.errors import listed
+from domain.hourly import SLOW_QUANTITIES
 from domain.matching import RAW_QUANTITIES
 from domain.structure import Structure
-from domain.trace import name_key
+from domain.trace import SLOW_HZ, name_key
 from domain.units import AS_WRITTEN, Unit, find_unit, parse_sensitivity, parse_unit
 from ingest.blocks.faults import Fault, Refused, shown, when
 from ingest.blocks.runs import LONGEST_NS, NS, Run, moment_of_ns
+from ingest.tables.codes import without_codes
 
 MAX_BYTES = 2_500_000
 MAX_SAMPLES = 2_000_000
@@ -138,6 +140,8 @@ def _run(first_ns: int, rate_hz: float, group: dict[str, tuple[Unit, Sent]]) -> 
         values = np.array([sent.values for _, sent in group.values()], np.float64)
         values[np.abs(values) > LARGEST_VALUE] = np.nan
         for unit, row in zip(units, values, strict=True):
+            if unit.quantity in SLOW_QUANTITIES or rate_hz <= SLOW_HZ:
+                row[:] = without_codes(row)
             unit.to_si(row, row)
     return Run(first_ns, rate_hz, tuple(group), tuple(unit.quantity for unit in units), values)
 

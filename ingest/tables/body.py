@@ -61,7 +61,7 @@ def gathered(source: str, plan: Plan, blocks: Iterable[Rows], is_truncated: bool
         limits.check_size(source, _channels(plan), length)
         store.append(frame)
         lines.append(own_lines)
-    if length < 2:
+    if length < (1 if "stamp" in plan.kinds.values() and plan.header.headings else 2):
         raise ValueError("holds fewer than two whole rows of samples")
     columns = {place: store.column(str(place), plan.headings[place]) for place in plan.kinds}
     return Table(

@@ -71,7 +71,7 @@ def read_clock(columns: Sequence[Column], table: Table, hints: Hints) -> Clock:
     dated = [column for column in columns if not column.is_numeric]
     rows = _timed_rows(columns[0])
     lines = table.lines if rows is None else table.lines[rows]
-    if len(lines) < 2:
+    if len(lines) < (1 if dated else 2):
         raise ValueError("holds fewer than two rows of samples")
     days = [c for c in columns if dated and c.is_numeric and c.heading.name.casefold() == "date"]
     spread = {role: c for role, c in fields.find(table.columns).items() if c in columns}

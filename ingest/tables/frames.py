@@ -49,7 +49,7 @@ def read_parquet(file: SourceFile) -> Table:
         is_small = 8 * rows * len(schema) <= store.IN_MEMORY_BYTES
         first = (scan if is_small else scan.head(HEAD_ROWS)).collect()
     with faults_reported(file.name):
-        if rows < 2:
+        if not rows:
             raise ValueError("holds fewer than two rows of samples")
         found = [_reading(series, heading(names[series.name])) for series in first]
     columns: list[Column] = []

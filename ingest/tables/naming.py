@@ -86,7 +86,8 @@ def name_all(headings: Sequence[Heading], table: Table, hints: Hints) -> list[Na
         names = names + list(file_names(table.source)) if list(with_units) == [place] else names
         name, *aliases = dict.fromkeys(names) or [f"column {place + 1}"]
         is_unknown = unit and not find_unit(unit) and not units_behind(unit)
-        if is_unknown and wanted.intersection(map(name_key, names)):
+        saved = filter(None, map(hints.channels.get, map(name_key, names)))
+        if is_unknown and any(channel.quantity != "other" for channel in saved):
             raise ValueError(
                 f"column {heading.name} is in '{unit}', which cannot be converted; "
                 "use a unit such as g, m/s2, cm/s2, mm or microstrain"

@@ -1,6 +1,7 @@
 """Each column's cells to evenly spaced samples, at the rate of the rows that it fills."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from domain.trace import Mark, Samples
-from ingest.tables import grid
+from ingest.tables import grid, rates, slow
 from ingest.tables.clock import Clock
 from ingest.tables.codes import without_codes
-from ingest.tables.order import usual_step
+from ingest.tables.order import AreCopies, usual_step
 from ingest.tables.table import Column, Indexes
 
 _SPARSE_SHARE = 0.25
+_MOST_SHIFT_S = 60.0  # of a slow reading, to put it on its logger's own steps
+Fitted = grid.Grid | slow.Slots
 
 
 @dataclass(frozen=True)
@@ -35,19 +38,20 @@ class Placer:
         self._clock, self._columns, self._lines = clock, columns, lines
         self._times = clock.times if rows is None else clock.times[rows]
         self._rows = _among(clock.rows, rows)  # in the table
-        self._last_sparse: tuple[Indexes, grid.Grid] | None = None
+        self._last_sparse: tuple[Indexes, Fitted] | None = None
 
     def place(self, values: Samples, is_blank: NDArray[np.bool_] | None) -> Placed | None:
-        """Given a whole column, with NaN in its blank cells. None for fewer than two samples."""
+        """Given a whole column, with NaN in its blank cells. None for too few samples."""
         if self._rows is not None:
             values = values[self._rows]
             is_blank = None if is_blank is None else is_blank[self._rows]
-        if len(values) < 2:
+        fewest = 1 if self._is_slow else 2
+        if len(values) < fewest:
             return None
         filled = self._filled(values, is_blank)
         if filled is None:
             return _placed(self._shared, values)
-        if len(filled) < 2:
+        if len(filled) < fewest:
             return None
         if 2 * np.count_nonzero(np.diff(filled) == 1) >= len(filled) - 1 and self._is_even:
             placed = _placed(self._shared, values)
@@ -69,7 +73,11 @@ class Placer:
         return np.flatnonzero(~is_blank)
 
     @cached_property
-    def _shared(self) -> grid.Grid:
+    def _is_slow(self) -> bool:
+        return bool(self._clock.origin) and slow.is_slow(self._times)
+
+    @cached_property
+    def _shared(self) -> Fitted:
         return self._fit(None)
 
     @cached_property
@@ -78,9 +86,9 @@ class Placer:
             shared = self._shared
         except ValueError:
             return False
-        return not (shared.is_jittered or shared.order)
+        return isinstance(shared, grid.Grid) and not (shared.is_jittered or shared.order)
 
-    def _fit(self, filled: Indexes | None) -> grid.Grid:
+    def _fit(self, filled: Indexes | None) -> Fitted:
         rows = _among(self._rows, filled)
         times = self._times if filled is None else self._times[filled]
 
@@ -90,8 +98,11 @@ class Placer:
             return all(np.array_equal(c[pair[0]], c[pair[1]], equal_nan=True) for c in columns)
 
         lines = self._lines if rows is None else self._lines[rows]
+        origin, noise = self._clock.origin, self._clock.noise
         try:
-            return grid.fit(times, lines, self._clock.noise, bool(self._clock.origin), are_copies)
+            if origin and slow.is_slow(times):
+                return _slow_fit(times, lines, noise, origin.timestamp(), are_copies)
+            return grid.fit(times, lines, noise, bool(origin), are_copies)
         except ValueError:
             steps = np.diff(times)
             if not (self._clock.lacks and (np.abs(steps) > 60).any() and (steps > 0).any()):
@@ -102,7 +113,7 @@ class Placer:
     def _trimmed(self, placed: Placed, filled: Indexes) -> Placed:
         """A channel that starts late or ends early. One blank cell is only a gap."""
         shared, length = self._shared, len(self._times)
-        if shared.rows is not None:
+        if isinstance(shared, slow.Slots) or shared.rows is not None:
             return placed
         first = filled[0] if filled[0] > 1 else 0
         last = filled[-1] if filled[-1] < length - 2 else length - 1
@@ -113,7 +124,25 @@ class Placer:
         )
 
 
-def _placed(fitted: grid.Grid, values: Samples) -> Placed:
+def _slow_fit(
+    times_s: Samples, lines: Indexes, noise: float, origin_s: float, are_copies: AreCopies
+) -> Fitted:
+    """On the logger's own steps if every reading is close to one, and else in slots."""
+    distinct_s = np.unique(times_s)
+    if len(times_s) - len(distinct_s) > max(len(times_s) / 4, 2):
+        grid.fit(times_s, lines, noise, True, are_copies)  # refuses all but copies
+    elif len(distinct_s) == len(times_s) > 1:
+        with suppress(ValueError):
+            own = grid.fit(times_s, lines, noise, True, are_copies)
+            kept_s = times_s if own.rows is None else times_s[own.rows]
+            is_whole = len(kept_s) == len(times_s) and not (own.order and len(own.order.twins))
+            shift_s = rates.spread(kept_s, own.places, 1 / own.rate)
+            if is_whole and not own.evening and shift_s <= min(_MOST_SHIFT_S, 0.5 / own.rate):
+                return own
+    return slow.slots(times_s, origin_s)
+
+
+def _placed(fitted: Fitted, values: Samples) -> Placed:
     samples, flags, marks = fitted.apply(without_codes(values))
     return Placed(samples, fitted.rate, fitted.first, flags, marks)
 

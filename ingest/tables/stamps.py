@@ -231,7 +231,10 @@ def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | No
         raise ValueError(f"the time zone {zone.key} cannot be used; give an offset") from None
     if early.null_count():
         line = lines[early.is_null().to_numpy().argmax()]
-        raise ValueError(f"the time on line {line} does not exist in {zone.key}; check the zone")
+        raise ValueError(
+            f"the time on line {line} does not exist in {zone.key}; check the zone, "
+            "or give an offset such as +01:00 if the logger keeps no summer time"
+        )
     early_ns, late_ns = early.dt.epoch("ns").to_numpy(), late.dt.epoch("ns").to_numpy()
     is_twice = early_ns != late_ns
     if not is_twice.any():

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from domain.errors import Lack
-from domain.trace import Header, Samples
+from domain.trace import Header, Samples, name_key
+from domain.units import find_unit
 from ingest import limits
 from ingest.reading import Reading
 from ingest.source import Hints
@@ -19,6 +20,7 @@ from ingest.tables.placing import Placed, Placer
 from ingest.tables.table import HEAD_ROWS, Column, Indexes, Table, faults_reported
 
 _LIST_ROWS = 100
+_TOO_FEW = "holds fewer than two rows of samples"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def _readings(table: Table, hints: Hints) -> Iterator[Reading]:
                 named = next(names)
                 if placed is None:
                     continue
+                if len(table.lines) < 2 and _may_be_motion(named, hints):
+                    raise ValueError(_TOO_FEW)
                 if clock and not clock.is_seconds:
                     _check_one_rate(placed, unscaled)
                 yield _reading(table, part, named, placed, column is magnitude)
@@ -84,6 +88,14 @@ def _for_each_group(
         yield placer.place(values, is_blank) if placer else _untimed(values, part, group)
 
 
+def _may_be_motion(named: naming.Named, hints: Hints) -> bool:
+    """One row is a slow logger's latest reading, or a record that was cut off."""
+    saved = hints.channels.get(name_key(named.name))
+    unit = find_unit(named.unit or hints.unit or "")
+    quantity = saved.quantity if saved else unit and unit.quantity
+    return quantity in ("acceleration", "velocity")
+
+
 def _is_list(table: Table) -> bool:
     """Of stations or settings: a few rows with no time, each under a name of its own."""
     if len(table.lines) > _LIST_ROWS or time_columns(table)[0]:
@@ -94,6 +106,8 @@ def _is_list(table: Table) -> bool:
 def _timed(part: parts.Part, table: Table, hints: Hints) -> _Part:
     columns = [c for c in part.measured if any(b.null_count() < len(b) for b in _peeks(c))]
     clock = read_clock(part.timing, table, hints) if part.timing else None
+    if len(table.lines) < 2 and not (clock and clock.origin):
+        raise ValueError(_TOO_FEW)
     rows = clock.rows if clock else _filled_rows(columns, table.lines)
     if not clock:
         _check_not_wrapped(columns)
@@ -133,7 +147,7 @@ def _filled_rows(columns: Sequence[Column], lines: Indexes) -> Indexes | None:
             return None
     filled, empty = lines[~is_empty], lines[is_empty]
     if len(filled) < 2:
-        raise ValueError("holds fewer than two rows of samples")
+        raise ValueError(_TOO_FEW)
     between = empty[(empty > filled[0]) & (empty < filled[-1])]
     if len(between) and not (np.diff(filled) == 2).all():
         raise ValueError(

@@ -6,7 +6,16 @@ import sys
 import typer
 
 from domain.errors import InputError, NeedsInput
-from shm_portal.cli import evaluating, feeding, heads, portal, records, simulating, training
+from shm_portal.cli import (
+    evaluating,
+    feeding,
+    heads,
+    novelty,
+    portal,
+    records,
+    simulating,
+    training,
+)
 
 OPTIONS = {
     "unit": "--unit",
@@ -28,6 +37,7 @@ for command in (
     portal.login,
     records.inspect,
     records.assess,
+    novelty.novelty,
     feeding.watch,
     feeding.seedlink,
     feeding.replay,

@@ -1,5 +1,6 @@
 """Whether a station would record an earthquake now. It is worked out from the clock when asked."""
 
+import math
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -12,7 +13,7 @@ import domain.structure
 from domain.channel import Channel
 from domain.errors import listed
 from domain.matching import RAW_QUANTITIES
-from domain.trace import Quantity, name_key
+from domain.trace import SLOW_HZ, Quantity, name_key
 from domain.units import parse_sensitivity
 from ingest.blocks import NS, moment_of_ns, ns_at
 from ingest.blocks.faults import Code
@@ -144,6 +145,8 @@ def _of_all(stations: Sequence[Station]) -> list[Health]:
         channels = []
         for channel in structure.at(moment_of_ns(now_ns)).channels:
             own = [stored_as[key] for key in channel.name_keys if key in stored_as]
+            if ends and not own and (channel.rate_hz or math.inf) <= SLOW_HZ:
+                continue  # its readings come in files
             name = max(own, key=lambda name: ends[name].last_ns, default="")
             cover = covers.get((station.pk, name))
             channels.append(_channel(structure, channel, ends.get(name), cover, now_ns))

@@ -12,11 +12,13 @@ from uuid import UUID
 
 from django.core.files import File
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 import domain.structure
 from domain.errors import InputError
 from domain.mapping import Mapping, MappingError, mapped
+from domain.windows import Kind
 from ingest.source import Hints
 from shm_portal.agencies.models import Agency, User
 from shm_portal.assessments import history
@@ -30,6 +32,7 @@ from shm_portal.records.hints import RecordHints, given
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable
 from shm_portal.registry import versions
+from shm_portal.series import apart, asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import placing, previews, replacing, resending, states, turns
@@ -47,15 +50,19 @@ def save_structure(
 ) -> Structure:
     """Re-assesses the records if their verdicts could change. Raises `store.SlugTaken`."""
     structure = store.locked(existing.pk) if existing else Structure(agency=agency)
-    outdated = existing and not history.assess_alike(structure.describe(), description)
+    before = structure.describe() if existing else description
     place = (description.latitude, description.longitude)
     if not existing or place != (structure.latitude, structure.longitude):
         placing.estimate_again(agency.pk)
     store.write(structure, description, user)
-    if outdated:
+    if not history.assess_alike(before, description):
         records = structure.records.filter(withdrawn_at=None)
+        if apart.read_alike(before, description):
+            records = records.exclude(apart.is_slow() & ~Q(windows__kind=Kind.EARTHQUAKE))
         assess_again(list(records.exclude(windows=None)))
         assess_again(list(records.filter(windows=None)), turns.UNSEEN)  # it may be tonight's
+    if description != before:
+        asking.ask([structure.pk])
     states.refresh(structure, user=user)
     return structure
 
@@ -151,6 +158,7 @@ def withdraw(record: Record, user: User | None) -> Record:
             record.save()
             _log(record, user, "withdrawn", "Withdrew a record.", record.hints)
             replacing.restore_replaced_by(record)
+            asking.about(record)
     return record
 
 
@@ -161,6 +169,7 @@ def restore(record: Record, user: User | None) -> Record:
             record.message = record.message.removeprefix(replacing.REPLACED)
             record.save()
             _log(record, user, "restored", "Restored a record.", record.hints)
+            asking.about(record)
             description = structure.describe()
             current = history.current(record)
             weights = [row.weights_sha256 for row in current]

@@ -24,6 +24,7 @@ from shm_portal.records.models import Record, RecordFile
 from shm_portal.records.text import storable
 from shm_portal.registry import loading, versions
 from shm_portal.registry.files import Unreadable
+from shm_portal.series import apart, asking
 from shm_portal.structures import store
 from shm_portal.triage import outcomes, placing, replacing, states, turns
 
@@ -50,6 +51,7 @@ def run(job: Job) -> None:
         pipeline.require(description, traces)
         turns.wait_for_stronger(job, description, traces)
         _show_running(record)
+        description = apart.with_slow_rates(record.structure, description, traces)
         findings = _examine(record, files, description, traces)
     except InputError as error:
         fault = error
@@ -137,5 +139,6 @@ def _settling(job: Job, record: Record, status: Job.Status) -> Iterator[None]:
         record.structure = structure
         yield
         record.save()
+        asking.about(record)
         states.refresh(structure, record.drill_id)
     samples.prune(record)
