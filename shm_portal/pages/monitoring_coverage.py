@@ -9,6 +9,8 @@ import numpy as np
 from domain.errors import listed
 from domain.hourly import WEATHER, hour_at
 from domain.novelty import FEWEST_READINGS, WeatherRange
+from domain.trace import Samples
+from inference.novelty.inputs import trailing_mean
 from shm_portal.everyday import obstacles
 from shm_portal.monitoring.models import Alarm
 from shm_portal.monitoring.status import when
@@ -16,12 +18,14 @@ from shm_portal.series import reading
 from shm_portal.series.models import Series
 from shm_portal.structures.models import Structure
 
+SPELL_HOURS = 7 * 24
+
 
 @dataclass(frozen=True)
 class Covered:
     period: WeatherRange
     ever: WeatherRange
-    percent: int  # of all its readings that lie in the period's range, rounded down
+    percent: int  # of all its readings
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,8 @@ def coverage(
                 WeatherRange(name=name, quantity=quantity, low=np.nanmin(of), high=np.nanmax(of))
                 for of in (seen, values)
             ]
-            inside = np.count_nonzero((ranges[0].low <= values) & (values <= ranges[0].high))
-            percent = int(100 * inside // np.isfinite(values).sum())
-            weather.append(Covered(ranges[0], ranges[1], percent))
+            hours = slice(max(first - ever.first_hour, 0), stop - ever.first_hour)
+            weather.append(Covered(ranges[0], ranges[1], _percent_covered(values, hours)))
 
     cautions = []
     if obstacle := obstacles.first_within(obstacles.of(structure), start, end):
@@ -67,3 +70,11 @@ def coverage(
         cautions.append("It has no weather readings, so only other series can explain a series.")
     days = len(np.unique(np.flatnonzero(is_read.any(axis=0)) // 24))
     return Coverage(days, weather, cautions)
+
+
+def _percent_covered(values: Samples, period: slice) -> int:
+    """Walls follow spells of weather, so one cold night does not stand for a cold week."""
+    both = np.array([values, trailing_mean(values, SPELL_HOURS)[0]])
+    lows, highs = (of(both[:, period], axis=1, keepdims=True) for of in (np.nanmin, np.nanmax))
+    inside = ((lows <= both) & (both <= highs)).all(axis=0)
+    return int(100 * inside.sum() // np.isfinite(values).sum())

@@ -16,7 +16,8 @@ def line(values: Samples, buckets: int) -> tuple[Samples, Samples]:
     if len(read) <= 2 * buckets:
         kept = read
     else:
-        kept = np.intersect1d(np.append(kept_indices(values, buckets), read[[0, -1]]), read)
+        kept = np.union1d(kept_indices(values, buckets), read[[0, -1]])
+        kept = kept[np.isfinite(values[kept])]
     pixel_hours = len(values) / buckets / 2  # a narrower gap could not be seen
     gaps_before = np.searchsorted(read[:-1][_gaps(np.diff(read), pixel_hours)], kept)
     breaks = np.flatnonzero(np.diff(gaps_before)) + 1

@@ -24,7 +24,7 @@ from shm_portal.triage.models import IS_HARMFUL
 
 HOUR_S = 3600
 SHORTEST_HOURS = 24
-HEADING_PX, READINGS_PX, SCORES_PX, WEATHER_PX = 30, 170, 90, 64
+HEADING_PX, READINGS_PX, SCORES_PX, WEATHER_PX = 30, 170, 100, 64
 PX_PER_TICK = 90
 FEW_POINTS = 120  # drawn as dots too
 
@@ -81,7 +81,12 @@ def series_figure(
 
     def panel(title: str, height_px: int, *drawn: tuple[Samples, str, str]) -> Panel:
         heights = _heights(np.concatenate([values for values, _, _ in drawn]))
-        y_axis = {"range": heights, "nticks": 5, "exponentformat": "none", "hoverformat": ".6~r"}
+        y_axis = {
+            "range": heights,
+            "nticks": height_px // 20,
+            "exponentformat": "none",
+            "hoverformat": ".6~r",
+        }
         made = Panel(title, HEADING_PX, height_px, y_axis)
         made.traces = [
             t | {"opacity": 0.1} for t in view.shade(healthy, "Healthy", "none", heights)
@@ -136,7 +141,8 @@ def _heights(values: Samples) -> Window:
 def _control_chart(scores: stretches.SeriesScores, view: View) -> Panel:
     reach = 1.2 * float(np.fmax.reduce(np.abs(scores.ratio), initial=1.25))
     y_axis = {"range": (-reach, reach), "tickvals": [-1, 1], "hoverformat": ".2f"}
-    panel = Panel("Control chart: the residual in limits", HEADING_PX, SCORES_PX, y_axis)
+    y_axis["tickformat"] = "+d"
+    panel = Panel("Control chart: residual over its limit", HEADING_PX, SCORES_PX, y_axis)
     healthy = view.shade(scores.healthy, "Healthy", "none", (-reach, reach))
     outside = view.shade(scores.outside, "Outside", "reset", (-reach, -0.88 * reach))
     panel.traces = [

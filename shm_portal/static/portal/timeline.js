@@ -14,6 +14,8 @@ let shortestS = null;
 let startMs = null; // when the axis shows clock time
 let zone = null;
 let pending = null;
+// A page may run this before Plotly, so that the figure is fetched while that loads.
+const hasPlotly = new Promise((done) => addEventListener("DOMContentLoaded", done));
 
 export async function load() {
   pending?.abort();
@@ -27,7 +29,9 @@ export async function load() {
   try {
     const response = await fetch(url, { signal: request.signal });
     if (!response.ok) throw new Error(response.statusText);
-    await draw(parsed(await response.text()));
+    const [text] = await Promise.all([response.text(), hasPlotly]);
+    request.signal.throwIfAborted();
+    await draw(parsed(text));
     status.textContent = `Showing ${viewInWords()}.`;
     root.dispatchEvent(new CustomEvent("viewchange", { detail: view }));
   } catch {
