@@ -18,6 +18,7 @@ parser.add_argument(
         "limits",
         "live_page",
         "monitoring",
+        "novelty",
         "registry",
         "reports",
         "site",

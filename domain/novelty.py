@@ -133,9 +133,11 @@ class Alarm(Value):
     @property
     def words(self) -> str:
         """Without times and sizes, which each reader is shown in their own zone and units."""
-        if self.shared:
-            what = f"{listed(self.names)} changed. {SHARED}"
-        else:
-            others = ALONGSIDE.format(listed(self.alongside)) if self.alongside else ALONE
-            what = f"{self.names[0]} {PATTERN_WORDS[self.changes[0].pattern]}. {others}"
+        did = "changed" if self.shared else PATTERN_WORDS[self.changes[0].pattern]
+        return f"{listed(self.names)} {did}. {self.cause_words}"
+
+    @property
+    def cause_words(self) -> str:
+        others = ALONGSIDE.format(listed(self.alongside)) if self.alongside else ALONE
+        what = SHARED if self.shared else others
         return f"{what} {OUTSIDE_WEATHER}" if self.outside_weather else what

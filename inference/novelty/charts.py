@@ -73,20 +73,21 @@ def blame(regressions: Sequence[Regression], charts: Sequence[Charts]) -> Indice
     sizes = [np.nan_to_num(np.abs(chart.ratios)) for chart in charts]
     guilt = np.array([np.log(size + 0.1).mean(axis=0) for size in sizes])
     barred = np.zeros(guilt.shape, bool)
-    chosen = np.zeros(guilt.shape, np.intp)
-    hours = np.arange(guilt.shape[1])
-    while len(hours):
-        beyond = np.zeros((len(names), len(hours)), bool)
-        for index, size in enumerate(sizes):
-            subset = np.zeros(len(hours), np.intp)
-            for bit, peer in enumerate(peers[index]):
-                subset |= (~barred[peer, hours]).astype(np.intp) << bit
+
+    def fair_charts(hours: Indices) -> Indices:
+        chosen = np.zeros((len(names), len(hours)), np.intp)
+        for subset, its_peers, size in zip(chosen, peers, sizes, strict=True):
+            for bit, peer in enumerate(its_peers):
+                subset[~barred[peer, hours]] |= 1 << bit
             subset[size[0, hours] > np.maximum(size[subset, hours], 1)] = 0
-            free = ~barred[index, hours]
-            chosen[index, hours[free]] = subset[free]
-            beyond[index] = free & (size[subset, hours] > 1)
+        return chosen
+
+    hours = every_hour = np.arange(guilt.shape[1])
+    while len(hours):
+        judged = zip(sizes, fair_charts(hours), strict=True)
+        beyond = np.array([size[subset, hours] > 1 for size, subset in judged]) & ~barred[:, hours]
         culprits = np.where(beyond, guilt[:, hours], -np.inf).argmax(axis=0)
         found = beyond.any(axis=0)
         hours = hours[found]
         barred[culprits[found], hours] = True
-    return chosen
+    return fair_charts(every_hour)

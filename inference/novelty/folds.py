@@ -10,7 +10,7 @@ from inference.novelty.model import SMOOTHING_HOURS, with_ones
 
 FOLDS = 10
 # Frost scatters a series far more than mild weather does, and must not tilt its line.
-FROST_WEIGHT = 0.1
+FROST_WEIGHT = 0.2
 RIDGE = 1e-3
 
 

@@ -16,7 +16,11 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 # Walls follow the weather with inertia, so they are given its trailing means.
-LAG_HOURS: dict[Kind, tuple[int, ...]] = {"day": (6, 24), "weeks": (96, 336), "months": (1080,)}
+LAG_HOURS: dict[Kind, tuple[int, ...]] = {
+    "day": (6, 18, 48),
+    "weeks": (120, 300),
+    "months": (720, 1080),
+}
 YEAR_HOURS = 8766
 STUCK_READINGS = 12
 PLAUSIBLE: dict[Quantity, tuple[float, float]] = {"temperature": (-70, 100), "humidity": (0, 105)}
@@ -106,10 +110,12 @@ def _weather(values: Samples, gauge: Gauge) -> dict[Kind, Samples]:
         values = np.where(stuck, np.nan, values)
     now = held(values, max(HELD_HOURS, gauge.hours_apart))
     found: dict[Kind, Samples] = {"now": now[None]}
+    # Porous walls take up most of their water near saturation.
+    felt = (now / 100) ** 4 if gauge.quantity == "humidity" else now
     for kind, lags in LAG_HOURS.items():
         means = []
         for hours in lags:
-            mean, counts = trailing_mean(now, hours)
+            mean, counts = trailing_mean(felt, hours)
             means.append(np.where(counts >= hours / 2, mean, np.nan))
         found[kind] = np.array(means)
     if gauge.quantity == "temperature":

@@ -11,6 +11,7 @@ from inference.novelty.inputs import YEAR_HOURS, Flags
 SIGMAS_FOR_ONE, SIGMAS_PER_LOG_SERIES = 3.5, 0.5
 # Rain, wind and sun are not measured. Peers feel them, and weather alone has heavier tails.
 WITHOUT_PEERS = 1.3
+MOST_MEDIANS = 1.9  # a normal scatter is 1.48 times its median size
 # Folds cannot show the error of seasons that they lack. A baseline shorter than three seasons
 # is allowed a share of what it predicts, but never more than a few times its scatter.
 THREE_SEASONS_DAYS = 270
@@ -39,7 +40,7 @@ class Limits:
         if np.isfinite(residual).sum() < self._fewest:
             return np.full(2, np.nan)
         slow = smoothed(residual)
-        mild, frost = rms(slow[self._mild]), rms(slow[self._frosty])
+        mild, frost = _scatter(slow[self._mild]), rms(slow[self._frosty])
         # With no thermometer, any hour may be one of frost.
         scatter = np.fmax([mild, frost], mild if has_weather else np.fmax(mild, frost))
         allowance = 0.0
@@ -52,6 +53,15 @@ class Limits:
         if not has_peers and not has_weather:  # the seasons are still in it
             scatter *= max(YEAR_HOURS / 24 / self.days, 1) ** 0.5
         return np.maximum(self.sigmas * (scatter + allowance), self.least)
+
+
+def _scatter(slow: Samples) -> float:
+    """The root mean square, but a bad spell in the healthy period cannot blind all the rest."""
+    sizes = np.abs(slow[np.isfinite(slow)])
+    if not len(sizes):
+        return np.nan
+    whole = float(rms(sizes))
+    return float(np.clip(MOST_MEDIANS * np.median(sizes), 0.4 * whole, whole))
 
 
 def _resolution(readings: Samples, quantity: Quantity) -> float:

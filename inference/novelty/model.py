@@ -12,7 +12,7 @@ from domain.novelty import BaselineReport
 from domain.trace import Quantity, Samples
 from inference.novelty.inputs import LAG_HOURS, Flags, Gauge, Input
 
-SMOOTHING_HOURS = 20
+SMOOTHING_HOURS = 18
 # What is kept of a watched series between two calls, and of the weather.
 RECENT_HOURS = 4 * 24
 MEMORY_HOURS = LAG_HOURS["months"][-1] + 15 * 24

@@ -101,13 +101,13 @@ def _lines(
 
 def _weather_for_mlp(chosen: Sequence[Input], healthy: Healthy, readings: int) -> list[Input]:
     """A line has no use for a lag that matters only in combination, so an MLP is given them all.
-    It finds its own bend for frost."""
+    It finds its own bend for frost, and from the season it would learn the date."""
     hygrometers = [gauge.name for gauge in healthy.gauges if gauge.quantity == "humidity"]
     names = {each.name for each in chosen} | set(hygrometers[:1])
     return [
         each
         for each in healthy.weather
-        if each.kind != "frost"
+        if each.kind not in ("frost", "season")
         and (each in chosen or (each.name in names and each.kind in ("now", "day", "weeks")))
         and healthy.hours_with(each).sum() >= readings / 2
     ]
