@@ -112,7 +112,8 @@ def episodes(shocks: Iterable[Shock], repair_hours: Sequence[int] = ()) -> list[
             runs[-1].append(shock)
         else:
             runs.append([shock])
-    found, harmed_until = [], []
+    found = []
+    harmed_until: list[int] = []
     for number, run in enumerate(runs):
         first, last = run[0].hour, _leading_hours(run)[-1]
         since = [hour + 1 for hour in repair_hours if hour < first] + harmed_until

@@ -67,8 +67,8 @@ def _beyond(values: Samples, before: Hours) -> Samples:
 
 
 class Days(NamedTuple):
-    number: Samples
-    readings: Samples
+    number: NDArray[np.int64]
+    readings: NDArray[np.intp]
     log_hz: Samples
     weather: Samples  # (days, terms); each is scaled so that its slope is about 1 or less
     is_after: Samples

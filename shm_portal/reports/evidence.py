@@ -60,7 +60,9 @@ def lasting_change(change: LastingChange | None, zone_name: str) -> Story:
     return section(
         shown.title,
         paragraph(shown.answer),
-        table(["Series", "Finding", *shown.headings], cells, [3, 5, 2, 2, 3, 3, 3], "llrrrrr"),
+        table(
+            ["Series", "Finding", *shown.headings], cells, [3, 4, 2.2, 2, 4.2, 2.8, 2.8], "llrrrrr"
+        ),
         note(shown.method),
     )
 

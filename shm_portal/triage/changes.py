@@ -83,8 +83,7 @@ def _reason(alarm: Alarm, result: novelty.Alarm, zone_name: str) -> str:
     sizes = [_size(change) for change in changes[:NAMED_SERIES]]
     sizes += [f"{len(changes) - NAMED_SERIES} more"] * (len(changes) > NAMED_SERIES)
     sentences = [f"Not explained by the weather: {', '.join(sizes)}. {span}."]
-    sentences.append(novelty.SHARED if result.shared else novelty.ALONE)
-    sentences += [novelty.OUTSIDE_WEATHER] * result.outside_weather
+    sentences.append(result.cause_words)
     sentences += ["An engineer found the change real."] * bool(alarm.finding)
     return " ".join(sentences)
 
