@@ -11,7 +11,7 @@ from domain.channel import Channel
 from domain.structure import Structure
 from domain.trace import STANDARD_GRAVITY_M_S2, Trace
 from inference.shaking import EARTH_RADIUS_KM, Origin, from_origin
-from inference.simulation import hall, hall_frames
+from inference.simulation import hall, hall_frames, tower
 from inference.simulation.frames import draw_frame, storey_heights_m
 from inference.simulation.motions import at_rate, stochastic_motion
 from inference.simulation.sensors import sense
@@ -69,6 +69,7 @@ SITES = (
     Site("Eastside Clinic", _building("C2", "moderate", 4, 310), 0.3, (0, 4), is_silent=True),
     Site("Orchard Community Centre", _building("W2", "low", 2, 90), 0.12, (0, 2), is_silent=True),
     Site("Heritage Timber Hall", {"people": 120, "importance": "high"}, 0.2, ()),
+    Site(tower.STRUCTURE.name, dict(tower.STRUCTURE), 0.03, tower.LEVELS),
 )
 
 
@@ -100,7 +101,9 @@ def _shaken(
     rng: Generator, site: Site, place: dict[str, Any], start: datetime
 ) -> tuple[Structure, list[Trace]]:
     slug = site.name.lower().replace(" ", "-")
-    structure = Structure(name=site.name, slug=slug, simulated=True, **place, **site.fields)
+    named = {"name": site.name, "slug": slug, "simulated": True}
+    structure = Structure(**site.fields | named | place)
+    period_s = 1 / structure.frequencies_hz[0] if structure.frequencies_hz else None
     levels_m = np.cumsum([0, *storey_heights_m(structure)]).round(2)
     channels, traces = [], []
     timing = int(rng.integers(2**32))
@@ -111,7 +114,7 @@ def _shaken(
         ground_m_s2 = motion.values * site.ground_g * share * STANDARD_GRAVITY_M_S2
         response = None
         while response is None:  # a collapsed structure would have sent no record
-            true = draw_frame(rng, structure, azimuth_deg)
+            true = draw_frame(rng, structure, azimuth_deg, period_s)
             response = shake(true.frame, ground_m_s2, RATE_HZ)
         motions = response.acceleration_m_s2[list(site.levels)]
         read = sense(rng, motions, RATE_HZ, true.period_s, np.abs(response.drift).max())
@@ -121,7 +124,7 @@ def _shaken(
             trace = Trace(name, values, RATE_HZ, start=start)
             traces.append(replace(trace, values=values * 0) if name in site.dead else trace)
     return structure.model_copy(
-        update={"channels": tuple(channels)}
+        update={"channels": structure.channels or tuple(channels)}
     ), [] if site.is_silent else traces
 
 

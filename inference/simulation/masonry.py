@@ -27,17 +27,17 @@ class Sensor:
     stem: str
     noise: float
     wander: float
-    resolution: float
+    decimals: int
     missed: tuple[float, float] = (0.0, 0.01)  # share of hours
 
 
 SENSORS: dict[Quantity, Sensor] = {
-    "temperature": Sensor("temperature", 0.15, 0.1, 0.1),
-    "humidity": Sensor("humidity", 1.0, 1.0, 0.1),
-    "strain": Sensor("strain", 1e-6, 1.5e-6, 1e-7),
-    "displacement": Sensor("crack", 3e-6, 4e-6, 1e-6),
-    "tilt": Sensor("tilt", 3e-6, 4e-6, 1e-6),
-    "frequency": Sensor("frequency", 0.003, 0.0008, 1e-4, (0.02, 0.3)),
+    "temperature": Sensor("temperature", 0.15, 0.1, 1),
+    "humidity": Sensor("humidity", 1.0, 1.0, 1),
+    "strain": Sensor("strain", 1e-6, 1.5e-6, 7),
+    "displacement": Sensor("crack", 3e-6, 4e-6, 6),
+    "tilt": Sensor("tilt", 3e-6, 4e-6, 6),
+    "frequency": Sensor("frequency", 0.003, 0.0008, 4, (0.02, 0.3)),
 }
 
 
@@ -74,8 +74,7 @@ class Masonry:
                     read = np.isfinite(row)
                     row[read & (since >= 0)] = row[read & (since < 0)][-1]
         for row, quantity in zip(values, self.true.quantities, strict=True):
-            step = SENSORS[quantity].resolution
-            row[:] = np.round(row / step) * step
+            row[:] = row.round(SENSORS[quantity].decimals)
             if quantity == "humidity":
                 row[:] = row.clip(0, 100)
         return replace(self.true, values=values)

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import threading
 import time
 
 from django.db import close_old_connections
@@ -82,7 +83,10 @@ def consumer() -> None:
 
 
 def demo() -> None:
-    from shm_portal.demo import loading, streaming
+    from shm_portal.demo import loading, streaming, tower
 
     loading.load(agency := agency_named(DEMO_AGENCY))
+    tower_thread = threading.Thread(target=tower.keep_up, args=[agency], daemon=True)
+    tower_thread.start()
     streaming.stream(agency)
+    tower_thread.join()
