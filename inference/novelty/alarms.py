@@ -197,9 +197,12 @@ def _onset(errors: Samples, index: int) -> tuple[int, Pattern]:
     wild = (away > 10 * np.quantile(away, 0.6)) & (at > index - SMOOTHING_HOURS)
     if np.count_nonzero(np.diff(wild)) > 4:
         return int(at[wild][0]), "spikes"
-    # The one step that fits best is a jump if it makes most of the change.
+    # A jump makes most of the change, and one step fits it better than a slope does.
     before = np.arange(1, len(at))
-    sums = np.cumsum(recent - recent.mean())[:-1]
-    split = 1 + int(np.argmax(sums**2 / (before * (len(at) - before))))
+    explained = np.cumsum(recent - recent.mean())[:-1] ** 2 * len(at) / (before * before[::-1])
+    split = 1 + int(np.argmax(explained))
+    sloping = np.sum((at - at.mean()) * recent) ** 2 / np.sum((at - at.mean()) ** 2)
     old, new = recent[:split].mean(), recent[split:].mean()
-    return (int(at[split]), "jump") if abs(new - old) > 0.7 * abs(new) else (index, "gradual")
+    if abs(new - old) > 0.7 * abs(new) and explained.max() > 1.1 * sloping:
+        return int(at[split]), "jump"
+    return index, "gradual"

@@ -20,7 +20,8 @@ class Charts:
     """One series' chart for each subset of its peers: the first has none, the last has all."""
 
     predicted: Samples  # (subsets, hours)
-    ratios: Samples  # (subsets, hours)
+    # Also at an hour without a reading, since its earlier ones are still in its peers' means.
+    ratios: Samples
     outside: Flags
 
 
@@ -52,7 +53,7 @@ def charts_of(regression: Regression, columns: Mapping[Input, Samples]) -> Chart
     means, counts = trailing_mean(hourly, SMOOTHING_HOURS)
     # A mean of fewer readings than usual, as after a gap, is noisier.
     lacking = (1 / counts.clip(1) - 1 / series.readings_per_window).clip(0)
-    ratios = np.where(np.isfinite(hourly), means / np.sqrt(1 + series.roughness * lacking), np.nan)
+    ratios = means / np.sqrt(1 + series.roughness * lacking)
 
     margin = RANGE_MARGIN * (lines.high - lines.low)
     beyond = (standard < (lines.low - margin)[:, None]) | (

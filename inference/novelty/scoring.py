@@ -64,6 +64,7 @@ def score(model: Model, table: Hourly, state: State | None = None) -> tuple[Scor
     predicted, ratio, outside = (np.concatenate(part, axis=-1) for part in zip(*years, strict=True))
     values = known.only(model.names).values[:, -ratio.shape[1] :]
     errors = values - predicted
+    ratio[np.isnan(errors)] = np.nan
     residual = np.where(np.isfinite(ratio), trailing_mean(errors, SMOOTHING_HOURS)[0], np.nan)
     tracks = [
         Track(regression.series, drawn_from, first_hour, *rows)

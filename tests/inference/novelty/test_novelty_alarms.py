@@ -87,7 +87,7 @@ def test_a_gap_between_readings_beyond_the_limit_counts_as_time(model):
 @pytest.mark.parametrize("apart_days", [1, 7])
 def test_rare_readings_last_at_the_second_beyond_the_limit(apart_days):
     table = every(altered(walls(days=420), "g0", 3.0, 378), 24 * apart_days)
-    (alarm,) = lasting(detect(table, day(350))[1])
+    (alarm,) = lasting(detect(table, day(350), mlp=False)[1])
     assert alarm.names == ("g0",)
     assert (alarm.first_hour, alarm.lasting_hour) == (day(378), day(378 + apart_days))
 
@@ -112,12 +112,18 @@ def test_a_lone_series_is_not_scored_without_its_thermometer():
     assert [alarm.first_hour // 24 for alarm in scores.alarms] == [day(90) // 24]
 
 
-def test_unseen_weather_is_flagged_and_widens_no_limit(model):
-    hot = altered(altered(TABLE, "air", 20.0, 70), "g0 g1 g2", 2.0, 70)
-    usual, flagged = (scored(model, altered(each, "g0", 0.5, 80)) for each in (TABLE, hot))
+def test_a_changed_series_drags_no_other_along_in_the_hours_that_it_misses(model):
+    table = altered(TABLE, "g0", lambda row: np.where(np.arange(len(row)) % 9, row + 3, np.nan), 70)
+    assert not (np.abs(scored(model, table).ratio[1:, 11 * 24 :]) > 1).any()
+
+
+def test_unseen_weather_is_flagged_and_widens_no_limit():
+    table = altered(walls(1), "g0", 2.5, 80)
+    hot = altered(altered(table, "air", 20.0, 70), "g0", 2.0, 70)
+    usual, flagged = (detect(each, day(60))[1] for each in (table, hot))
     assert flagged.outside[11 * 24 :].all() and usual.outside.mean() < 0.1
     limits = [each.residual[0, -1] / each.ratio[0, -1] for each in (usual, flagged)]
-    assert limits[0] == pytest.approx(limits[1], rel=0.05)
+    assert limits[0] == pytest.approx(limits[1])
     assert flagged.alarms[-1].outside_weather and "outside" in flagged.alarms[-1].words
 
 
