@@ -59,7 +59,7 @@ def charts_of(regression: Regression, columns: Mapping[Input, Samples]) -> Chart
     beyond = (standard < (lines.low - margin)[:, None]) | (
         standard > (lines.high + margin)[:, None]
     )
-    return Charts(predicted, ratios, beyond[raw.bits <= weather_bits].any(axis=0))
+    return Charts(predicted, ratios, np.asarray(beyond[raw.bits <= weather_bits].any(axis=0)))
 
 
 def blame(regressions: Sequence[Regression], charts: Sequence[Charts]) -> Indices:

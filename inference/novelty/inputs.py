@@ -25,6 +25,7 @@ YEAR_HOURS = 8766
 STUCK_READINGS = 12
 PLAUSIBLE: dict[Quantity, tuple[float, float]] = {"temperature": (-70, 100), "humidity": (0, 105)}
 HELD_HOURS = 3
+SATURATED_PERCENT = 95  # where a sound hygrometer may stand still for days
 # Ice outlasts the air's frost, so it begins a little above zero. An hour is frosty while the
 # last day or the last four have averaged so many degrees of it.
 FROST_C, FROSTY_DEGREES, FROST_LAG_HOURS = 2.0, 0.5, (24, 96)
@@ -105,9 +106,8 @@ def columns_by_input(table: Hourly, gauges: Sequence[Gauge]) -> dict[Input, Samp
 
 def _weather(values: Samples, gauge: Gauge) -> dict[Kind, Samples]:
     values = plausible(values, gauge.quantity)
-    if gauge.quantity == "temperature":  # humidity does stand still, in fog
-        stuck = still_for(values) > gauge.stillness
-        values = np.where(stuck, np.nan, values)
+    saturated = (values >= SATURATED_PERCENT) & (gauge.quantity == "humidity")
+    values = np.where((still_for(values) > gauge.stillness) & ~saturated, np.nan, values)
     now = held(values, max(HELD_HOURS, gauge.hours_apart))
     found: dict[Kind, Samples] = {"now": now[None]}
     # Porous walls take up most of their water near saturation.

@@ -40,9 +40,10 @@ class Limits:
         if np.isfinite(residual).sum() < self._fewest:
             return np.full(2, np.nan)
         slow = smoothed(residual)
-        mild, frost = _scatter(slow[self._mild]), rms(slow[self._frosty])
+        mild = _scatter(slow[self._mild])
+        frost = float(np.fmax(rms(slow[self._frosty]), mild))
         # With no thermometer, any hour may be one of frost.
-        scatter = np.fmax([mild, frost], mild if has_weather else np.fmax(mild, frost))
+        scatter = np.array([mild if has_weather and np.isfinite(mild) else frost, frost])
         allowance = 0.0
         if (unseen := 1 - self.days / THREE_SEASONS_DAYS) > 0:
             predicted = (self._values - residual)[self._mild & np.isfinite(residual)]

@@ -10,7 +10,7 @@ from safetensors.numpy import load, save
 from domain.damage import Value
 from domain.novelty import BaselineReport
 from domain.trace import Quantity, Samples
-from inference.novelty.inputs import LAG_HOURS, Flags, Gauge, Input
+from inference.novelty.inputs import LAG_HOURS, Gauge, Input
 
 SMOOTHING_HOURS = 18
 # What is kept of a watched series between two calls, and of the weather.
@@ -65,7 +65,9 @@ class Network:
 
     def predict(self, columns: Samples) -> Samples:
         """NaN outside its training range."""
-        inside: Flags = ((columns >= self.low[:, None]) & (columns <= self.high[:, None])).all(0)
+        inside = np.asarray(
+            ((columns >= self.low[:, None]) & (columns <= self.high[:, None])).all(0)
+        )
         rows = with_ones(columns[:, inside])
         predicted = np.full(len(inside), np.nan)
         predicted[inside] = self.output @ np.tanh(self.hidden @ rows) + self.direct @ rows

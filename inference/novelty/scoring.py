@@ -1,6 +1,7 @@
 """Scores new hours against a baseline. The result does not depend on how the hours are cut."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 
@@ -34,11 +35,11 @@ class Scores:
 
     @property
     def scored(self) -> Flags:
-        return np.isfinite(self.ratio).any(axis=0)
+        return np.asarray(np.isfinite(self.ratio).any(axis=0))
 
     @property
     def alarmed(self) -> Flags:
-        return (np.abs(self.ratio) > 1).any(axis=0)
+        return np.asarray((np.abs(self.ratio) > 1).any(axis=0))
 
 
 def start(model: Model, table: Hourly, hour: int) -> State:
@@ -78,7 +79,7 @@ def score(model: Model, table: Hourly, state: State | None = None) -> tuple[Scor
         predicted[:, new],
         residual[:, new],
         ratio[:, new],
-        outside[:, new].any(axis=0),
+        np.asarray(outside[:, new].any(axis=0)),
         alarms_of(episodes),
     )
     still_open = {episode.alarm_hour for episode in episodes if not episode.change.ended}
@@ -107,19 +108,19 @@ def _judged(
 
 def _gathered(model: Model, table: Hourly, first_hour: int, stop_hour: int) -> Hourly:
     """The model's own series, whichever of them the table has."""
-    wanted = [*model.gauges, *(regression.series for regression in model.regressions)]
+    wanted = {gauge.name: gauge.quantity for gauge in model.gauges}
+    wanted |= {each.series.name: each.series.quantity for each in model.regressions}
     span = table.between(first_hour, stop_hour)
     rows = dict(zip(span.names, span.values, strict=True))
     absent = np.full(stop_hour - first_hour, np.nan)
-    values = np.array([rows.get(each.name, absent) for each in wanted])
+    values = np.array([rows.get(name, absent) for name in wanted])
     values[np.isinf(values)] = np.nan
-    names, quantities = zip(*((each.name, each.quantity) for each in wanted), strict=True)
-    return replace(span, names=names, quantities=quantities, values=values)
+    return Hourly(first_hour, tuple(wanted), tuple(wanted.values()), values)
 
 
 def _state(model: Model, known: Hourly, episodes: tuple[Episode, ...]) -> State:
     recent = {}
     for index, (name, row) in enumerate(zip(known.names, known.values, strict=True)):
         kept = row[-MEMORY_HOURS if index < len(model.gauges) else -RECENT_HOURS :]
-        recent[name] = tuple(np.where(np.isnan(kept), None, kept))  # type: ignore[call-overload]
+        recent[name] = tuple(None if isnan(value) else value for value in kept.tolist())
     return State(stop_hour=known.stop_hour, recent=recent, episodes=episodes)
