@@ -1,15 +1,17 @@
 """How well modes are followed through simulated histories, beside nearest-frequency matching."""
 
 from collections.abc import Sequence
+from statistics import median
 from time import process_time
 
 import numpy as np
 
 from benchmarks.timing import Row
-from inference.modal.tracking import Found, Tracker
+from inference.modal.chains import Found
+from inference.modal.tracking import Tracker
 from inference.simulation.mode_histories import MODES, Score, Story, history, score
 
-SEEDS = range(1000, 1030)  # the tracker's settings were chosen on seeds under 100
+SEEDS = range(1000, 1020)  # the tracker's settings were chosen on seeds under 100
 NEAREST_WITHIN = 0.05
 STORIES = {
     "weather": Story(),
@@ -19,10 +21,13 @@ STORIES = {
     "damage": Story(damage=True),
     "sensors_retired": Story(retired=True),
     "sensors_turned": Story(turned=True),
+    "spells": Story(spells=True),
     "vanishing": Story(vanishing=True),
     "all_at_once": Story(gaps=6, crossing=True, frost=True, damage=True, retired=True),
     "monthly_damage": Story(count=60, every_h=731, damage=True),
     "two_sensors_damage": Story(channels=2, damage=True),
+    "two_sensors_spells": Story(channels=2, spells=True),
+    "one_sensor_spells": Story(channels=1, spells=True),
     "one_sensor": Story(channels=1, gaps=6, frost=True),
     "one_sensor_damage": Story(channels=1, damage=True),
 }
@@ -55,7 +60,7 @@ def _nearest(found: Sequence[Found], truth: Sequence[Sequence[int]]) -> list[lis
         for mode in set(held) & set(range(MODES)):
             recent_hz.setdefault(mode + 1, [one.frequencies_hz[held.index(mode)]])
         gaps = sorted(
-            (abs(hz / np.median(recent[-5:]) - 1), number, at)
+            (abs(hz / median(recent[-5:]) - 1), number, at)
             for number, recent in recent_hz.items()
             for at, hz in enumerate(one.frequencies_hz)
         )

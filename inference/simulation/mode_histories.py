@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from domain.trace import Samples
-from inference.modal.tracking import Found
+from inference.modal.chains import Found
 
 SPURIOUS = -1
 MODES = 5
@@ -19,7 +19,7 @@ class Story:
     """What happens, half way through unless it says otherwise."""
 
     channels: int = 6
-    count: int = 1200
+    count: int = 600
     every_h: float = 1.0
     gaps: int = 0  # of one to six weeks, anywhere
     crossing: bool = False  # the first two modes change places over the whole run
@@ -27,6 +27,7 @@ class Story:
     damage: bool = False  # one mode or several lose 5 to 30 %, and their shapes change
     retired: bool = False  # half of the sensors go; before that, any is out now and then
     turned: bool = False  # a third of the sensors are put back the wrong way round
+    spells: bool = False  # the two highest modes show only in spells of days, each its own
     vanishing: bool = False  # the first mode is never found again
 
 
@@ -60,6 +61,8 @@ def history(seed: int, story: Story) -> tuple[list[Found], list[list[int]]]:
     chance = rng.uniform((0.85, 0.8, 0.6, 0.5, 0.3), 1)
     by_day = np.where(hours % 24 < 8, 1.6, 0.7)[:, None]
     is_found = rng.random(true_hz.shape) > (1 - chance) * by_day
+    for mode in (3, 4) * story.spells:
+        is_found[:, mode] &= np.sin(2 * np.pi * (hours / rng.uniform(70, 200) + rng.random())) > 0.3
     is_found[is_after, 0] &= not story.vanishing
     is_working = rng.random((story.count, story.channels)) > 0.05 * story.retired
     is_working[is_after, 1::2] &= not story.retired

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -10,7 +10,8 @@ from django.db.models import Q
 
 from domain.hourly import Hourly, hour_at, start_of
 from domain.trace import name_key
-from inference.modal.tracking import Found, Origin, Place, Tracker
+from inference.modal.chains import Found, Place
+from inference.modal.tracking import Origin, Tracker
 from shm_portal.modal.models import Checkpoint, Identification, Progress, Track
 from shm_portal.modal.storing import Confirm, writing
 from shm_portal.series import reading
@@ -104,7 +105,7 @@ def _describe(
     chains = {chain.number: chain for chain in tracker.tracks}
     for number, origin in origins.items():
         if is_new := number not in tracks:
-            name = _name(structure, number, origin.frequency_hz)
+            name = _name(structure, tracks.values(), origin, number)
             tracks[number] = Track(structure=structure, number=number, name=name)
         track = tracks[number]
         track.origin = origin.model_dump()
@@ -117,10 +118,11 @@ def _describe(
             track.sightings, track.is_lost = 0, False
 
 
-def _name(structure: Structure, number: int, frequency_hz: float) -> str:
-    taken = {name_key(name) for name in structure.channels.values_list("name", flat=True)}
-    name = f"Mode {number} ({frequency_hz:#.3g} Hz)".replace(". Hz", " Hz")
-    return f"{name}, tracked" if name_key(name) in taken else name
+def _name(structure: Structure, others: Iterable[Track], track: Origin, number: int) -> str:
+    """Not "Mode 2": a number is the order of birth, and would be read as the mode's."""
+    taken = [*structure.channels.values_list("name", flat=True), *(one.name for one in others)]
+    name = f"Mode at {track.frequency_hz:#.3g} Hz".replace(". Hz", " Hz")
+    return f"{name} (track {number})" if name_key(name) in map(name_key, taken) else name
 
 
 def _table(

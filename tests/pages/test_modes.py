@@ -46,7 +46,7 @@ def test_an_ambient_record_leads_to_its_modes(structure, assessed, engineer, rea
 def test_tracks_are_shown_with_those_that_are_lost_and_earthquakes(rows, assessed, engineer, read):
     assessed(record_csv(MODERATE, start=rows[9].start))
     words = read(TRACKS)
-    assert "Mode 2 (6.00 Hz) is lost" in words and "Mode 1 (2.00 Hz) is lost" not in words
+    assert "Mode at 6.00 Hz is lost" in words and "Mode at 2.00 Hz is lost" not in words
     quake = figures(engineer.get(TRACKS))[0]["data"][0]
     assert unpacked(quake["x"])[0] == 9
     assert engineer.get(TRACKS, {"at": hour_at(START) + 7}).url == f"{TRACKS}{rows[7].pk}/"
@@ -75,7 +75,7 @@ def test_ten_years_of_an_uploaded_series_are_thinned_and_keep_each_extreme(struc
 def test_an_identification_shows_its_modes_with_or_without_its_diagram(rows, engineer, read):
     address = f"{TRACKS}{rows[1].pk}/"
     words, response = read(address), engineer.get(address)
-    assert "Mode 2 (6.00 Hz)" in words and "mains: 12.500 Hz" in words
+    assert "Mode at 6.00 Hz" in words and "mains: 12.500 Hz" in words
     assert [line["x0"] for line in figures(response)[0]["layout"]["shapes"]] == [2, 6, 12.5]
     assert (response.context["earlier"], response.context["later"]) == (rows[0].pk, rows[2].pk)
     Diagram.objects.all().delete()

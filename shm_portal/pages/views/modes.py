@@ -27,6 +27,7 @@ from shm_portal.structures.models import Structure
 
 SERIES_PER_PAGE, LISTED = 6, 8
 PERIODS = {"Week": 7 * 24, "Month": 31 * 24, "Year": 366 * 24}  # in hours
+NEWS_H = 90 * 24  # then a lost track keeps only its mark
 RECENT_SHARE = 0.1  # of the period, where no earthquake divides it
 
 
@@ -56,7 +57,7 @@ def tracks(request: HttpRequest, slug: str) -> HttpResponse:
     context = {
         "structure": structure,
         "page": page,
-        "lost": [track for track in by_name.values() if track.is_lost],
+        "lost": [t for t in by_name.values() if t.is_lost and hour_at(t.last_at) > stop - NEWS_H],
         "thermometers": thermometers,
         "thermometer": thermometer and thermometer[0],
         "periods": [
@@ -137,7 +138,7 @@ def _plots(
     )
     starts = [start for start in quakes.values_list("start", flat=True) if start]
     quake_hours = [(start - start_of(0)) / HOUR for start in starts]
-    recent = hour_at(max(starts)) if starts else stop - round(RECENT_SHARE * (stop - first))
+    recent = hour_at(max(starts)) + 1 if starts else stop - round(RECENT_SHARE * (stop - first))
     plots = []
     for row, hz in zip(rows, values, strict=False):
         plot: dict[str, Any] = {"series": row, "track": _track_of(row, by_name)}

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from inference.modal.tracking import Found, Tracker
+from inference.modal.chains import Found
+from inference.modal.tracking import Tracker
 from inference.simulation.mode_histories import Story, history, score
 
 A, B, C = [1, 0.5, 0, 0.1], [0, 0.1, 1, 0.5], [-0.6, 1, 0.2, 0]

@@ -125,8 +125,8 @@ def test_late_identifications_are_replayed_as_if_they_had_come_in_order(structur
         modes.store_hours(structure, START + first * HOUR, hours[first:stop])
         modes.catch_up(structure)
     assert series_of(structure) == {
-        "Mode 1 (2.00 Hz)": {hour: both[0] for hour, both in enumerate(hours)},
-        "Mode 2 (6.00 Hz)": dict.fromkeys(range(30), 6.0),
+        "Mode at 2.00 Hz": {hour: both[0] for hour, both in enumerate(hours)},
+        "Mode at 6.00 Hz": dict.fromkeys(range(30), 6.0),
     }
     assert sorted(Checkpoint.objects.values_list("count", flat=True)) == [8, 16, 24, 30]
 
