@@ -54,6 +54,7 @@ FLAGS = {
     "slow": Flag("is sampled too slowly to follow the shaking", Effect.NOT_GRADED),
     "duplicate": Flag("had samples twice, which were kept once", Effect.HARMLESS),
     "averaged": Flag("had slow readings that share a time, which were averaged", Effect.HARMLESS),
+    "standard_time": Flag("keeps no summer time, and was read as standard time", Effect.HARMLESS),
     "jitter": Flag("was sampled at uneven times, and was put on even ones", Effect.HARMLESS),
     "gravity": Flag("has gravity left in", Effect.HARMLESS),
 }

@@ -22,7 +22,9 @@ _NOTES = re.compile(r"read[ _-]?me|licen[cs]e|.*\.(md|rst|toml|html?|kml)$", re.
 def read(files: Sequence[SourceFile], hints: Hints) -> list[Trace]:
     """Raises InputError for what cannot be used, and NeedsInput for what must not be guessed."""
     traces = survey(files, hints)
-    ask_for_what_lacks(traces)
+    # A thermometer that the one given unit does not fit is left as written.
+    is_spared = (hints.unit and t.is_slow and set(t.lacks) == {"unit"} for t in traces)
+    ask_for_what_lacks([t for t, spared in zip(traces, is_spared, strict=True) if not spared])
     return traces
 
 

@@ -13,7 +13,7 @@ from domain.errors import Lack
 from domain.trace import Samples
 from domain.units import find_unit, is_foreign, seconds_in
 from ingest.source import Hints
-from ingest.tables import counters, fields, stamps
+from ingest.tables import counters, fields, slow, stamps
 from ingest.tables.table import HEAD_ROWS, Column, Heading, Indexes, Table
 from ingest.zones import find_zone
 
@@ -40,6 +40,7 @@ class Clock:
     lacks: dict[Lack, str] = field(default_factory=dict)
     rows: Indexes | None = None  # those that have a time, when some have none
     may_be_of_day: bool = False  # written in hours and minutes
+    flags: tuple[str, ...] = ()
 
 
 def may_be_time(heading: Heading) -> bool:
@@ -189,6 +190,7 @@ def _written(
 ) -> Clock:
     lines = table.lines if rows is None else table.lines[rows]
     lacks: dict[Lack, str] = {}
+    flags: tuple[str, ...] = ()
     times = [c for c in columns if c.values.dtype == pl.String and stamps.is_time_of_day(c.head[0])]
     dates = [column for column in columns if column not in times]
     used = dates[:1] + times[:1]
@@ -221,7 +223,13 @@ def _written(
         ns = _with_fields(ns, spread, rows, lines)
     if not read.has_zone:
         zone = _zone(used, table.stated.timezone or _zone_in_rows(table) or hints.timezone)
-        in_utc = stamps.to_utc(ns, zone, lines) if zone else None
+        try:
+            in_utc = stamps.to_utc(ns, zone, lines) if zone else None
+        except stamps.SkippedHour:
+            # Most slow loggers keep no summer time, and an hour matters little to them.
+            if not (zone and slow.is_slow(ns / 1e9)):
+                raise
+            in_utc, flags = stamps.from_standard_time(ns, zone), ("standard_time",)
         if in_utc is not None:
             ns = in_utc
         elif zone:
@@ -230,7 +238,7 @@ def _written(
             lacks["timezone"] = "the time zone of its times"
     origin = _EPOCH + timedelta(microseconds=int(ns[0]) // 1000)
     times_s = np.subtract(ns, ns[0], out=np.empty(len(ns)))
-    return Clock(np.divide(times_s, 1e9, out=times_s), True, origin, 1e-9, lacks)
+    return Clock(np.divide(times_s, 1e9, out=times_s), True, origin, 1e-9, lacks, flags=flags)
 
 
 def _added(ns: Indexes, other_ns: Indexes) -> Indexes:

@@ -6,7 +6,7 @@ import numpy as np
 
 from domain.trace import Mark, Samples
 from ingest import limits
-from ingest.tables.order import rising_rows, usual_step
+from ingest.tables.order import RARE_SHARE, rising_rows, usual_step
 from ingest.tables.table import Indexes
 
 SHORTEST_STEP_S = 55.0
@@ -55,7 +55,7 @@ def is_slow(times_s: Samples) -> bool:
 
 
 def slots(times_s: Samples, origin_s: float) -> Slots:
-    """The longest step that keeps readings apart, if there is room. `origin_s` is Unix time."""
+    """The longest step that keeps nearly all apart, if there is room. `origin_s` is Unix time."""
     rows = np.arange(len(times_s))
     ways = np.sign(np.diff(times_s))
     # Only among rows that are in order can a stamp be told to be a slip.
@@ -65,7 +65,8 @@ def slots(times_s: Samples, origin_s: float) -> Slots:
     span_s = distinct_s[-1] - distinct_s[0]
     room = min(max(_ROOM * len(rows), _LEAST_ROOM), limits.MAX_CHANNEL_SAMPLES - 2)
     for step_s in (step for step in STEPS_S if step == STEPS_S[0] or span_s / step <= room):
-        if np.diff((distinct_s + _EARLY_S) // step_s).all():
+        shared = np.count_nonzero(np.diff((distinct_s + _EARLY_S) // step_s) == 0)
+        if shared <= RARE_SHARE * len(distinct_s):
             break
     places, late_s = np.divmod(times_s[rows] + origin_s + _EARLY_S, step_s)
     first = places.min()

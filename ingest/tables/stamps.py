@@ -47,6 +47,10 @@ _TIME_OF_DAY = r"(?i-u)^(?:(\d{1,4}):)?(\d\d?):(\d\d)(?:[.,:](\d{1,9})\d*)? ?([a
 Blocks = Callable[[], Iterator[tuple[pl.Series, Indexes]]]  # texts and their lines, afresh
 
 
+class SkippedHour(ValueError):
+    """A stamp lies in the hour that summer time leaves out."""
+
+
 @dataclass(frozen=True)
 class Stamps:
     ns: Indexes  # since 1970: in UTC when `has_zone`, else on the wall clock
@@ -213,6 +217,12 @@ def to_utc(wall_ns: Indexes, zone: tzinfo, lines: Indexes) -> Indexes | None:
     return _from_wall(wall_ns, zone, lines)
 
 
+def from_standard_time(wall_ns: Indexes, zone: tzinfo) -> Indexes:
+    year = datetime.fromtimestamp(int(wall_ns[0]) // _NS, zone).year
+    offsets = (datetime(year, month, 1, tzinfo=zone).utcoffset() for month in (1, 7))
+    return _less(wall_ns, min(offset or timedelta() for offset in offsets))
+
+
 def _less(ns: Indexes, offset: timedelta | None) -> Indexes:
     return ns - offset // timedelta(seconds=1) * _NS if offset else ns
 
@@ -231,10 +241,7 @@ def _from_wall(wall_ns: Indexes, zone: ZoneInfo, lines: Indexes) -> Indexes | No
         raise ValueError(f"the time zone {zone.key} cannot be used; give an offset") from None
     if early.null_count():
         line = lines[early.is_null().to_numpy().argmax()]
-        raise ValueError(
-            f"the time on line {line} does not exist in {zone.key}; check the zone, "
-            "or give an offset such as +01:00 if the logger keeps no summer time"
-        )
+        raise SkippedHour(f"the time on line {line} does not exist in {zone.key}; check the zone")
     early_ns, late_ns = early.dt.epoch("ns").to_numpy(), late.dt.epoch("ns").to_numpy()
     is_twice = early_ns != late_ns
     if not is_twice.any():

@@ -209,7 +209,7 @@ def _reading(
         elapsed_start_s=placed.first if is_timed and not origin else 0.0,
         aliases=named.aliases,
         header=Header(direction=named.direction, logger=table.stated.logger),
-        flags=(*placed.flags, *(["truncated"] if table.is_truncated else [])),
+        flags=(*placed.flags, *(clock.flags if clock else ()), *["truncated"] * table.is_truncated),
         marks=placed.marks if is_timed else (),
         lacks=lacks,
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Exists, Max, OuterRef, Q
+from django.db.models import Max, Q
 
 from domain.damage import DamageClass
 from domain.earthquake import SAME_EARTHQUAKE, is_believable
@@ -74,11 +74,11 @@ def last_data(structure_ids: Sequence[int], streams: Mapping[int, Stream]) -> di
     Nor is a slow series, where there are accelerometers.
     """
     accelerometers = Channel.objects.filter(
-        structure=OuterRef("record__structure"), settings__quantity="acceleration"
-    )
+        structure__in=structure_ids, settings__quantity="acceleration"
+    ).values("structure")
     windows = Window.objects.filter(
         ~Q(kind__in=[Kind.OUTAGE, Kind.KNOCK]) | Q(kind=Kind.KNOCK, assessments__isnull=False),
-        ~Q(kind=Kind.SLOW) | ~Exists(accelerometers),
+        ~Q(kind=Kind.SLOW, record__structure__in=accelerometers),
         record__structure__in=structure_ids,
         record__withdrawn_at=None,
         record__drill=None,
