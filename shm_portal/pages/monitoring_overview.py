@@ -1,6 +1,6 @@
 """Every series at a glance: a small chart of its last year, the alarmed ones first."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -10,7 +10,8 @@ import numpy as np
 from domain.hourly import start_of
 from domain.trace import Samples
 from shm_portal.monitoring import stretches
-from shm_portal.monitoring.status import SeriesStatus, Standing
+from shm_portal.monitoring.status import SeriesStatus, Standing, Status
+from shm_portal.pages.monitoring_plots import span_so_far
 from shm_portal.series import reading
 from shm_portal.structures.models import Structure
 
@@ -43,13 +44,19 @@ class Overview:
     rows: list[Glance]
 
 
-def ordered(series: Sequence[SeriesStatus]) -> list[SeriesStatus]:
-    return sorted(series, key=lambda each: list(MARKS).index(each.standing))
+def ordered(status: Status) -> list[SeriesStatus]:
+    """Among the alarmed, those that have been longest beyond their limit come first."""
+    hours: Counter[str] = Counter()
+    for alarm in status.alarms:
+        hours.update({change.name: change.hours_beyond for change in alarm.found.changes})
+    ranks = list(MARKS)
+    return sorted(status.series, key=lambda s: (ranks.index(s.standing), -hours[s.series.name]))
 
 
-def overview(structure: Structure, series: Sequence[SeriesStatus]) -> Overview:
+def overview(structure: Structure, status: Status) -> Overview:
     """A scored series shows how near its limit it came, and any other its readings."""
-    first, stop = reading.span([each.series for each in series])
+    series = ordered(status)
+    first, stop = span_so_far([each.series for each in series])
     first = max(first, stop - YEAR_HOURS)
     scored = stretches.daily(structure, first, stop)
     ratios = dict(zip(scored.names, _binned(np.abs(scored.ratios), np.fmax), strict=True))
@@ -61,7 +68,7 @@ def overview(structure: Structure, series: Sequence[SeriesStatus]) -> Overview:
     bars |= {name: _range_bars(*row) for name, *row in zip(read.names, lows, highs, strict=True)}
     rows = [
         Glance(each.series.name, *MARKS[each.standing], bars.get(each.series.name, {}))
-        for each in ordered(series)
+        for each in series
     ]
     return Overview(start_of(first), start_of(stop - 1), lows.shape[1], rows)
 

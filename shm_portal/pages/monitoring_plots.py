@@ -7,12 +7,14 @@ from typing import cast
 
 import numpy as np
 from django.db.models import Q
+from django.utils import timezone
 from numpy.typing import NDArray
 
 from domain.hourly import HOUR, WEATHER, hour_at, start_of
 from domain.trace import Quantity, Samples
 from shm_portal.display import slow, times
 from shm_portal.monitoring import stretches
+from shm_portal.monitoring.models import StretchScores
 from shm_portal.monitoring.status import when
 from shm_portal.pages import monitoring_lines as lines
 from shm_portal.pages.clock_ticks import calendar_ticks
@@ -62,15 +64,22 @@ class View:
         return bands(name, name, tone, spans_s, self.window, heights)[:1]
 
 
+def span_so_far(rows: Sequence[Series]) -> tuple[int, int]:
+    """A clock that ran centuries ahead must not crowd out the readings that count."""
+    (first, stop), now = reading.span(rows), hour_at(timezone.now())
+    return first, min(stop, now + 1) if first <= now else stop
+
+
 def series_figure(
     structure: Structure,
     rows: Sequence[Series],
     chosen: Series,
     view: View,
     period: tuple[int, int] | None,
-    is_scored: bool,
 ) -> Json:
-    """`period` is shaded as healthy; without one, what the baselines learnt from is."""
+    """With a `period` that is being chosen, that is shaded as healthy and no scores are drawn."""
+    stored = StretchScores.objects.filter(stretch__structure=structure, name=chosen.name)
+    is_scored = not period and stored.exists()
     first, stop = view.first_hour, view.stop_hour
     weather = [next((r for r in (chosen, *rows) if r.quantity == kind), chosen) for kind in WEATHER]
     shown = list(dict.fromkeys([chosen, *weather]))
@@ -112,7 +121,7 @@ def series_figure(
     figure = stacked([panels], view.window, ticks)
     figure["layout"]["margin"]["r"] = 16
     return figure | {
-        "duration_s": view.seconds(reading.span(rows)[1]),
+        "duration_s": view.seconds(span_so_far(rows)[1]),
         "shortest_s": SHORTEST_HOURS * HOUR_S,
         "start_ms": start.timestamp() * 1000,
         "zone": zone_name,
@@ -141,7 +150,7 @@ def _heights(values: Samples) -> Window:
 def _control_chart(scores: stretches.SeriesScores, view: View) -> Panel:
     reach = 1.2 * float(np.fmax.reduce(np.abs(scores.ratio), initial=1.25))
     y_axis = {"range": (-reach, reach), "tickvals": [-1, 1], "hoverformat": ".2f"}
-    y_axis["tickformat"] = "+d"
+    y_axis["ticktext"] = ["−1", "+1"]
     panel = Panel("Control chart: residual over its limit", HEADING_PX, SCORES_PX, y_axis)
     healthy = view.shade(scores.healthy, "Healthy", "none", (-reach, reach))
     outside = view.shade(scores.outside, "Outside", "reset", (-reach, -0.88 * reach))

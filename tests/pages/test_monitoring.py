@@ -145,3 +145,12 @@ def test_a_name_stays_text(site, engineer):
     figure = engineer.get(PLOTS, {"series": name}).json()
     assert figure["headings"][0]["title"] == f"{name} (mrad)"  # which the script sets as text
     assert "onclick" not in str([figure["data"], figure["layout"]])
+
+
+def test_a_clock_far_ahead_does_not_stretch_the_plots(site, engineer, read):
+    site.send()
+    ahead = Hourly(hour_at(site.at(73_000)), ("crack",), ("displacement",), np.ones((1, 1)))
+    writing.write(site.structure, ahead)
+    assert engineer.get(PLOTS).json()["duration_s"] < 41 * DAY_S
+    assert f"3 series {site.at(0).date()} to" in read(CHANGES)
+    assert "span 0 days" in read(BASELINE, **days(site, -30, -20))

@@ -1,14 +1,17 @@
 """What templates use to show slow series, baselines and alarms."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from django import template
 
 from domain import novelty
+from domain.errors import listed
 from domain.hourly import HOUR, start_of
 from shm_portal.display import slow, times
 from shm_portal.monitoring import status
+from shm_portal.monitoring.models import Alarm
 from shm_portal.monitoring.status import Kind
 from shm_portal.structures.models import Structure
 
@@ -58,6 +61,17 @@ def change_size(change: novelty.Change) -> str:
 @register.filter
 def pattern_words(change: novelty.Change) -> str:
     return novelty.PATTERN_WORDS[change.pattern]
+
+
+@register.filter
+def followed_in(alarm: Alarm, others: Sequence[Alarm]) -> str:
+    """The series whose alarms began while this one was fresh, so that it no longer stands alone."""
+    own, later = (
+        set(alarm.found.names),
+        [o.found for o in others if o.started_at > alarm.started_at],
+    )
+    names = [name for found in later if own & set(found.alongside) for name in found.names]
+    return listed(names) if names else ""
 
 
 @register.filter

@@ -1,5 +1,4 @@
 import math
-from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from domain.errors import InputError, field_messages
-from domain.hourly import HOUR, WEATHER, hour_at, start_of
+from domain.hourly import HOUR, hour_at, start_of
 from shm_portal.agencies.acting import FieldFault
 from shm_portal.display import times
 from shm_portal.everyday import actions
@@ -22,7 +21,7 @@ from shm_portal.pages.forms.base import place_error
 from shm_portal.pages.forms.monitoring import BaselineForm, PeriodForm, PlotForm, ReviewForm
 from shm_portal.pages.monitoring_coverage import coverage
 from shm_portal.pages.monitoring_overview import ordered, overview
-from shm_portal.pages.monitoring_plots import HOUR_S, View, series_figure
+from shm_portal.pages.monitoring_plots import HOUR_S, View, series_figure, span_so_far
 from shm_portal.pages.views import access
 from shm_portal.pages.views.inspection import telling
 from shm_portal.series import reading as series_reading
@@ -42,19 +41,19 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
     earlier = earlier.exclude(pk__in=[alarm.pk for alarm in now.alarms])
     context["page"] = Paginator(earlier, ROWS_PER_PAGE).get_page(request.GET.get("page"))
     if now.series:
-        chosen = _chosen(request, now.series)
+        chosen = _chosen(request, now)
         reports = now.baseline.learnt.series if now.baseline and now.baseline.learnt else ()
         context |= {
-            "overview": overview(structure, now.series),
+            "overview": overview(structure, now),
             "chosen": chosen,
             "report": next((each for each in reports if each.name == chosen.series.name), None),
         }
     return render(request, "monitoring/changes.html", context)
 
 
-def _chosen(request: HttpRequest, series: Sequence[SeriesStatus]) -> SeriesStatus:
-    asked = (each for each in series if each.series.name == request.GET.get("series"))
-    return next(asked, ordered(series)[0])
+def _chosen(request: HttpRequest, now: Status) -> SeriesStatus:
+    asked = (each for each in now.series if each.series.name == request.GET.get("series"))
+    return next(asked, ordered(now)[0])
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -86,7 +85,7 @@ def baseline(request: HttpRequest, slug: str) -> HttpResponse:
         "page": Paginator(versions, ROWS_PER_PAGE).get_page(request.GET.get("page")),
     }
     if rows:
-        context["chosen"] = _chosen(request, now.series)
+        context["chosen"] = _chosen(request, now)
         context["coverage"] = days.is_valid() and coverage(structure, rows, *days.period())
     return render(request, "monitoring/baseline.html", context)
 
@@ -115,7 +114,7 @@ def plots(request: HttpRequest, slug: str) -> HttpResponse:
     chosen = next((row for row in rows if asked["series"] in ("", row.name)), None)
     if not chosen:
         raise Http404
-    origin, end = series_reading.span(rows)
+    origin, end = span_so_far(rows)
     first = min(origin + int((asked["from_s"] or 0) // HOUR_S), end - 1)
     stop = min(max(origin + math.ceil((asked["to_s"] or 1e12) / HOUR_S), first + 1), end)
     view = View(origin, first, stop, asked["points"] or 800)
@@ -124,8 +123,7 @@ def plots(request: HttpRequest, slug: str) -> HttpResponse:
         days = PeriodForm(request.GET, times.zone_of(structure))
         start, until = map(hour_at, days.period()) if days.is_valid() else (0, 0)
         period = start, until
-    is_scored = not period and chosen.quantity not in WEATHER and structure.baselines.exists()
-    figure = series_figure(structure, rows, chosen, view, period, is_scored)
+    figure = series_figure(structure, rows, chosen, view, period)
     if period and access.user_of(request).can_edit:
         figure["layout"] |= {"dragmode": "select", "selectdirection": "h"}
     return HttpResponse(to_json(figure), content_type="application/json")
