@@ -121,6 +121,17 @@ def test_an_alarm_is_shown_first_and_reviewed(cracked, engineer, read, viewer, o
     assert "No change in 1 of 2 series" in words and not cracked.marking
 
 
+def test_an_alarm_that_another_followed_no_longer_stands_alone(site, read):
+    site.shift("joint", 32)
+    site.shift("crack", 37)
+    site.send()
+    site.choose(0, 30)
+    alarms = read(CHANGES).split("Alarm since", 1)[1]
+    assert "It was followed by a change in crack" in alarms and "One sensor alone" not in alarms
+    assert "joint Alarm crack Alarm" in alarms
+    assert "See the alarm" in read(reverse("structure", args=["town-hall"]))
+
+
 def test_the_plots_show_the_step_its_alarm_and_the_healthy_period(cracked, engineer):
     figure = engineer.get(PLOTS, {"series": "joint", "points": 200}).json()
     _, readings_mm = drawn(figure, "Reading")
