@@ -4,11 +4,12 @@ Each raises `FieldFault`, and has the effect of once if it is sent twice.
 """
 
 from datetime import timedelta
+from enum import Enum
 from typing import Annotated
 
 from django.db import transaction
 from django.utils import timezone
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from domain.channel import Text
 from domain.damage import Value
@@ -30,6 +31,14 @@ from shm_portal.triage import states
 LONGEST_PERIOD = timedelta(days=5 * 366)
 
 
+def spelt_out(words: type[Enum]) -> WithJsonSchema:
+    """For one whose class name another of the API's bodies has."""
+    return WithJsonSchema({"type": "string", "enum": [word.value for word in words]})
+
+
+NamedFinding = Annotated[Finding, spelt_out(Finding)]
+
+
 class Choice(Value):
     healthy_from: Moment
     healthy_until: Moment = Field(description="Alarms may begin from here on.")
@@ -39,7 +48,7 @@ class Choice(Value):
 
 
 class Review(Value):
-    finding: Finding
+    finding: NamedFinding
     note: Annotated[Note, Field(min_length=1)]
 
 

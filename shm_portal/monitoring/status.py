@@ -108,7 +108,11 @@ def status(structure: Structure) -> Status:
     else:
         kind, words = Kind.NO_BASELINE, "Nothing is judged until a healthy period is chosen."
 
-    notes = [failure if failure != words else "", watch.note, *(_gaps(series) if baseline else ())]
+    notes = [
+        failure if failure != words else "",
+        watch.note,
+        *(_gaps(series, kind) if baseline else ()),
+    ]
     outside_at = last and last.outside_hour is not None and start_of(last.outside_hour)
     if outside_at and scored_until and scored_until - outside_at <= STALE_AFTER:
         notes.append("The weather has lately been outside the baseline's range.")
@@ -137,13 +141,17 @@ def when(moment: datetime, structure: Structure) -> str:
 
 
 def _of_alarms(structure: Structure, alarms: Sequence[Alarm]) -> tuple[Kind, str] | None:
-    if marking := [alarm for alarm in alarms if alarm.marks]:
-        since = when(marking[-1].started_at, structure)
-        return Kind.CHANGED, f"Changed since {since}: {marking[-1].found.words}"
-    if fresh := [alarm for alarm in alarms if not alarm.finding]:
-        since = when(fresh[-1].started_at, structure)
-        return Kind.ALARM, f"An alarm since {since} has not lasted a day: {fresh[-1].found.words}"
-    return None
+    marking = [alarm for alarm in alarms if alarm.marks]
+    if not (chosen := marking or [alarm for alarm in alarms if not alarm.finding]):
+        return None
+    names = list(dict.fromkeys(name for alarm in reversed(chosen) for name in alarm.found.names))
+    what = chosen[0].found.words
+    if len(names) > len(chosen[0].found.names):  # so no one alarm's "one sensor alone" holds
+        what = f"{listed(names)} changed, in {len(chosen)} alarms."
+    since = when(chosen[-1].started_at, structure)
+    if marking:
+        return Kind.CHANGED, f"Changed since {since}: {what}"
+    return Kind.ALARM, f"An alarm since {since} has not lasted a day: {what}"
 
 
 def _of_scores(
@@ -157,12 +165,15 @@ def _of_scores(
         return Kind.UNCHANGED, f"No change in {some} series, up to {until}."
     if Standing.WAITING in standings:
         return Kind.WAITING, "No reading has been scored since the healthy period."
-    if Standing.STALE in standings:
+    is_recent = scored_until and timezone.now() - scored_until <= STALE_AFTER
+    if Standing.STALE in standings and not is_recent:
         return Kind.STALE, f"Nothing is known of the present: no series is scored after {until}."
-    return Kind.STALE, "Nothing is known of the present: no series is left to judge by."
+    if Standing.ALARMED in standings:
+        return Kind.ALARM, f"Scored up to {until}."
+    return Kind.STALE, "Nothing is known of the present: each series is stale, faulty or unwatched."
 
 
-def _gaps(series: Sequence[SeriesStatus]) -> list[str]:
+def _gaps(series: Sequence[SeriesStatus], kind: Kind) -> list[str]:
     phrases = {
         Standing.EXPLAINED: "Beyond the limit, as reviewed",
         Standing.STALE: "Not scored lately",
@@ -173,6 +184,7 @@ def _gaps(series: Sequence[SeriesStatus]) -> list[str]:
         f"{phrase}: {listed(names)}."
         for standing, phrase in phrases.items()
         if (names := [each.series.name for each in series if each.standing == standing])
+        and standing.value != kind.value  # which the answer itself says
     ]
 
 

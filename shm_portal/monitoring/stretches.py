@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Max, Min, QuerySet
 from numpy.typing import NDArray
 
 from domain.trace import Samples
@@ -47,6 +47,13 @@ class DailyScores:
     first_day: int
     names: tuple[str, ...]
     ratios: Samples  # (series, days): the furthest from 0, in limits; NaN where not scored
+
+
+def span(structure: Structure) -> tuple[int, int]:
+    """The first hour that was scored, and the one after the last."""
+    rows = Stretch.objects.filter(structure=structure)
+    ends = rows.aggregate(first=Min("first_hour", default=0), stop=Max("stop_hour", default=0))
+    return ends["first"], ends["stop"]
 
 
 def scores(structure: Structure, name: str, first_hour: int, stop_hour: int) -> SeriesScores:

@@ -74,6 +74,8 @@ def api_writes(world):
     soon = {"expires_at": (now + timedelta(days=9)).isoformat()}
     feed = networks.feed(networks.feature(start))
     block = {"start": start.isoformat(), "rate_hz": 100, "unit": "g", "channels": {"roof": [0.1]}}
+    ages = {"healthy_from": 20, "healthy_until": 5}
+    period = {name: (now - timedelta(days=days)).isoformat() for name, days in ages.items()}
     sheet = b"Structure,People\ntown-hall,9\n"
     return [
         *(write for write in naming_objects(world, world) if write.name.startswith("api:")),
@@ -111,6 +113,8 @@ def api_writes(world):
         Write("api:repair-void", "post", {"reason": "The wrong building."}),
         Write("api:model-promote", "post", {"reason": "It errs less.", "confirm": ""}),
         Write("api:model-roll-back", "post", {"reason": "It errs."}, in_force),
+        Write("api:baselines", "post", period | {"reason": "Surveyed.", "omitted": ["joint"]}),
+        Write("api:alarm-review", "post", {"finding": "sensor_fault", "note": "Loose anchor."}),
         Write("api:agency", "patch", {"name": "Bay City", "timezone": "Asia/Tokyo", "units": "us"}),
         Write("api:member", "patch", {"role": "viewer", "is_active": False}),
         Write("api:invitations", "post", {"email": "new@example.org", "role": "viewer"}),

@@ -84,7 +84,7 @@ CALLS = (
         inspections-list photo-file labels repairs repair history history-list
         stations stream-export training-data training models model model-weights
         identifications identification tracks
-        series series-hours
+        series series-hours monitoring scores alarms
         """,
         get=VIEWER,
     )
@@ -102,7 +102,7 @@ CALLS = (
     | _each(
         """
         structures portfolio structure-records record-mapping
-        earthquakes drills inspections maintenance trainings stream
+        earthquakes drills inspections maintenance trainings stream baselines
         """,
         get=VIEWER,
         post=ENGINEER,
@@ -117,7 +117,7 @@ CALLS = (
         record-hints record-withdraw record-restore maintenance-end
         earthquake-import earthquake-revise earthquake-move earthquake-merge
         inspection-reassign inspection-cancel inspection-void repair-add repair-void
-        training-cancel model-promote model-roll-back stream-assess stream-retire
+        training-cancel model-promote model-roll-back stream-assess stream-retire alarm-review
         """,
         post=ENGINEER,
     )

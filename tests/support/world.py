@@ -22,9 +22,11 @@ from shm_portal.alerts.models import Alert, Delivery
 from shm_portal.assessments import history
 from shm_portal.drills import actions as drills
 from shm_portal.drills.scenario import Scenario
+from shm_portal.everyday import scoring
 from shm_portal.jobs.models import Job, Queue
 from shm_portal.jobs.runner import run_next
 from shm_portal.modal import following
+from shm_portal.series import asking
 from shm_portal.training import runs
 from shm_portal.triage import (
     actions,
@@ -36,6 +38,7 @@ from shm_portal.triage import (
     spreading,
 )
 from tests.support import live_rows, modes, networks
+from tests.support.everyday import Site
 from tests.support.inspecting import finding, photo, signed
 from tests.support.members import member
 from tests.support.shaking import SEVERE, building, record_csv
@@ -114,6 +117,7 @@ def build_world(mark="kestrel"):
     _add_training(world, hall)
     _add_live(world, hall)
     _add_modes(world, hall)
+    _add_alarm(world, hall)
     return world
 
 
@@ -251,3 +255,14 @@ def _add_modes(world, hall):
     rows = modes.store_hours(hall, timezone.now() - timedelta(hours=5), [(2.0, 6.1)] * 3)
     following.step(hall, lambda: None)
     world.ids["identification_id"] = rows[1].pk
+
+
+def _add_alarm(world, hall):
+    site = Site(hall, world.people[Role.ENGINEER], days=20)
+    site.shift("crack", 17)
+    site.send(run=False)
+    site.choose(0, 14, run=False, reason=f"{world.mark} survey")
+    run_next(Queue.TRAIN)
+    scoring.catch_up(hall)
+    Job.objects.filter(kind=asking.KIND).delete()  # so that no test waits for it
+    world.ids["alarm_id"] = site.marking[0].pk

@@ -1,0 +1,148 @@
+"""Everyday monitoring: a structure's status, its baselines, its scores and its alarms."""
+
+from collections.abc import Iterable, Iterator
+from uuid import UUID
+
+import numpy as np
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from domain.channel import Text
+from domain.damage import Value
+from domain.hourly import hour_at, start_of
+from domain.trace import Samples
+from shm_portal.api.base import (
+    PAGE_PARAMETERS,
+    REFUSALS,
+    AgencyView,
+    Moment,
+    answer,
+    page_of,
+    parameters_of,
+)
+from shm_portal.api.errors import validated
+from shm_portal.api.monitoring_bodies import (
+    HourScore,
+    MonitoringStatus,
+    StoredAlarm,
+    StoredBaseline,
+)
+from shm_portal.api.paging import Page
+from shm_portal.everyday import actions
+from shm_portal.monitoring import reading, stretches
+from shm_portal.monitoring.status import status
+from shm_portal.series import reading as series_reading
+
+
+class AlarmsWanted(Value):
+    structure: Text | None = Field(default=None, description="A slug.")
+    marks: bool | None = Field(default=None, description="Whether it makes a structure changed.")
+    brief: bool = Field(default=False, description="With those that ended within 24 hours.")
+
+
+class ScoresWanted(Value):
+    series: Text = Field(description="Its name.")
+    start: Moment | None = None
+    end: Moment | None = None
+
+
+class StructureStatus(AgencyView):
+    @extend_schema("get_monitoring", responses={200: MonitoringStatus, **REFUSALS})
+    def get(self, request: Request, slug: str) -> Response:
+        """Whether anything has changed that the weather does not explain."""
+        self.query(Value)
+        return answer(MonitoringStatus.of(status(self.structure(slug))))
+
+
+class Baselines(AgencyView):
+    @extend_schema(
+        "list_baselines", PAGE_PARAMETERS, responses={200: page_of(StoredBaseline), **REFUSALS}
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """Every version, the latest first."""
+        return self.page(reading.baselines(self.structure(slug)), StoredBaseline.of)
+
+    @extend_schema(
+        "choose_healthy_period", request=actions.Choice, responses={202: StoredBaseline, **REFUSALS}
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        """A new version is fitted on it, while the one in force goes on scoring."""
+        structure = self.structure(slug)
+        choice = validated(actions.Choice, request.data)
+        return answer(StoredBaseline.of(actions.choose_period(structure, choice, self.user)), 202)
+
+
+class Scores(AgencyView):
+    @extend_schema(
+        "list_scores",
+        [*parameters_of(ScoresWanted), *PAGE_PARAMETERS],
+        responses={200: page_of(HourScore), **REFUSALS},
+    )
+    def get(self, request: Request, slug: str) -> Response:
+        """Each hour of one series that was scored, the earliest first."""
+        structure, wanted = self.structure(slug), self.query(ScoresWanted)
+        if not (rows := series_reading.listed(structure, [wanted.series])):
+            raise ValidationError({"series": "the structure has none of this name"})
+        first, stop = stretches.span(structure)
+        first = max(first, hour_at(wanted.start)) if wanted.start else first
+        stop = min(stop, hour_at(wanted.end)) if wanted.end else stop
+
+        def find(place: int | None, size: int) -> Page:
+            """The place is an hour, so that scoring between two pages shifts nothing."""
+            scores = stretches.scores(structure, wanted.series, place or first, stop)
+            at = np.flatnonzero(np.isfinite(scores.ratio))[: size + 1]
+            hours = (scores.first_hour + at).tolist()
+            if not hours:
+                return [], None
+            (measured,) = series_reading.table_of(rows, scores.first_hour, hours[-1] + 1).values
+            return list(_hours(scores, measured, at[:size])), hours[size] if hours[size:] else None
+
+        return self._page(find, iter)
+
+
+class Alarms(AgencyView):
+    @extend_schema(
+        "list_alarms",
+        [*parameters_of(AlarmsWanted), *PAGE_PARAMETERS],
+        responses={200: page_of(StoredAlarm), **REFUSALS},
+    )
+    def get(self, request: Request) -> Response:
+        """The one last found first."""
+        wanted, rows = self.query(AlarmsWanted), reading.alarms(self.user.agency)
+        if structure := self.structure_named(wanted.structure):
+            rows = rows.filter(structure=structure)
+        if wanted.marks is not None:
+            rows = rows.filter(marks=wanted.marks)
+        rows = rows if wanted.brief else reading.notable(rows)
+        return self.page(rows, StoredAlarm.of, order=("-created_at", "id"))
+
+
+class ReviewAlarm(AgencyView):
+    @extend_schema("review_alarm", request=actions.Review, responses={200: StoredAlarm, **REFUSALS})
+    def post(self, request: Request, alarm_id: UUID) -> Response:
+        """A real change marks the structure until a repair. The other findings lift the mark."""
+        rows = reading.alarms(self.user.agency)
+        alarm = get_object_or_404(rows, pk=alarm_id)
+        actions.review(alarm, validated(actions.Review, request.data), self.user)
+        return answer(StoredAlarm.of(rows.get(pk=alarm_id)))
+
+
+def _hours(
+    scores: stretches.SeriesScores, measured: Samples, places: Iterable[int]
+) -> Iterator[HourScore]:
+    alarmed = scores.alarmed
+    for at in places:
+        sizes = {"measured": measured, "predicted": scores.predicted, "residual": scores.residual}
+        yield HourScore(
+            start=start_of(scores.first_hour + at),
+            **{name: row[at] if np.isfinite(row[at]) else None for name, row in sizes.items()},
+            ratio=scores.ratio[at],
+            alarmed=bool(alarmed[at]),
+            outside_weather=bool(scores.outside[at]),
+            healthy=bool(scores.healthy[at]),
+            baseline=int(scores.baseline[at]),
+        )
