@@ -9,10 +9,11 @@ from shm_portal.agencies.acting import FieldFault
 from shm_portal.audit.models import Entry
 from shm_portal.monitoring import stretches, weights
 from shm_portal.series import asking
-from shm_portal.triage import describing, repairing
+from shm_portal.triage import actions, describing, repairing
 from shm_portal.triage.models import Exposure
 from tests.support.everyday import Site, run_monitoring
 from tests.support.inspecting import signed
+from tests.support.shaking import SEVERE, record_csv
 
 
 @pytest.fixture
@@ -83,6 +84,19 @@ def test_a_period_is_refused_with_the_cause(site):
     signed(site.structure, "none", seen_at=site.at(61))
     for period in ((0, 30), (30, 70)):
         assert site.choose(*period, run=False).status == "fitting"
+
+
+def test_a_recorded_earthquake_bars_a_period_until_its_record_is_withdrawn(
+    site, send, run_jobs, measurements_only
+):
+    site.send(30)
+    record = send(record_csv(SEVERE, start=site.at(10)))
+    run_jobs()
+    with pytest.raises(FieldFault, match="spans the earthquake"):
+        site.choose(0, 20)
+    actions.withdraw(record, site.engineer)
+    run_jobs()
+    assert site.choose(0, 20, run=False).status == "fitting"
 
 
 def test_it_grows_by_quiet_weeks_and_keeps_a_margin(site):
