@@ -145,6 +145,8 @@ def state(
     interval_s = structure.reporting_interval_s
     overdue = bool(interval_s and last_data and (now - last_data).total_seconds() > interval_s)
     nothing = "No earthquake has been recorded yet." if last_data else "No record has arrived yet."
+    if not last_data and len({c.quantity == "acceleration" for c in structure.channels}) > 1:
+        nothing = "No record of its accelerometers has arrived yet."  # slow ones may have
     ruling, counted = _since_last_ruling(outcomes, now)
     counted = counted or [Outcome(DamageClass.UNKNOWN, nothing, basis=Basis.NOTHING)]
     if any(outcome.basis == Basis.OVERDUE for outcome in counted):  # its stream is not followed

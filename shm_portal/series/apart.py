@@ -20,7 +20,8 @@ _ON_READING = {"gain", "offset", "polarity"}  # are applied to the stored sample
 def is_slow() -> Q:
     """Of a record: it has been read, and none of its channels can show shaking."""
     traces = StoredTrace.objects.filter(trace_set__record=OuterRef("pk"), trace_set__published=True)
-    may_shake = Q(rate_hz__gt=SLOW_HZ) | Q(quantity="acceleration")
+    # With no date, its steps of 10 "seconds" may be milliseconds.
+    may_shake = Q(rate_hz__gt=SLOW_HZ) | Q(quantity="acceleration") | Q(start=None)
     return Q(Exists(traces)) & ~Q(Exists(traces.filter(may_shake)))
 
 

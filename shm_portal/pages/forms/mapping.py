@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from domain.channel import Role
 from domain.clues import AXIS_PAIRS
+from domain.drafts import is_slow_series
 from domain.errors import field_messages
 from domain.mapping import Decision, Mapping, MappingError
 from domain.matching import RAW_QUANTITIES
@@ -72,6 +73,9 @@ class RowForm(InUnits):
         ):
             for name in () if is_needed else names:
                 del self.fields[name]
+        if is_slow_series(one.trace):
+            for name in _NEW[1:] if one.draft.unit else _NEW[2:]:
+                self.fields.pop(name, None)
 
     def new_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in _NEW if name in self.fields]

@@ -18,6 +18,7 @@ from shm_portal.pages.forms.record import HintsForm
 from shm_portal.pages.views.access import editor, posted, record_of, user_of
 from shm_portal.records import samples
 from shm_portal.records.models import Record, Window
+from shm_portal.series import apart
 from shm_portal.triage import actions, events, previews
 from shm_portal.triage.previews import Preview
 
@@ -73,6 +74,7 @@ def record_page(
         "earlier": current,
         "result": current and current.outcome(),
         "preview": preview,
+        "is_slow": Record.objects.filter(apart.is_slow(), pk=record.pk).exists(),
         "absent": [channel.name for channel in preview.free] if preview.found else [],
         "disputed": preview.disputed_count,
         "page": page,
