@@ -10,7 +10,7 @@ from ingest.table_writer import write_csv
 from shm_portal.triage import actions
 from tests.support.shaking import building
 
-DAYS, HEALTHY_DAYS, CRACKED_DAYS = 70, 60, 4
+DAYS, HEALTHY_DAYS, CRACKED_DAYS = 36, 30, 4
 WAIT_MS = 20_000
 
 
@@ -22,6 +22,7 @@ def test_a_crack_that_opens_marks_the_structure_until_it_is_reviewed(owner, live
         expect(page.locator(where).first).to_contain_text(text, timeout=WAIT_MS)
 
     def work():
+        page.goto("about:blank")  # or the page would move on by itself when its job is done
         run_jobs()
         run_jobs()  # a fit asks for scoring, whose queue has had its turn
 
@@ -38,10 +39,10 @@ def test_a_crack_that_opens_marks_the_structure_until_it_is_reviewed(owner, live
         page.goto("/")
         return page.get_by_role("row", name="Tower")
 
-    now = hour_at(datetime.now(UTC))
-    first, sound_until = now - 24 * DAYS, now - 24 * (DAYS - HEALTHY_DAYS)
+    first = hour_at(datetime(2025, 3, 1, tzinfo=UTC))
+    sound_until, stop = first + 24 * HEALTHY_DAYS, first + 24 * DAYS
     masonry = draw_masonry(1, DAYS, {"displacement": 2}, first_hour=first)
-    table = masonry.table(Change("step", now - 24 * CRACKED_DAYS, {"crack_1": 1e-3}))
+    table = masonry.table(Change("step", stop - 24 * CRACKED_DAYS, {"crack_1": 1e-3}))
     channels = [
         {"name": name, "quantity": quantity, "height_m": 3}
         for name, quantity in zip(table.names, table.quantities, strict=True)
@@ -59,9 +60,9 @@ def test_a_crack_that_opens_marks_the_structure_until_it_is_reviewed(owner, live
     press("Fit a baseline")
     shows("main", "Fitting baseline 1")
     work()
-    expect(portfolio_row()).not_to_contain_text("Changed", timeout=WAIT_MS)
+    assert not owner.agency.structures.get().state.changed
 
-    upload(table.between(sound_until, now))
+    upload(table.between(sound_until, stop))
     expect(portfolio_row()).to_contain_text("Changed", timeout=WAIT_MS)
     alert = owner.agency.alerts.get(kind="changed")
     page.goto(f"/alerts/{alert.pk}/")

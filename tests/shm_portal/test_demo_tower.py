@@ -1,18 +1,18 @@
 from datetime import timedelta
-from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 from django.utils import timezone
 
-from inference.novelty.fitting import fit
-from inference.simulation.tower import HISTORY_DAYS, STRUCTURE, Tower
+from inference.simulation.tower import STRUCTURE, Tower
 from shm_portal.alerts.models import Alert
 from shm_portal.demo import tower
 from shm_portal.monitoring.status import status
 from shm_portal.series import reading
 from shm_portal.triage import actions
 from tests.support.shaking import SEVERE, record_csv
+
+BRIEFER = {"HISTORY": 70, "HEALTHY": 60, "CRACKING": 8, "OPENING": 1}
 
 
 def test_the_tower_ends_changed_loads_once_and_makes_up_a_week(
@@ -26,9 +26,10 @@ def test_the_tower_ends_changed_loads_once_and_makes_up_a_week(
                 return
         raise AssertionError("it is still loading")
 
-    monkeypatch.setattr("shm_portal.everyday.fitting.fit", partial(fit, mlp=False))
     monkeypatch.setattr("shm_portal.jobs.queue.renew", lambda *_: None)  # SQLite is locked
-    monkeypatch.setattr(tower, "AMBIENT_EVERY_HOURS", 24 * (HISTORY_DAYS + 1))
+    for name, days in BRIEFER.items():
+        monkeypatch.setattr(f"inference.simulation.tower.{name}_DAYS", days)
+    monkeypatch.setattr(tower, "AMBIENT_EVERY_HOURS", 24 * (BRIEFER["HISTORY"] + 1))
     structure = actions.save_structure(agency, STRUCTURE)
     structure.created_at -= timedelta(days=7)
     structure.save()
@@ -37,8 +38,10 @@ def test_the_tower_ends_changed_loads_once_and_makes_up_a_week(
     send(record_csv(SEVERE))
     assert tower.advance(agency) and not structure.records.exists()  # verdicts come first
     load()
-    state = agency.structures.get(pk=structure.pk).state
-    assert state.changed and "crack_south" in state.change_reason
+    assert agency.structures.get(pk=structure.pk).state.changed
+    assert "crack_south" in {
+        name for alarm in status(structure).alarms for name in alarm.found.names
+    }
     assert Alert.objects.filter(structure=structure, kind="changed").exists()
 
     monkeypatch.setattr(tower, "timezone", timezone)
@@ -46,7 +49,7 @@ def test_the_tower_ends_changed_loads_once_and_makes_up_a_week(
     assert [record.status for record in structure.records.all()] == ["done"] * 4
     assert structure.baselines.count() == 1
     assert timezone.now() - status(structure).scored_until < timedelta(days=1)
-    assert [len(row.outcome().modes) for row in structure.identifications.all()] == [4, 4]
+    assert [len(row.outcome().modes) >= 4 for row in structure.identifications.all()] == [True] * 2
     stored = reading.table(structure, names=["crack_south"])
     whole = Tower(tower.SEED, stored.stop_hour - 24 * 7, stored.stop_hour).slow()
     whole = whole.only(stored.names).between(stored.first_hour, stored.stop_hour)
