@@ -31,6 +31,8 @@ PATHS = {
     "page_baseline": "/structures/{slug}/baseline/",
     "page_structure": "/structures/{slug}/",
     "api_status": "/api/v1/structures/{slug}/monitoring/",
+    "api_scores": "/api/v1/structures/{slug}/scores/?series=crack_1",
+    "api_alarms": "/api/v1/alarms/?structure={slug}",
 }
 # Seconds from the start of navigation to the first paint, and to the frame with the plots.
 PROBE = """
