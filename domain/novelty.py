@@ -44,6 +44,8 @@ class Stationarity(Value):
 class Candidate(Value):
     hidden_units: int = Field(description="Of an MLP; 0 is the line.")
     scatter: float = Field(description="Of its smoothed out-of-fold residual.")
+    with_peers: bool = Field(False, description="Given other series as well as the weather.")
+    chosen: bool = False
 
 
 class SeriesReport(Value):
@@ -57,7 +59,7 @@ class SeriesReport(Value):
     residual_test: Stationarity | None = None
     predictors: tuple[str, ...] = Field((), description="Weather and other series.")
     candidates: tuple[Candidate, ...] = ()
-    hidden_units: int = Field(0, description="Of the chosen MLP; 0 is the line.")
+    hidden_units: int = Field(0, description="Of the model with the narrowest limit; 0 is a line.")
     limit: float | None = Field(None, description="The least change of its own that alarms.")
     shared_limit: float | None = Field(
         None, description="The least that alarms when its predictors change with it."

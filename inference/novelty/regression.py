@@ -43,24 +43,32 @@ def fit_series(name: str, quantity: Quantity, healthy: Healthy, mlp: bool) -> Fi
 
     # Two regressions matter most: on the weather alone, and on that and every peer.
     standard = standardised(raw)[0]
-    found, narrowest, hidden_units = {}, [], 0
+    found, narrowest, candidates = {}, [], []
     for count in sorted({len(weather), len(inputs)}):
         bits, peers = (1 << count) - 1, inputs[len(weather) : count]
         residual = fit_lines(standard, target, folds, np.array([bits]))[1][0]
         scatter = float(rms(smoothed(residual)))
-        candidates = [Candidate(hidden_units=0, scatter=scatter)]
         narrowest.append(float(lines.limits[bits, 0]))
-        if not mlp or not count or limits.days < FEWEST_DAYS_FOR_MLP:
-            continue
-        given = (*_weather_for_mlp(weather, healthy, read.sum()), *peers)
-        columns = design(given, healthy.columns, len(values)).columns
-        search = networks.search(columns, target, folds, residual)
-        candidates += [Candidate(hidden_units=n, scatter=scatter * s) for n, s in search.shares]
-        ours = limits.of(search.residual, has_peers=bool(peers), has_weather=bool(weather))
-        if search.network and ours[0] < min(narrowest):
-            found[given] = replace(search.network, limits=ours)
-            narrowest[-1], hidden_units = float(ours[0]), search.hidden_units
-            residual = np.where(np.isfinite(search.residual), search.residual, residual)
+        shares, chosen_units = [(0, 1.0)], 0
+        if mlp and count and limits.days >= FEWEST_DAYS_FOR_MLP:
+            given = (*_weather_for_mlp(weather, healthy, read.sum()), *peers)
+            columns = design(given, healthy.columns, len(values)).columns
+            search = networks.search(columns, target, folds, residual)
+            shares += search.shares
+            ours = limits.of(search.residual, has_peers=bool(peers), has_weather=bool(weather))
+            if search.network and ours[0] < min(narrowest):
+                found[given] = replace(search.network, limits=ours)
+                narrowest[-1], chosen_units = float(ours[0]), search.hidden_units
+                residual = np.where(np.isfinite(search.residual), search.residual, residual)
+        candidates += [
+            Candidate(
+                hidden_units=units,
+                scatter=scatter * share,
+                with_peers=bool(peers),
+                chosen=units == chosen_units,
+            )
+            for units, share in shares
+        ]
 
     slow = max(float(rms(smoothed(residual))), limits.least / limits.sigmas)
     series = Watched(
@@ -73,9 +81,10 @@ def fit_series(name: str, quantity: Quantity, healthy: Healthy, mlp: bool) -> Fi
         stillness=usual_stillness(values),
         network_inputs=tuple(found),
     )
+    in_use = [each for each in candidates if each.chosen][int(np.argmin(narrowest))]
     regression = Regression(series, lines, tuple(found.values()))
     return Fitted(
-        regression, residual, tuple(candidates), hidden_units, min(narrowest), narrowest[0]
+        regression, residual, tuple(candidates), in_use.hidden_units, min(narrowest), narrowest[0]
     )
 
 

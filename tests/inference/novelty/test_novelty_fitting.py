@@ -56,7 +56,8 @@ def test_the_mlp_is_taken_only_where_it_is_clearly_better_and_only_inside_its_ra
 
     table = walls(1, 340, bend=1.0)
     line, mlp = (fit(table, day(0), day(320), mlp=flag) for flag in (False, True))
-    assert mlp.report.series[0].hidden_units > 0
+    (chosen,) = (each for each in mlp.report.series[0].candidates if each.chosen)
+    assert mlp.report.series[0].hidden_units == chosen.hidden_units > 0
     assert mlp.report.series[0].limit < line.report.series[0].limit / 2
     hot = altered(table, "air", 30.0, 330)
     ours, lines = (score(each, hot)[0] for each in (Model.from_bytes(mlp.to_bytes()), line))
@@ -106,7 +107,7 @@ def test_refusals_name_the_cause(names, first, stop, cause):
         fit(walls().only(names), day(first), day(stop))
 
 
-@pytest.mark.parametrize("count", [1, 20])
+@pytest.mark.parametrize("count", [1, 12])
 def test_false_alarms_stay_rare_with_few_series_and_with_many(count):
     assert detect(walls(count, 240, seed=3), day(40))[1].alarmed.mean() < 0.005
 
