@@ -19,6 +19,11 @@ _KEY_NAME = re.compile(
     r"|field|metric|measurement|series|signal|tag|source|location)"
     r"[ _-]?(?:id|name|no\.?|number)?|id|name)"
 )
+# Those who read gauges by hand may take turns, as sensors do.
+_REMARK_NAME = re.compile(
+    r"(?:\w+[ _])?by|who|observer|inspector|operator|surveyor|initials|weather"
+    r"|(?:remark|note|comment)s?"
+)
 _UNIT_NAME = re.compile(r"units?|uom|eu")
 
 
@@ -105,7 +110,8 @@ def groups(
         and not (column.head % 1).any()
     ]
     worded = [column for column in table.labels if not _has_name(column, _UNIT_NAME)]
-    found = (_key(column, rows, table.source, is_mixed) for column in (*worded, *numbered))
+    telling = (column for column in (*worded, *numbered) if not _has_name(column, _REMARK_NAME))
+    found = (_key(column, rows, table.source, is_mixed) for column in telling)
     keys = _telling([key for key in found if key], times)
     unit_column = next((c for c in table.labels if c not in worded), None)
     units = _key(unit_column, rows, table.source, False) if unit_column else None

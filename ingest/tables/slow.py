@@ -56,7 +56,7 @@ def is_slow(times_s: Samples) -> bool:
 
 def slots(times_s: Samples, origin_s: float) -> Slots:
     """The longest step that keeps nearly all apart, if there is room. `origin_s` is Unix time."""
-    rows = np.arange(len(times_s))
+    rows: Indexes = np.arange(len(times_s))
     ways = np.sign(np.diff(times_s))
     # Only among rows that are in order can a stamp be told to be a slip.
     if len(ways) > 3 and max(np.mean(ways >= 0), np.mean(ways <= 0)) >= _SORTED_SHARE:

@@ -39,8 +39,9 @@ class _Clock:
     def read(self, option: str, text: str) -> datetime:
         from ingest.portfolio.dates import moment
 
+        day_first = None if self.date_order is None else self.date_order == "day-first"
         try:
-            typed = moment(text.strip(), self.date_order and self.date_order == "day-first")  # type: ignore[arg-type]
+            typed = moment(text.strip(), day_first)
         except ValueError as error:
             raise InputError(option, str(error)) from error
         return typed if typed.tzinfo and self.zone else typed.replace(tzinfo=self.zone or UTC)
@@ -86,8 +87,7 @@ def novelty(
     traces = ingest.survey([read_file(path) for path in files], hints)
     clock = _Clock(_zone(source, traces, timezone), date_order)
     stop_hour = hour_at(clock.read("--healthy-until", healthy_until))
-    chosen = {"weather": weather or (), "watch": watch or (), "ignore": ignore or ()}
-    columns = sorted_out(traces, chosen, unit)  # type: ignore[arg-type]
+    columns = sorted_out(traces, {"weather": weather, "watch": watch, "ignore": ignore}, unit)
     if not any(column.role == "watch" for column in columns):
         raise InputError(source, "has no column to watch; name one with --watch")
 

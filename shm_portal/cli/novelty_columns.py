@@ -24,13 +24,13 @@ class Column:
 
 
 def sorted_out(
-    traces: Sequence[Trace], chosen: Mapping[Role, Sequence[str]], given_unit: str | None
+    traces: Sequence[Trace], chosen: Mapping[Role, Sequence[str] | None], given_unit: str | None
 ) -> list[Column]:
     """`chosen` has the names given with each option, which overrule units and names."""
     by_key = {key: trace for trace in reversed(traces) for key in trace.name_keys}
     roles: dict[str, Role] = {}
     for role, texts in chosen.items():
-        for text in texts:
+        for text in texts or ():
             for name in [text] if name_key(text) in by_key else text.split(","):
                 if not (trace := by_key.get(name_key(name))):
                     names = listed([trace.name for trace in traces], most=20)

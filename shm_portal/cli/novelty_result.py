@@ -22,7 +22,7 @@ Spelling = Callable[[datetime], str]  # of a moment, on the user's clock
 def rows_by_hour(columns: Sequence[Column], first_hour: int, stop_hour: int) -> Samples:
     """How many of the file's rows hold a watched reading, in each of those hours."""
     watched = (column.trace for column in columns if column.role == "watch")
-    return np.max([readings_by_hour(t, first_hour, stop_hour) for t in watched], axis=0)  # type: ignore[no-any-return]
+    return np.max([readings_by_hour(t, first_hour, stop_hour) for t in watched], axis=0)
 
 
 def summary(

@@ -67,7 +67,7 @@ def drop(structure: Structure, names: Sequence[str], origin: Origin = Origin.DER
 def differs(stored: Samples, values: Samples) -> np.ndarray:
     """By more than storing would make them."""
     is_same = (stored == values) | (stored == packing.in_single(values))
-    return ~(is_same | (np.isnan(stored) & np.isnan(values)))  # type: ignore[no-any-return]
+    return ~(is_same | (np.isnan(stored) & np.isnan(values)))
 
 
 def _alike(structure: Structure, origin: Origin) -> QuerySet[Series]:
@@ -84,7 +84,7 @@ def _write_stretch(rows: Sequence[Series], first: int, values: Samples, begin: i
     is_changed = differs(stored, new)
     stored[is_changed] = new[is_changed]
     stretches, emptied = [], []
-    for number in np.flatnonzero(is_changed.any(axis=1)):
+    for number in np.flatnonzero(is_changed.any(axis=1)).tolist():
         if np.isnan(whole[number]).all():
             emptied.append(rows[number])
         else:

@@ -90,6 +90,12 @@ def test_a_column_that_is_seldom_filled_keeps_every_reading(read):
     assert_hourly([once], [times_s[700]], [9.5])
 
 
+def test_those_who_take_turns_at_reading_are_no_sensors(read):
+    cells = (f"{n},{('inspector', 'engineer')[n % 2]}" for n in range(20))
+    (trace,) = read(table(604_800 * np.arange(20), cells, "time,crack (m),Read by"))
+    assert (trace.name, trace.recorded) == ("crack", 20)
+
+
 def test_files_at_other_intervals_join(read):
     early, late = 3600 * np.arange(30), 200_000 // 600 * 600 + 600 * np.arange(30)
     traces = read({"a.csv": table(early, range(30)), "b.csv": table(late, range(30, 60))})

@@ -101,7 +101,7 @@ def test_the_hour_that_comes_twice(read):
 @pytest.mark.parametrize(
     ("times", "zone", "words"),
     [
-        (["2024-03-31 02:10", "2024-03-31 02:20"], "Europe/Rome", "does not exist"),
+        (["2024-03-31 02:10:00", "2024-03-31 02:10:01"], "Europe/Rome", "does not exist"),
         (["2024-03-01 02:10", "2024-03-01 02:20"], "Mars/Olympus", "not a time zone"),
         (["2024-03-01 02:10", "2024-13-01 02:20"], "UTC", "line 3"),
         (["2024-03-01 02:10Z", "2024-03-01 02:20"], "UTC", "only some"),
