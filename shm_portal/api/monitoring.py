@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from uuid import UUID
 
 import numpy as np
+from django.db.models import Q
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
@@ -13,7 +14,7 @@ from rest_framework.response import Response
 
 from domain.channel import Text
 from domain.damage import Value
-from domain.hourly import hour_at, start_of
+from domain.hourly import WEATHER, hour_at, start_of
 from domain.trace import Samples
 from shm_portal.api.base import (
     PAGE_PARAMETERS,
@@ -45,7 +46,9 @@ class AlarmsWanted(Value):
 
 
 class ScoresWanted(Value):
-    series: Text = Field(description="Its name.")
+    series: Text | None = Field(
+        default=None, description="Left out, the first that is not weather."
+    )
     start: Moment | None = None
     end: Moment | None = None
 
@@ -85,21 +88,25 @@ class Scores(AgencyView):
     def get(self, request: Request, slug: str) -> Response:
         """Each hour of one series that was scored, the earliest first."""
         structure, wanted = self.structure(slug), self.query(ScoresWanted)
-        if not (rows := series_reading.listed(structure, [wanted.series])):
+        rows = series_reading.listed(structure, [wanted.series] if wanted.series else None)
+        if wanted.series and not rows:
             raise ValidationError({"series": "the structure has none of this name"})
+        if not (row := next((row for row in rows if row.quantity not in WEATHER), None)):
+            return self.page([], bodies_of=iter)
         first, stop = stretches.span(structure)
         first = max(first, hour_at(wanted.start)) if wanted.start else first
         stop = min(stop, hour_at(wanted.end)) if wanted.end else stop
 
         def find(place: int | None, size: int) -> Page:
             """The place is an hour, so that scoring between two pages shifts nothing."""
-            scores = stretches.scores(structure, wanted.series, place or first, stop)
+            scores = stretches.scores(structure, row.name, place or first, stop)
             at = np.flatnonzero(np.isfinite(scores.ratio))[: size + 1]
             hours = (scores.first_hour + at).tolist()
             if not hours:
                 return [], None
-            (measured,) = series_reading.table_of(rows, scores.first_hour, hours[-1] + 1).values
-            return list(_hours(scores, measured, at[:size])), hours[size] if hours[size:] else None
+            (measured,) = series_reading.table_of([row], scores.first_hour, hours[-1] + 1).values
+            following = hours[size] if len(hours) > size else None
+            return list(_hours(row.name, scores, measured, at[:size])), following
 
         return self._page(find, iter)
 
@@ -116,7 +123,7 @@ class Alarms(AgencyView):
         if structure := self.structure_named(wanted.structure):
             rows = rows.filter(structure=structure)
         if wanted.marks is not None:
-            rows = rows.filter(marks=wanted.marks)
+            rows = rows.filter(Q(marks=wanted.marks))
         rows = rows if wanted.brief else reading.notable(rows)
         return self.page(rows, StoredAlarm.of, order=("-created_at", "id"))
 
@@ -132,12 +139,13 @@ class ReviewAlarm(AgencyView):
 
 
 def _hours(
-    scores: stretches.SeriesScores, measured: Samples, places: Iterable[int]
+    series: str, scores: stretches.SeriesScores, measured: Samples, places: Iterable[int]
 ) -> Iterator[HourScore]:
     alarmed = scores.alarmed
     for at in places:
         sizes = {"measured": measured, "predicted": scores.predicted, "residual": scores.residual}
         yield HourScore(
+            series=series,
             start=start_of(scores.first_hour + at),
             **{name: row[at] if np.isfinite(row[at]) else None for name, row in sizes.items()},
             ratio=scores.ratio[at],

@@ -125,6 +125,7 @@ class MonitoringStatus(BaseModel):
 
 
 class HourScore(BaseModel):
+    series: str
     start: datetime
     measured: float | None = Field(description="The hour's mean.")
     predicted: float | None

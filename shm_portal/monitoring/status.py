@@ -80,7 +80,7 @@ def status(structure: Structure) -> Status:
     stretches = Stretch.objects.filter(structure=structure).order_by("first_hour")
     last = stretches.only("last_hours", "outside_hour").last() if baseline else None
     live = reading.alarms(structure.agency_id).filter(structure=structure, withdrawn_at=None)
-    alarms = tuple(live.filter(Q(marks=True) | Q(course=Alarm.Course.OPEN), is_repaired=False))
+    alarms = tuple(live.filter(Q(marks=True) | Q(course=Alarm.Course.OPEN, is_repaired=False)))
     series = _of_series(structure, baseline, last.last_hours if last else {}, alarms)
     scored_until = max((each.scored_until for each in series if each.scored_until), default=None)
     fitting = latest if latest and latest.status == Baseline.Status.FITTING else None

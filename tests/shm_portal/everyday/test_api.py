@@ -40,5 +40,6 @@ def test_scores_come_by_the_hour_in_pages(api, changed):
     assert (len({hour["start"] for hour in hours}), len(hours), second["next"]) == (72, 72, None)
     assert (hours[0]["alarmed"], hours[-1]["alarmed"]) == (False, True)
     assert hours[-1]["measured"] - hours[-1]["predicted"] == pytest.approx(STEP_M, rel=0.2)
+    assert api.get(f"{HALL}/scores/").json()["results"][0]["series"] == "crack"
     assert api.get(f"{HALL}/scores/?series=crak").status_code == 400
     assert api.get(f"{HALL}/scores/?series=temperature").json()["results"] == []
