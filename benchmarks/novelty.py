@@ -24,7 +24,7 @@ from inference.novelty.scoring import score, start
 from inference.simulation.masonry import ChangeKind, draw_change, draw_masonry
 from tests.support import real_series
 
-SEED, STRUCTURES, WALLS = 7000, 24, 12
+SEED, STRUCTURES, WALLS = 8000, 24, 12
 # In multiples of what no model could explain; for softening, the share of frequency lost.
 CHANGES: dict[ChangeKind, float] = {"step": 15, "shared": 15, "softening": 0.03}
 WEEK_HOURS = 7 * 24

@@ -8,14 +8,14 @@ from inference.novelty.folds import rms, smoothed
 from inference.novelty.inputs import YEAR_HOURS, Flags
 
 # The residuals' tails are about exponential, so this keeps a structure's false alarms level.
-SIGMAS_FOR_ONE, SIGMAS_PER_LOG_SERIES = 3.5, 0.5
+SIGMAS_FOR_ONE, SIGMAS_PER_LOG_SERIES = 4.0, 0.55
 # Rain, wind and sun are not measured. Peers feel them, and weather alone has heavier tails.
 WITHOUT_PEERS = 1.3
 MOST_MEDIANS = 1.9  # a normal scatter is 1.48 times its median size
 # Folds cannot show the error of seasons that they lack. A baseline shorter than three seasons
 # is allowed a share of what it predicts, but never more than a few times its scatter.
 THREE_SEASONS_DAYS = 270
-SHARE_OF_SWING, MOST_SCATTERS = 0.7, 2.0
+SHARE_OF_SWING, MOST_SCATTERS = 0.55, 1.55
 # For a series that never moved, and so never showed its resolution.
 LEAST_CHANGE: dict[Quantity, float] = {"displacement": 2e-5, "strain": 5e-6, "tilt": 5e-5}
 LEAST_SHARE = 0.005

@@ -18,6 +18,8 @@ from inference.novelty.selection import choose_inputs
 SUBSETS_AT_ONCE = 32
 # In less than a year, the slow lags would tell an MLP the date, and it would learn the drift.
 FEWEST_DAYS_FOR_MLP = 300
+# An MLP learns some of the sensor's wander, and errs more in a new year than in its folds.
+MLP_MARGIN = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ def fit_series(name: str, quantity: Quantity, healthy: Healthy, mlp: bool) -> Fi
             search = networks.search(columns, target, folds, residual)
             shares += search.shares
             ours = limits.of(search.residual, has_peers=bool(peers), has_weather=bool(weather))
+            ours *= MLP_MARGIN
             if search.network and ours[0] < min(narrowest):
                 found[given] = replace(search.network, limits=ours)
                 narrowest[-1], chosen_units = float(ours[0]), search.hidden_units

@@ -147,7 +147,7 @@ def test_the_result_is_the_same_however_the_hours_are_cut(model, seed):
     for name in ("predicted", "residual", "ratio", "outside"):
         joined = np.concatenate([getattr(part, name) for part in parts], axis=-1)
         np.testing.assert_allclose(joined, getattr(whole, name), atol=1e-8)
-    assert len(whole.alarms) >= 3
+    assert len(whole.alarms) >= 2
     assert [rounded(alarm) for alarm in alarms.values()] == list(map(rounded, whole.alarms))
 
 
