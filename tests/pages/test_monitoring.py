@@ -70,6 +70,7 @@ def test_from_raw_series_to_no_change(site, engineer, read, viewer):
     assert "No No change in 2 series" in words
     assert f"{chosen['healthy_from']} to {chosen['healthy_until']}" in words
     assert "Model Line" in words and "It keeps returning to zero" in words
+    assert re.search(r"Without other series: line [\d.]+ mm \(used\)", words)
     assert "No change in 2 series" in read(reverse("structure", args=["town-hall"]))
     assert "1 In force" in read(BASELINE)
 
