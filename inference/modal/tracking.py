@@ -84,7 +84,7 @@ class Tracker(BaseModel):
             chain.gap_s = max(chain.gap_s, gap_s)
         self.seen, self.time_s = self.seen + 1, found.time_s
         references = side_by_side([chain.shape for chain in chains], found.channels)
-        is_in_view = ~(np.abs(references) < FAINTEST).all(axis=1)
+        is_in_view = (np.abs(references) < FAINTEST).sum(axis=1) < len(found.channels)
         macs, shared = agreement(references, found.shapes)
         macs[~is_in_view] = 0
         moved = np.log(found.frequencies_hz / np.array([[c.expected_hz for c in chains]]).T)

@@ -142,4 +142,4 @@ def _table(
     for (number, hour), sighted in sighted_hz.items():
         values[numbers.index(number), hour] = sum(sighted) / len(sighted)
     names = tuple(track.name for track in tracks.values())
-    return Hourly(span[0], names, ("frequency",) * len(names), values)
+    return Hourly(span[0], names, tuple("frequency" for _ in names), values)

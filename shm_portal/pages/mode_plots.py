@@ -26,8 +26,8 @@ def against_time(
     """The axis counts hours from the first."""
     window, axis = (0.0, float(len(frequencies_hz))), _frequency_axis(frequencies_hz)
     hours, kept_hz = line(frequencies_hz, BUCKETS)
-    trace = _dots(hours, kept_hz, MAIN, "%{y:.4~r} Hz") | {"mode": "lines+markers"}
-    trace["line"] = {"color": MAIN, "width": 1}
+    trace = _dots(hours, kept_hz, MAIN, "%{y:.4~r} Hz")
+    trace |= {"mode": "lines+markers", "line": {"color": MAIN, "width": 1}}
     trace["marker"]["size"] = 5 if len(hours) < 200 else 2.5
     spans = np.repeat(np.subtract(quake_hours, first_hour), 2)
     quakes = bands("quakes", "An earthquake was recorded", "severe", spans, window, axis["range"])
@@ -98,19 +98,20 @@ def stabilisation(found: Identification, diagram: Diagram) -> Json:
         for hz in lines_hz:
             poles.shapes.append(style | {"x0": hz, "x1": hz, "y0": 0, "y1": 1})
     window = math.log10(found.band_hz[0]), math.log10(found.band_hz[1])
-    ticks = {"type": "log", "ticksuffix": " Hz", "minorloglabels": "complete", "tickangle": 0}
+    ticks = {"type": "log", "ticksuffix": "", "tickformat": ".4~r", "nticks": 8, "tickangle": 0}
+    ticks |= {"minorloglabels": "complete", "title": {"text": "Frequency, Hz", "standoff": 4}}
     figure = stacked([[spectrum, poles]], window, ticks)
     for shape in figure["layout"]["shapes"]:
         shape["yref"] = "paper"
         shape["y0"], shape["y1"] = figure["layout"]["yaxis2"]["domain"][0], 1
-    return _closest(figure, 0)
+    return _closest(figure, 14)
 
 
 def _bridged(values: Samples) -> Samples:
     """A thermometer need not be read in the very hour of the mode."""
     read = np.flatnonzero(np.isfinite(values))
-    is_near = np.convolve(np.isfinite(values), np.ones(2 * NEAREST_READING_H + 1), "full")
-    is_near = is_near[NEAREST_READING_H:-NEAREST_READING_H] > 0
+    nearby = np.convolve(np.isfinite(values), np.ones(2 * NEAREST_READING_H + 1), "full")
+    is_near = nearby[NEAREST_READING_H:-NEAREST_READING_H] > 0
     if not len(read):
         return values
     return np.where(is_near, np.interp(np.arange(len(values)), read, values[read]), np.nan)

@@ -72,7 +72,7 @@ def tracks(request: HttpRequest, slug: str) -> HttpResponse:
         "job_status": job and job.status,
     }
     if frequencies:
-        context |= _plots(structure, page.object_list, thermometer, by_name, first, stop)
+        context |= _plots(structure, list(page), thermometer, by_name, first, stop)
     return render(request, "modes/tracks.html", context)
 
 
