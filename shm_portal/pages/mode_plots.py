@@ -98,7 +98,7 @@ def stabilisation(found: Identification, diagram: Diagram) -> Json:
         for hz in lines_hz:
             poles.shapes.append(style | {"x0": hz, "x1": hz, "y0": 0, "y1": 1})
     window = math.log10(found.band_hz[0]), math.log10(found.band_hz[1])
-    ticks = {"type": "log", "ticksuffix": "", "tickformat": ".4~r", "tickangle": 0}
+    ticks = {"type": "log", "ticksuffix": "", "tickformat": ".4~r", "nticks": 5, "tickangle": 0}
     ticks |= {"minorloglabels": "complete", "title": {"text": "Frequency, Hz", "standoff": 4}}
     figure = stacked([[spectrum, poles]], window, ticks)
     for shape in figure["layout"]["shapes"]:
