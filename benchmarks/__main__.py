@@ -17,6 +17,8 @@ parser.add_argument(
         "lasting",
         "limits",
         "live_page",
+        "modes",
+        "modes_truth",
         "monitoring",
         "novelty",
         "registry",

@@ -43,6 +43,7 @@ class Identification(Value):
     )
     band_hz: tuple[float, float] = Field(default=(0.0, 0.0), description="What was searched.")
     duration_s: float = Field(default=0.0, description="Without gaps.")
+    burst_s: float = Field(default=0.0, description="Of strong shaking, which was left out.")
     left_out: dict[str, str] = Field(
         default={}, description="By channel, the words that complete 'Channel X ...'."
     )

@@ -1,0 +1,1 @@
+"""Natural modes from ambient vibration, and their tracks through time."""

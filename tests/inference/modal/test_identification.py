@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from domain.errors import InputError
+from domain.modes import Mode, mac
+from domain.trace import Trace
+from inference.modal.identification import identify
+from inference.simulation.ambient_modes import ambient_response
+
+RATE_HZ = 25.0
+MODES = [
+    Mode(frequency_hz=1.5, damping_ratio=0.02, shape=(1, 0.6, 0.1, -0.2)),
+    Mode(frequency_hz=1.53, damping_ratio=0.015, shape=(0.1, -0.2, 1, 0.7)),
+    Mode(frequency_hz=6.0, damping_ratio=0.003, shape=(-0.5, 1, 0.4, -0.6)),
+]
+
+
+def record(duration_s=900, rate_hz=RATE_HZ):
+    return ambient_response(np.random.default_rng(1), MODES, duration_s, rate_hz)
+
+
+def assert_known(found):
+    assert [m.frequency_hz for m in found.modes] == pytest.approx([1.5, 1.53, 6], rel=0.008)
+    for mode, true in zip(found.modes, MODES, strict=True):
+        assert mode.damping_ratio == pytest.approx(true.damping_ratio, rel=0.4)
+        assert mac(mode.shape, true.shape) > 0.9
+
+
+def test_a_close_pair_and_a_light_mode_are_found_within_their_scatter():
+    found = identify(record())
+    assert_known(found)
+    assert not found.harmonics_hz
+    for mode, true in zip(found.modes, MODES, strict=True):
+        assert abs(mode.frequency_hz - true.frequency_hz) < 4 * mode.frequency_scatter_hz < 0.03
+    assert any(found.diagram.pole_is_stable)
+    assert len(found.model_dump_json()) < 12_000
+
+
+@pytest.mark.parametrize("channels", [1, 3, 30])
+def test_noise_and_drift_have_no_mode(channels):
+    rows = np.random.default_rng(channels).standard_normal((2, channels, 6000))
+    traces = [Trace(str(n), row, 50) for n, row in enumerate(rows[0] + rows[1].cumsum(axis=1))]
+    assert identify(traces).modes == ()
+
+
+@pytest.mark.parametrize("wander", [0, 0.003])
+def test_a_tone_beside_a_light_mode_is_listed_and_the_mode_kept(wander):
+    traces = record()
+    times_s = np.arange(len(traces[0].values)) / RATE_HZ
+    turns = 6.2 * np.cumsum(1 + wander * np.sin(times_s / 40)) / RATE_HZ
+    tone = 5e-4 * np.sin(2 * np.pi * turns)
+    pairs = zip(traces, MODES[2].shape, strict=True)
+    found = identify([replace(t, values=t.values + size * tone) for t, size in pairs])
+    assert_known(found)
+    assert found.harmonics_hz == pytest.approx([6.2], rel=0.004)
+
+
+def test_faults_change_nothing():
+    a, b, c, d = record()
+    a.values[3000:5000] = np.nan
+    b.values[::1501] += 1
+    c.values[:] += np.linspace(0, 3, len(c.values)) ** 2
+    d.values[9000:] += 0.5
+    more = [
+        replace(a, name="dead", values=np.zeros_like(a.values)),
+        replace(a, name="clipped", values=a.values.clip(-1e-4, 1e-4)),
+        replace(a, name="air", quantity="temperature"),
+    ]
+    found = identify([a, b, c, d, *more])
+    assert_known(found)
+    assert set(found.left_out) == {"dead", "clipped", "air"}
+    assert len(identify([a, b, c, replace(c, name="copy")]).modes) == 3
+
+
+def test_a_velocity_sensor_and_a_late_one_stay_in_step():
+    a, b, c, d = record(rate_hz=100)
+    turning = 2j * np.pi * np.fft.rfftfreq(len(b.values), 0.01).clip(0.1)
+    b = replace(b, values=np.fft.irfft(np.fft.rfft(b.values) / turning), quantity="velocity")
+    c = replace(c, values=c.values[1235::2], rate_hz=50, elapsed_start_s=12.35)
+    found = identify([a, b, c, d])
+    assert_known(found)
+    assert found.modes[2].collinearity > 0.95
+
+
+def test_a_slow_channel_has_no_part_in_a_mode_above_its_reach():
+    *fast, d = record()
+    slow = np.fft.irfft(np.fft.rfft(d.values)[: len(d.values) // 10 + 1]) / 5
+    found = identify([*fast, replace(d, values=slow, rate_hz=5)])
+    assert_known(found)
+    assert [mode.shape[3] is None for mode in found.modes] == [False, False, True]
+
+
+def test_a_band_limits_the_search():
+    assert [round(m.frequency_hz) for m in identify(record(), 4, 8).modes] == [6]
+
+
+def test_a_burst_is_left_out_of_a_long_record_and_refused_alone():
+    def shaken(duration_s):
+        swell = 1 + 300 * np.exp(-(((np.arange(duration_s * RATE_HZ) / RATE_HZ - 40) / 10) ** 2))
+        return [replace(t, values=t.values * swell) for t in record(duration_s)]
+
+    assert 20 < identify(shaken(900)).burst_s < 100
+    with pytest.raises(InputError, match="such as an earthquake"):
+        identify(shaken(120))
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [(np.sin(np.arange(300.0)), "too short"), (np.ones(9000), "no channel that vibrates")],
+)
+def test_a_record_that_cannot_show_modes_is_refused(values, cause):
+    with pytest.raises(InputError, match=cause):
+        identify([Trace("roof", values, 100)])
