@@ -153,6 +153,16 @@ def test_a_simulated_hall_has_a_file_for_each_rate_which_read_as_one_record(run,
     assert measured["peak_drift"] == pytest.approx(case["true_peak_drift"], rel=0.3)
 
 
+def test_a_simulated_tower_has_a_slow_table_and_shows_its_true_modes(run, tmp_path):
+    _, out, _ = run("simulate", tmp_path, "--kind", "masonry-tower", "--count", 1, "--json")
+    (case,) = json.loads(out)["cases"]
+    slow, ambient = (tmp_path / name for name in case["records"])
+    found = json.loads(run("modes", ambient, "--json")[1])["modes"]
+    assert [m["frequency_hz"] for m in found] == pytest.approx(case["true_frequencies_hz"], 0.01)
+    channels = json.loads(run("inspect", slow, "--json")[1])["channels"]
+    assert {c["name"]: c["quantity"] for c in channels}["crack_south"] == "displacement"
+
+
 def test_help_loads_nothing_heavy():
     script = "import sys, shm_portal.cli; print({'torch', 'django', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
