@@ -68,7 +68,7 @@ def select(traces: Sequence[Trace]) -> Selection:
         span_s = max(edges[-1] for edges in edges_s.values()) - first_s
         moments_s = first_s + (np.arange(MOMENTS) + 0.5) * span_s / MOMENTS
         has = np.array([np.searchsorted(edges, moments_s) % 2 == 1 for edges in edges_s.values()])
-        is_present = has.all(axis=0)
+        is_present = np.asarray(has.all(axis=0))
         if is_present.sum() >= np.median(has.sum(axis=1)) / 2:
             begins = [begin_of[trace] - first_s for trace in edges_s]
             return Selection(list(edges_s), begins, span_s, is_present, left_out)

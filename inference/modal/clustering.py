@@ -48,7 +48,7 @@ def clusters(
     )
     closeness = np.where(distances < 1, 1 - 0.1 * distances, 0)
     firsts = np.flatnonzero(np.diff(orders, prepend=0))
-    found = []
+    found: list[Cluster] = []
     while True:
         by_order = np.maximum.reduceat(closeness, firsts, axis=1)
         centre = int(np.argmax(by_order.sum(axis=1)))

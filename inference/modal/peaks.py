@@ -64,7 +64,7 @@ class Listener:
         around *= np.minimum(np.quantile(sizes, 0.9) / sizes, 1)  # or a tone would rule it
         heard = around @ around.conj().T
         heard += (LOADING * heard.diagonal().real.mean() + 1e-20) * np.eye(len(heard))
-        weights = np.linalg.solve(heard, shape)
+        weights = np.linalg.solve(heard, shape).astype(np.complex128)
 
         def level(start: float, stop: float) -> tuple[float, int]:
             """A median, which a tone or a narrower peak does not lift."""
@@ -87,7 +87,7 @@ class Listener:
         decay_s = 1 / (2 * np.pi * hz * max(damping_ratio, LIGHTEST))
         # Only the middle half of a segment counts.
         segment_s = min(2 * SEGMENT_DECAYS * decay_s, len(motion) / rate_hz / 1.5)
-        if (heard := spectrum(motion, rate_hz, segment_s, np.inf)) is None:
+        if (heard := spectrum(motion.astype(float), rate_hz, segment_s, np.inf)) is None:
             return RANDOM_KURTOSIS
         reach_hz = max(min(max(3 * damping_ratio, WANDER) * hz, room_hz), 4 * heard.step_hz)
         at_hz = hz - self._band.shift_hz

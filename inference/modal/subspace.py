@@ -16,7 +16,8 @@ FLOOR = (
     1e-2  # white noise, in the power of the rows' background, that hides filters' slopes and copies
 )
 ROUNDING = 1e-6  # of single precision, which must not outweigh that floor
-CHUNK = 8192  # samples that stay in the cache while every lag is taken
+FOLD = 8  # samples
+CHUNK = 2048  # folds that are summed in single precision
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,26 @@ class Poles:
 
 
 def covariances(rows: Rows, references: Rows, lags: int) -> Samples:
-    """By lag, row and reference: how each row follows each reference."""
-    count = rows.shape[1]
-    total = np.zeros((lags, len(rows), len(references)))
-    for start in range(0, count, CHUNK):
-        earlier = references[:, start : start + CHUNK].T
-        for lag in range(lags):
-            later = rows[:, start + lag : start + lag + CHUNK]
-            total[lag] += later @ earlier[: later.shape[1]]
-    return total / count
+    """By lag, row and reference: how each row follows each reference.
+
+    Neighbouring samples stand side by side, since one wide product is far quicker than many thin.
+    """
+    count, shifts = rows.shape[1], (lags + FOLD - 2) // FOLD + 1
+    folds = -(-count // FOLD)
+
+    def folded(signals: Rows, length: int) -> Rows:
+        padded = np.zeros((length * FOLD, len(signals)), dtype=np.float32)
+        padded[:count] = signals.T
+        return padded.reshape(length, -1)
+
+    later, earlier = folded(rows, folds + shifts), folded(references, folds)
+    products = np.zeros((shifts, later.shape[1], earlier.shape[1]))
+    for start in range(0, folds, CHUNK):
+        part = earlier[start : start + CHUNK]
+        for shift in range(shifts):
+            products[shift] += later[start + shift :][: len(part)].T @ part
+    by_place = products.reshape(shifts * FOLD, len(rows), FOLD, len(references))
+    return np.sum([by_place[at : at + lags, :, at] for at in range(FOLD)], axis=0) / count
 
 
 def _blocks(by_lag: Samples, lags: NDArray[np.int64]) -> Samples:
