@@ -17,6 +17,7 @@ LEAST_CONTRIBUTION = 0.5
 # out: loggers whose clocks differ make a true mode's shape complex.
 GRADES = ((0.8, 0.75, 2.0, 2.5), (0.5, 0.0, 4.0, 5.0), (0.0, 0.9, 12.0, 8.0))
 STEADY_KURTOSIS = 1.35
+OVER_IDEAL = 1.6  # the variance of simulated estimates, over that of an ideal estimator
 OVERTONE_DAMPING, SAME_TONE = 0.004, 0.003
 TWIN_SHAPE, TWIN_APART = 0.95, 0.015  # one mode, whose frequency moved during the record
 
@@ -84,9 +85,11 @@ def merged(parts: Sequence[Resonance]) -> Mode:
     """
     clearest = parts[0]
     weights = [part.stability * part.evidence.rise for part in parts]
-    hz = np.average([part.cluster.frequency_hz for part in parts], weights=weights)
+    parts_hz = np.array([part.cluster.frequency_hz for part in parts])
+    hz = np.average(parts_hz, weights=weights)
     ratio = np.average([part.cluster.damping_ratio for part in parts], weights=weights)
-    unknown = (1 + 8 / clearest.evidence.rise) / (2 * np.pi * ratio * clearest.cycles)
+    ratio += np.average(np.abs(parts_hz / hz - 1), weights=weights)  # the whole is the wider
+    unknown = OVER_IDEAL * (1 + 8 / clearest.evidence.rise) / (2 * np.pi * ratio * clearest.cycles)
     all_hz = np.concatenate([part.cluster.frequencies_hz for part in parts])
     all_ratios = np.concatenate([part.cluster.damping_ratios for part in parts])
     shape = real_shape(clearest.shape)
