@@ -77,7 +77,7 @@ class Listener:
         chance = np.sqrt(MEDIAN_VARIANCE * (1 / in_core + 1 / in_flank) / self._share)
         own = ((weights.conj() @ shape) * (participation @ weights)).real * len(self._is_present)
         kurtosis = self._kurtosis(cluster, weights, room_hz)
-        return Evidence(rise, np.log(rise) / chance, MEDIAN_OF_PEAK * own / core, kurtosis)
+        return Evidence(rise, np.log(rise) / chance, float(MEDIAN_OF_PEAK * own / core), kurtosis)
 
     def _kurtosis(self, cluster: Cluster, weights: Complex, room_hz: float) -> float:
         hz, damping_ratio, rate_hz = cluster.frequency_hz, cluster.damping_ratio, self._band.rate_hz
