@@ -26,7 +26,6 @@ def test_the_tower_ends_changed_loads_once_and_makes_up_a_week(
                 return
         raise AssertionError("it is still loading")
 
-    monkeypatch.setattr("shm_portal.jobs.queue.renew", lambda *_: None)  # SQLite is locked
     for name, days in BRIEFER.items():
         monkeypatch.setattr(f"inference.simulation.tower.{name}_DAYS", days)
     monkeypatch.setattr(tower, "AMBIENT_EVERY_HOURS", 24 * (BRIEFER["HISTORY"] + 1))

@@ -1,7 +1,10 @@
 """Fixtures for tests of the web portal. `client.force_login(owner)` logs a user in."""
 
+from contextlib import nullcontext
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from rest_framework.test import APIClient
 
 from ingest.source import Hints
@@ -45,8 +48,10 @@ def structure(owner):
 
 
 @pytest.fixture
-def run_jobs(db):
+def run_jobs(db, monkeypatch):
     """Call it to do here, with the shipped model, what the workers and scheduler would do now."""
+    if connection.in_atomic_block:  # on SQLite, the renewing thread would wait a minute for it
+        monkeypatch.setattr("shm_portal.jobs.runner._lease_renewed", nullcontext)
 
     def run():
         for queue in Queue.values:
