@@ -89,7 +89,8 @@ def novelty(
     stop_hour = hour_at(clock.read("--healthy-until", healthy_until))
     columns = sorted_out(traces, {"weather": weather, "watch": watch, "ignore": ignore}, unit)
     if not any(column.role == "watch" for column in columns):
-        raise InputError(source, "has no column to watch; name one with --watch")
+        left = [f" ({c.trace.name}: {c.why})" for c in columns if c.role == "ignore"]
+        raise InputError(source, f"has no column to watch{''.join(left[:1])}; use --watch")
 
     table = from_traces(column.trace for column in columns if column.role != "ignore")
     first_hour = table.first_hour

@@ -9,11 +9,13 @@ import numpy as np
 
 from domain.errors import InputError, listed
 from domain.hourly import POSSIBLE, SLOW_QUANTITIES, WEATHER
-from domain.slow_names import meaning_of
+from domain.novelty import FEWEST_READINGS
+from domain.slow_names import meaning_of, names_a_gauge
 from domain.trace import Quantity, Trace, name_key
-from domain.units import parse_unit
+from domain.units import AS_WRITTEN, find_unit, parse_unit
 
 Role = Literal["watch", "weather", "ignore"]
+MOST_CODES = 32
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def sorted_out(
 
 def _usual_role(trace: Trace, has_unit: bool) -> tuple[Role, str]:
     meaning = meaning_of(trace.name)
-    if meaning == "bookkeeping":
+    is_gauge = has_unit and trace.quantity in ("strain", "displacement", "tilt", "frequency")
+    if meaning == "bookkeeping" and not is_gauge:
         return "ignore", "by its name it is no measurement"
     if not trace.recorded:
         return "ignore", "it has no readings"
@@ -66,7 +69,24 @@ def _usual_role(trace: Trace, has_unit: bool) -> tuple[Role, str]:
         return "ignore", "by its name it is weather other than temperature and humidity"
     if trace.quantity in ("acceleration", "velocity"):
         return "ignore", f"it is in {trace.source_unit}, a unit of motion"
+    if not has_unit and (what := _code_or_count(trace)):
+        return "ignore", f"its whole numbers look like {what}; --watch overrules that"
     return "watch", ""
+
+
+def _code_or_count(trace: Trace) -> str | None:
+    """Under any name, a label would give the answer away. Even a coarse gauge flickers."""
+    unit = find_unit(trace.source_unit) or AS_WRITTEN
+    written = (trace.values[np.isfinite(trace.values)] - unit.offset) / unit.scale
+    whole = written.round()
+    if len(whole) < FEWEST_READINGS or np.mean(np.abs(written - whole) < 1e-6) < 0.99:
+        return None
+    steps, codes = np.diff(whole), np.unique(whole)
+    if names_a_gauge(trace.name) and not np.isin(codes, (0, 1)).all():
+        return None
+    if np.mean(steps == 0) > 0.9 and len(codes) <= MOST_CODES:
+        return "a label or a status"
+    return "a count of rows" if abs(np.mean(steps == 1) - np.mean(steps == -1)) > 0.9 else None
 
 
 def _as_weather(trace: Trace) -> Trace:

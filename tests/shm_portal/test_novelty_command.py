@@ -5,7 +5,10 @@ import sys
 import numpy as np
 import pytest
 
+import ingest
+from ingest.source import Hints, SourceFile
 from shm_portal.cli import main
+from shm_portal.cli.novelty_columns import sorted_out
 
 UNTIL = ("--healthy-until", "2024-02-01")
 
@@ -57,6 +60,21 @@ def test_a_step_is_found_with_or_without_units_and_zone(
     assert (len(scores), scores[0]["alarmed"], scores[-1]["alarmed"]) == (360, "0", "1")
 
 
+@pytest.mark.parametrize("unit", [None, "mm"])
+def test_a_label_or_a_count_is_no_evidence_under_any_name(unit):
+    rows = np.arange(500)
+    coarse = np.round(3 * np.sin(rows / 4))
+    columns = {"y": rows > 400, "cracked": rows > 400, "Zustand": rows // 90, "Nummer": rows + 70}
+    columns |= {"G1": coarse, "G2": 0.1 * (rows // 90), "crack": rows // 90, "flag (in)": coarse}
+    times = np.datetime64("2024-01-01T00:00") + 60 * rows
+    cells = zip(times, *(1.0 * values for values in columns.values()), strict=True)
+    text = "\n".join(",".join(map(str, row)) for row in [("time", *columns), *cells])
+    traces = ingest.survey([SourceFile("log.csv", text.encode())], Hints(unit))
+    watched = [c.trace.name for c in sorted_out(traces, {}, unit) if c.role == "watch"]
+    assert watched == ["G1", "G2", "crack", "flag"]
+    assert sorted_out(traces, {"watch": ["y"]}, unit)[0].role == "watch"
+
+
 def test_columns_can_be_chosen_and_times_typed_freely(run, table):
     period = ("--healthy-from", "Jan 5, 2024", "--healthy-until", "01/02/2024 6:30 pm")
     chosen = ("--ignore", "crack,t_air", "--weather", "label", "--date-order", "day-first")
@@ -78,6 +96,7 @@ def test_columns_can_be_chosen_and_times_typed_freely(run, table):
         ((*UNTIL, "--healthy-from", "2024-02-02"), "must be before"),
         ((*UNTIL, "--weather", "wind"), "no column is named wind"),
         ((*UNTIL, "--ignore", "crack", "--ignore", "tilt"), "no column to watch"),
+        ((*UNTIL, "--unit", "g"), "crack: it is in g, a unit of motion"),
         ((*UNTIL, "--timezone", "Mars"), "not a time zone"),
     ],
 )

@@ -125,12 +125,14 @@ def test_a_logger_that_runs_through_the_skipped_hour_is_on_standard_time(read):
     [
         ("temperature", "Temp,TC_1_Avg,all_temp_TH 1,T_air,AirTC_Avg,Tair,T2,PTemp_C,Température"),
         ("temperature", "crack_1_temp,Temperatura,AirT,T_wall_north,Thermistor 3,temp1"),
+        ("temperature", "Lufttemperatur,Tavg,Tmax,t2m"),
+        ("bookkeeping", "damage_state,DamageClass,ground truth,scenario,Seq,target"),
         ("humidity", "RH,RH_Avg,rel. humidity,RHout,Hum1,Luftfeuchte"),
         ("frequency", "f1,Freq_2,expfreq 3,mode 1"),
         ("bookkeeping", "label,BattV_Min,is_damaged,QC flag"),
         ("other weather", "WS_ms_Avg,wind speed,Rain_mm_Tot"),
         (None, "TT_1,CG_1,Tilt_in,temp_compensated_strain,T_top_strain,Temple east,Window crack"),
-        (None, "Tower,Tendon 2,Rhine pier,attempt"),
+        (None, "Tower,Tendon 2,Rhine pier,attempt,target 3"),
     ],
 )
 def test_what_names_say(meaning, names):
