@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from uuid import UUID
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
@@ -21,6 +21,7 @@ from shm_portal.api.base import (
     REFUSALS,
     AgencyView,
     Moment,
+    Since,
     answer,
     page_of,
     parameters_of,
@@ -34,15 +35,18 @@ from shm_portal.api.monitoring_bodies import (
 )
 from shm_portal.api.paging import Page
 from shm_portal.everyday import actions
+from shm_portal.inspections.models import Repair
 from shm_portal.monitoring import reading, stretches
 from shm_portal.monitoring.status import status
 from shm_portal.series import reading as series_reading
 
 
-class AlarmsWanted(Value):
+class AlarmsWanted(Since):
     structure: Text | None = Field(default=None, description="A slug.")
     marks: bool | None = Field(default=None, description="Whether it makes a structure changed.")
-    brief: bool = Field(default=False, description="With those that ended within 24 hours.")
+    brief: bool = Field(
+        default=False, description="With those that ended within 24 hours, as `updated_since` is."
+    )
 
 
 class ScoresWanted(Value):
@@ -124,7 +128,11 @@ class Alarms(AgencyView):
             rows = rows.filter(structure=structure)
         if wanted.marks is not None:
             rows = rows.filter(Q(marks=wanted.marks))
-        rows = rows if wanted.brief else reading.notable(rows)
+        if wanted.updated_since:  # a repair ends a mark without touching the alarm's row
+            repairs = wanted.changed(Repair.objects.filter(structure=OuterRef("structure")))
+            rows = rows.filter(Q(updated_at__gte=wanted.updated_since) | Exists(repairs))
+        elif not wanted.brief:
+            rows = reading.notable(rows)
         return self.page(rows, StoredAlarm.of, order=("-created_at", "id"))
 
 

@@ -73,6 +73,7 @@ class StoredAlarm(BaseModel):
     note: str
     reviewed_by: str | None
     reviewed_at: datetime | None
+    updated_at: datetime
 
     @classmethod
     def of(cls, row: Alarm) -> Self:

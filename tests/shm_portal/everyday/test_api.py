@@ -1,5 +1,8 @@
 import pytest
+from django.utils import timezone
 
+from domain.inspection import RepairReport
+from shm_portal.triage import repairing
 from tests.support.everyday import STEP_M, run_monitoring
 
 HALL = "/api/v1/structures/town-hall"
@@ -30,6 +33,18 @@ def test_from_choosing_a_period_to_reviewing_an_alarm(api, site):
     assert api.get(f"{HALL}/monitoring/").json()["notes"] == [
         "Beyond the limit, as reviewed: crack."
     ]
+
+
+def test_updated_since_misses_no_repair(api, changed):
+    def marks_since(moment):
+        alarms = api.get("/api/v1/alarms/", {"updated_since": moment}).json()["results"]
+        return [alarm["marks"] for alarm in alarms]
+
+    now = timezone.now()
+    assert (marks_since(changed.at(0)), marks_since(now)) == ([True], [])
+    report = RepairReport(repaired_at=now, description="Grouted", damage_class="none")
+    repairing.record_repair(changed.structure, report, changed.engineer)
+    assert marks_since(now) == [False]
 
 
 def test_scores_come_by_the_hour_in_pages(api, changed):
