@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from domain.hourly import start_of
 from domain.modes import Diagram, Identification
 from domain.trace import Samples
+from shm_portal.display import slow
 from shm_portal.pages.clock_ticks import calendar_ticks
 from shm_portal.pages.monitoring_lines import line
 from shm_portal.pages.plotting import Json, Panel, bands, packed, stacked
@@ -41,20 +42,21 @@ def against_temperature(
     frequencies_hz: Samples, temperatures_c: Samples, recent_from: int
 ) -> Json | None:
     """None if no hour has both. Hours from `recent_from` on stand out."""
-    temperatures_c = _bridged(temperatures_c)
-    hours = np.flatnonzero(np.isfinite(frequencies_hz + temperatures_c))
+    unit = slow.unit_of("temperature")
+    degrees = unit.from_si(_bridged(temperatures_c))
+    hours = np.flatnonzero(np.isfinite(frequencies_hz + degrees))
     if not len(hours):
         return None
     traces = []
     for part, colour in zip(
         np.split(hours, [np.searchsorted(hours, recent_from)]), (FAINT, MAIN), strict=True
     ):
-        kept = part[one_in_each_cell(temperatures_c[part], frequencies_hz[part])]
-        words = "%{y:.4~r} Hz at %{x:.1f} °C"
-        traces.append(_dots(temperatures_c[kept], frequencies_hz[kept], colour, words))
-    low, high = temperatures_c[hours].min(), temperatures_c[hours].max()
+        kept = part[one_in_each_cell(degrees[part], frequencies_hz[part])]
+        words = "%{y:.4~r} Hz at %{x:.1f} " + unit.symbol
+        traces.append(_dots(degrees[kept], frequencies_hz[kept], colour, words))
+    low, high = degrees[hours].min(), degrees[hours].max()
     panel = Panel("", TOP_PX, HEIGHT_PX, _frequency_axis(frequencies_hz), traces)
-    across = {"ticksuffix": " °C", "fixedrange": True, "nticks": 5, "tickangle": 0}
+    across = {"ticksuffix": f" {unit.symbol}", "fixedrange": True, "nticks": 5, "tickangle": 0}
     return _closest(stacked([[panel]], (float(low) - 1, float(high) + 1), across), 4)
 
 

@@ -1,7 +1,7 @@
 """One slow series with its prediction, residual and control chart, over the weather."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -11,10 +11,11 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from domain.hourly import HOUR, WEATHER, hour_at, start_of
+from domain.novelty import SeriesReport
 from domain.trace import Quantity, Samples
 from shm_portal.display import slow, times
 from shm_portal.monitoring import stretches
-from shm_portal.monitoring.models import StretchScores
+from shm_portal.monitoring.models import Baseline, StretchScores, Watch
 from shm_portal.monitoring.status import when
 from shm_portal.pages import monitoring_lines as lines
 from shm_portal.pages.clock_ticks import calendar_ticks
@@ -28,6 +29,7 @@ HOUR_S = 3600
 SHORTEST_HOURS = 24
 HEADING_PX, READINGS_PX, SCORES_PX, WEATHER_PX = 30, 170, 100, 64
 PX_PER_TICK = 90
+MOST_WEATHER = 3  # panels of one kind
 FEW_POINTS = 120  # drawn as dots too
 
 
@@ -81,8 +83,7 @@ def series_figure(
     stored = StretchScores.objects.filter(stretch__structure=structure, name=chosen.name)
     is_scored = not period and stored.exists()
     first, stop = view.first_hour, view.stop_hour
-    weather = [next((r for r in (chosen, *rows) if r.quantity == kind), chosen) for kind in WEATHER]
-    shown = list(dict.fromkeys([chosen, *weather]))
+    shown = list(dict.fromkeys([chosen, *_weather(structure, rows, chosen)]))
     table = reading.table_of(shown, first, stop)
     scores = stretches.scores(structure, chosen.name, first, stop)
     hours = np.arange(first, stop)
@@ -103,18 +104,19 @@ def series_figure(
         made.traces += [trace for each in drawn for trace in view.line(*each)]
         return made
 
-    symbol, size = _unit(chosen)
-    measured = [(table.values[0] / size, "Reading", "series-0")]
+    symbol, unit = _unit(chosen)
+    measured = [(unit.from_si(table.values[0]), "Reading", "series-0")]
     if is_scored:
-        measured.insert(0, (scores.predicted / size, "Predicted", "predicted"))
+        measured.insert(0, (unit.from_si(scores.predicted), "Predicted", "predicted"))
     panels = [panel(f"{chosen.name}{symbol}", READINGS_PX, *measured)]
     panels[0].traces += _events(structure, view, panels[0].y_axis["range"])
     if is_scored:
-        residual = (scores.residual / size, "Residual", "ink")
+        residual = (scores.residual / unit.size, "Residual", "ink")
         panels.append(panel(f"Residual: reading less prediction{symbol}", SCORES_PX, residual))
         panels.append(_control_chart(scores, view))
     for row, values in zip(shown[1:], table.values[1:], strict=True):
-        panels.append(panel(f"{row.name}{_unit(row)[0]}", WEATHER_PX, (values, "", "series-2")))
+        symbol, unit = _unit(row)
+        panels.append(panel(row.name + symbol, WEATHER_PX, (unit.from_si(values), "", "series-2")))
 
     start, zone_name = start_of(view.origin_hour), times.zone_of(structure)
     ticks = calendar_ticks(start, view.window, max(view.width_px // PX_PER_TICK, 3), zone_name)
@@ -128,11 +130,25 @@ def series_figure(
     }
 
 
-def _unit(row: Series) -> tuple[str, float]:
-    """As the end of a title, and its size."""
-    unit = slow.unit_of(cast(Quantity, row.quantity))
-    symbol = unit.symbol or row.unit
-    return f" ({symbol})" if symbol else "", unit.size
+def _weather(structure: Structure, rows: Sequence[Series], chosen: Series) -> Iterator[Series]:
+    """Of each kind, those that predict the series, or else the first."""
+    watch = Watch.objects.select_related("baseline").filter(pk=structure.pk).first()
+    report = report_of(watch and watch.baseline, chosen.name)
+    for kind in WEATHER:
+        alike = [row for row in (chosen, *rows) if row.quantity == kind]
+        used = [row for row in alike if report and row.name in report.predictors]
+        yield from used[:MOST_WEATHER] or alike[:1]
+
+
+def report_of(baseline: Baseline | None, name: str) -> SeriesReport | None:
+    reports = baseline.learnt.series if baseline and baseline.learnt else ()
+    return next((each for each in reports if each.name == name), None)
+
+
+def _unit(row: Series) -> tuple[str, slow.Unit]:
+    """With its symbol as the end of a title."""
+    unit = slow.unit_of(cast(Quantity, row.quantity), row.unit)
+    return f" ({unit.symbol})" if unit.symbol else "", unit
 
 
 def _points(times_s: Samples, values: Samples) -> Json:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from domain.flags import FLAGS, Effect
 
@@ -49,6 +49,10 @@ def packed(values: ArrayLike, dtype: str) -> Json:
     """Plotly's typed arrays are small and quick, and carry NaN, which JSON cannot."""
     content = np.asarray(values, dtype=f"<{dtype}").tobytes()
     return {"dtype": dtype, "bdata": base64.b64encode(content).decode()}
+
+
+def unpacked(array: Json) -> NDArray[np.floating]:
+    return np.frombuffer(base64.b64decode(array["bdata"]), f"<{array['dtype']}")
 
 
 def flag_note(flag: str, effect: Effect, channel: str = "") -> Json:

@@ -149,6 +149,42 @@ def test_the_plots_show_the_step_its_alarm_and_the_healthy_period(cracked, engin
         assert engineer.get(PLOTS, query).status_code == code
 
 
+def test_the_page_draws_the_plots_before_any_script_does(cracked, engineer):
+    page = engineer.get(CHANGES).text
+    readings = re.search(r'stroke: var\(--series-0\)[^>]* d="([^"]+)"', page)[1]
+    xs, ys = np.array(re.findall(r"[ML](\d+) ([\d.]+)", readings), float).T
+    ticks = re.findall(r'y="(\d+)" text-anchor="end">([\d.]+)<', page.split("Residual")[0])
+    to_mm = np.polyfit([int(y) - 4 for y, _ in ticks], [float(mm) for _, mm in ticks], 1)
+    peak = cracked.values[2].argmax()
+    assert np.polyval(to_mm, ys.min()) == pytest.approx(cracked.values[2, peak] * 1e3, abs=0.003)
+    assert xs[ys.argmin()] / 2000 == pytest.approx(peak / (40 * 24), abs=0.002)
+    assert "outline" not in engineer.get(CHANGES, headers={"Sec-Fetch-Dest": "empty"}).text
+
+
+def test_a_series_is_shown_with_its_own_thermometer_and_units(site, engineer, read, agency):
+    cellar = np.random.default_rng(1).normal(10, 0.1, (1, 24 * site.days))
+    site.write(Hourly(site.first_hour, ("cellar",), ("temperature",), cellar))
+    site.shift("joint", 35)
+    site.send()
+    site.structure.series.filter(name="joint").update(quantity="other", unit="digits")
+    site.choose(0, 30)
+    agency.units = "us"
+    agency.save()
+    figure = engineer.get(PLOTS, {"series": "joint"}).json()
+    titles = [heading["title"] for heading in figure["headings"]]
+    assert (titles[0], titles[3:]) == ("joint (digits)", ["temperature (°F)"])
+    assert drawn(figure, "")[1].max() == pytest.approx(1.8 * site.values[0].max() + 32)
+    words = read(CHANGES)
+    assert re.search(r"\+[\d.]+ digits", words) and re.search(r"alarms [\d.]+ digits", words)
+    assert re.search(r"Range of temperature 4[\d.]+ °F to 7[\d.]+ °F", words)
+
+
+def test_old_readings_say_what_they_showed(site, read):
+    site.send(35)
+    site.choose(0, 30)
+    assert re.search("Not known .* Up to then, no alarm lasted 24 hours", read(CHANGES))
+
+
 def test_a_name_stays_text(site, engineer):
     name = '<b onclick="x">a&b %{y}'
     writing.write(site.structure, Hourly(hour_at(site.at(0)), (name,), ("tilt",), np.ones((1, 9))))

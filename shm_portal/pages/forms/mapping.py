@@ -146,6 +146,8 @@ class MappingForm(InUnits):
         self.rows = {i: RowForm(data, i, preview.found[i], self.absent) for i in shown}
         used = [one for one in preview.found if one.status != "ignored"]
         self._ask_what_lacks({lack for one in used for lack in one.lacks}, hints)
+        if "unit" in self.fields and all(is_slow_series(one.trace) for one in used):
+            self.fields["unit"].help_text = "Such as mm, microstrain, deg or Hz."
         waiting = [one for one in used if one.status == "unmatched" and one.action in ("new", None)]
         self._ask_by_group(waiting)
         unseen = sum(

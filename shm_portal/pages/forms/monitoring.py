@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from django import forms
 from django.utils import timezone
 
+from domain.hourly import hour_at
 from shm_portal.everyday.actions import Choice
 from shm_portal.monitoring.models import Finding
 from shm_portal.pages.forms.inspection import TextField
@@ -44,6 +45,11 @@ class PeriodForm(forms.Form):
             datetime.combine(day, time(), self.zone) for day in (first, last + timedelta(days=1))
         )
         return start, min(end, timezone.now())
+
+    def hours(self) -> tuple[int, int]:
+        """An empty span until both days are right."""
+        first, stop = map(hour_at, self.period()) if self.is_valid() else (0, 0)
+        return first, stop
 
 
 class BaselineForm(PeriodForm):

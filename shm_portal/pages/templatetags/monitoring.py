@@ -12,7 +12,7 @@ from domain.hourly import HOUR, start_of
 from shm_portal.display import slow, times
 from shm_portal.monitoring import status
 from shm_portal.monitoring.models import Alarm
-from shm_portal.monitoring.status import Kind
+from shm_portal.monitoring.status import Kind, Status
 from shm_portal.structures.models import Structure
 
 register = template.Library()
@@ -46,16 +46,17 @@ def last_day(end: datetime, structure: Structure) -> str:
 @register.filter
 def size(value: float | None, series: Any) -> str:
     """In the unit of anything that has a quantity."""
-    return slow.amount(value, series.quantity)
+    return slow.amount(value, series.quantity, written=getattr(series, "unit", ""))
 
 
 @register.filter
-def change_size(change: novelty.Change) -> str:
-    words = slow.amount(change.size, change.quantity, sign="+")
+def change_size(change: novelty.Change, now: Status) -> str:
+    units = (each.series.unit for each in now.series if each.series.name == change.name)
+    words = slow.amount(change.size, change.quantity, sign="+", written=next(units, ""))
     if change.quantity != "frequency" or not change.level:
         return words
-    share = slow.amount(100 * change.size / change.level, "other", digits=2, sign="+")
-    return f"{words} ({share}\N{NO-BREAK SPACE}%)"
+    share = slow.amount(100 * change.size / change.level, "other", 2, "+", "%")
+    return f"{words} ({share})"
 
 
 @register.filter

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from django import template
 from django.core.paginator import Paginator
@@ -10,10 +10,11 @@ from django.utils.html import format_html
 
 from domain.channel import Channel
 from domain.errors import listed
-from domain.trace import STANDARD_GRAVITY_M_S2, Header
+from domain.hourly import SLOW_QUANTITIES
+from domain.trace import STANDARD_GRAVITY_M_S2, Header, Quantity
 from domain.windows import KIND_WORDS, Kind
 from shm_portal.assessments import history
-from shm_portal.display import quantities, units
+from shm_portal.display import quantities, slow, units
 from shm_portal.modal.models import Identification
 from shm_portal.records.models import Record, StoredTrace
 from shm_portal.records.readings import effect_on
@@ -55,11 +56,13 @@ def small_plot(preview: Sequence[Sequence[float] | None]) -> str:
 
 
 @register.filter
-def peak(row: StoredTrace) -> str:
+def peak(row: StoredTrace, is_slow: bool = False) -> str:
     if row.peak is None:
         return quantities.DASH
     if row.quantity == "acceleration":
         return f"{row.peak / STANDARD_GRAVITY_M_S2:.3g}\N{NO-BREAK SPACE}g"
+    if is_slow and row.quantity in SLOW_QUANTITIES:
+        return slow.amount(row.peak, cast(Quantity, row.quantity), digits=4)
     unit = units.of_samples(row.unit)
     return f"{unit.from_m(row.peak):.4g}\N{NO-BREAK SPACE}{unit.symbol}".strip()
 

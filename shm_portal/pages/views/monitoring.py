@@ -11,23 +11,25 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from domain.errors import InputError, field_messages
-from domain.hourly import HOUR, hour_at, start_of
+from domain.hourly import HOUR, start_of
 from shm_portal.agencies.acting import FieldFault
 from shm_portal.display import times
 from shm_portal.everyday import actions
 from shm_portal.monitoring import reading
 from shm_portal.monitoring.status import SeriesStatus, Status, status
+from shm_portal.pages.figure_outline import Outline, outline
 from shm_portal.pages.forms.base import place_error
 from shm_portal.pages.forms.monitoring import BaselineForm, PeriodForm, PlotForm, ReviewForm
 from shm_portal.pages.monitoring_coverage import coverage
 from shm_portal.pages.monitoring_overview import ordered, overview
-from shm_portal.pages.monitoring_plots import HOUR_S, View, series_figure, span_so_far
+from shm_portal.pages.monitoring_plots import HOUR_S, View, report_of, series_figure, span_so_far
 from shm_portal.pages.views import access
 from shm_portal.pages.views.inspection import telling
 from shm_portal.series import reading as series_reading
 from shm_portal.structures.models import Structure
 
 ROWS_PER_PAGE = 20
+USUAL_WIDTH_PX = 800
 
 
 @require_safe
@@ -42,11 +44,11 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
     context["page"] = Paginator(earlier, ROWS_PER_PAGE).get_page(request.GET.get("page"))
     if now.series:
         chosen = _chosen(request, now)
-        reports = now.baseline.learnt.series if now.baseline and now.baseline.learnt else ()
         context |= {
             "overview": overview(structure, now),
             "chosen": chosen,
-            "report": next((each for each in reports if each.name == chosen.series.name), None),
+            "report": report_of(now.baseline, chosen.series.name),
+            "outline": _outline(request, structure, now, chosen, None),
         }
     return render(request, "monitoring/changes.html", context)
 
@@ -54,6 +56,21 @@ def changes(request: HttpRequest, slug: str) -> HttpResponse:
 def _chosen(request: HttpRequest, now: Status) -> SeriesStatus:
     asked = (each for each in now.series if each.series.name == request.GET.get("series"))
     return next(asked, ordered(now)[0])
+
+
+def _outline(
+    request: HttpRequest,
+    structure: Structure,
+    now: Status,
+    chosen: SeriesStatus,
+    period: tuple[int, int] | None,
+) -> Outline | None:
+    if request.headers.get("Sec-Fetch-Dest") == "empty":  # a script that wants another part
+        return None
+    rows = [each.series for each in now.series]
+    first, stop = span_so_far(rows)
+    view = View(first, first, stop, USUAL_WIDTH_PX)
+    return outline(series_figure(structure, rows, chosen.series, view, period))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -85,7 +102,8 @@ def baseline(request: HttpRequest, slug: str) -> HttpResponse:
         "page": Paginator(versions, ROWS_PER_PAGE).get_page(request.GET.get("page")),
     }
     if rows:
-        context["chosen"] = _chosen(request, now)
+        context["chosen"] = chosen = _chosen(request, now)
+        context["outline"] = _outline(request, structure, now, chosen, days.hours())
         context["coverage"] = days.is_valid() and coverage(structure, rows, *days.period())
     return render(request, "monitoring/baseline.html", context)
 
@@ -117,12 +135,10 @@ def plots(request: HttpRequest, slug: str) -> HttpResponse:
     origin, end = span_so_far(rows)
     first = min(origin + int((asked["from_s"] or 0) // HOUR_S), end - 1)
     stop = min(max(origin + math.ceil((asked["to_s"] or 1e12) / HOUR_S), first + 1), end)
-    view = View(origin, first, stop, asked["points"] or 800)
+    view = View(origin, first, stop, asked["points"] or USUAL_WIDTH_PX)
     period = None
     if "choosing" in request.GET:
-        days = PeriodForm(request.GET, times.zone_of(structure))
-        start, until = map(hour_at, days.period()) if days.is_valid() else (0, 0)
-        period = start, until
+        period = PeriodForm(request.GET, times.zone_of(structure)).hours()
     figure = series_figure(structure, rows, chosen, view, period)
     if period and access.user_of(request).can_edit:
         figure["layout"] |= {"dragmode": "select", "selectdirection": "h"}

@@ -61,7 +61,15 @@ document.addEventListener("input", ({ target }) => target.closest("[data-live]")
 const answer = () => document.getElementById("live")?.textContent;
 let drawnFor = answer();
 document.addEventListener("refreshed", () => {
-  if (drawnFor !== answer()) load();
+  // Until someone chooses a series, the page opens on the most changed, which may be another now.
+  const series = document.querySelector("#overview [aria-current]")?.dataset.series;
+  const plots = new URL(root.dataset.url, location.href);
+  const isOther = series && series !== plots.searchParams.get("series") && !new URL(location.href).searchParams.has("series");
+  if (isOther) {
+    plots.searchParams.set("series", series);
+    root.dataset.url = plots;
+  }
+  if (isOther || drawnFor !== answer()) load();
   drawnFor = answer();
 });
 
