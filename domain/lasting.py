@@ -3,7 +3,7 @@
 Changes are shares of the frequency before: -0.06 is 6 % lower.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -17,6 +17,9 @@ MATTERS_FROM = 0.05  # a tenth of the stiffness; sound buildings lose a few per 
 LULL_HOURS = 21 * 24
 LOOKS_BACK_HOURS = 365 * 24
 LOOKS_ON_HOURS = 120 * 24  # time for three readings, where they are taken once a month
+RECOVERY_HOURS = 12  # after a shock, which no comparison uses
+SETTLING_HOURS = 7 * 24  # after harmful shaking, by when most of the recovery is over
+FEWEST_DAYS_BEFORE, FEWEST_DAYS_AFTER = 7, 3
 STRONGER = 2.0
 
 Finding = Literal[
@@ -49,6 +52,7 @@ class FrequencyChange(Value):
     low: float | None = Field(None, description="Of its 99 % interval.")
     high: float | None = None
     uncorrected: float | None = Field(None, description="The plain difference.")
+    earlier: float = Field(0, description="What earlier earthquakes left, if the limit counts it.")
     days_before: int = Field(0, description="With readings that were used.")
     days_after: int = 0
     known_at: datetime | None = Field(None, description="When readings could first show it.")
@@ -93,46 +97,77 @@ class Episode(NamedTuple):
     shocks: tuple[Shock, ...]
     first_hour: int
     stop_hour: int
-
-    @property
-    def leading_hours(self) -> list[int]:
-        """Of the shocks that the structure needs time to recover from."""
-        return _leading_hours(self.shocks)
+    leading_hours: list[int]  # of the shocks that a comparison waits for readings after
 
     @property
     def is_harmful(self) -> bool:
-        return self.shocks[0].is_harmful
+        return any(shock.is_harmful for shock in self.shocks)
 
 
-def episodes(shocks: Iterable[Shock], repair_hours: Sequence[int] = ()) -> list[Episode]:
-    """A comparison never reaches across a repair, or back across harmful shaking."""
-    runs: list[list[Shock]] = []
+def episodes(
+    shocks: Iterable[Shock],
+    repair_hours: Sequence[int] = (),
+    days_read: Callable[[int, int], int] | None = None,
+) -> list[Episode]:
+    """A comparison never reaches across a repair, or back across harmful shaking.
+
+    `days_read` counts the days with a frequency between two hours.
+    """
+    runs: list[tuple[list[Shock], list[int]]] = []  # each with its leading hours
     for shock in sorted(shocks, key=lambda shock: (shock.hour, -shock.shaking_m_s2)):
-        if runs and _joins(shock, runs[-1], repair_hours):
-            runs[-1].append(shock)
+        run, leading = runs[-1] if runs else ([], [])
+        is_open = run and not any(run[0].hour <= hour < shock.hour for hour in repair_hours)
+        if is_open and _is_aftershock(shock, run, leading[-1]):
+            leading += [shock.hour] * shock.is_harmful
+        elif is_open and days_read and _lacks_readings_before(shock, run, days_read):
+            leading.append(shock.hour)
         else:
-            runs.append([shock])
+            runs.append((run := [], [shock.hour]))
+        run.append(shock)
     found = []
     harmed_until: list[int] = []
-    for number, run in enumerate(runs):
-        first, last = run[0].hour, _leading_hours(run)[-1]
+    for number, (run, leading) in enumerate(runs):
+        first, last = run[0].hour, leading[-1]
         since = [hour + 1 for hour in repair_hours if hour < first] + harmed_until
         until = [hour for hour in repair_hours if hour >= first]
-        until += [later[0].hour for later in runs[number + 1 : number + 2]]
+        until += [later[0].hour for later, _ in runs[number + 1 : number + 2]]
         span = max([first - LOOKS_BACK_HOURS, *since]), min([last + LOOKS_ON_HOURS, *until])
-        found.append(Episode(tuple(run), *span))
-        if run[0].is_harmful:
-            harmed_until = [last + 7 * 24]  # by when most of its recovery is over
+        found.append(Episode(tuple(run), *span, sorted(set(leading))))
+        if found[-1].is_harmful:
+            harmed_until = [_main_hour(run) + SETTLING_HOURS]
     return found
 
 
-def _joins(shock: Shock, run: Sequence[Shock], repair_hours: Sequence[int]) -> bool:
-    first = run[0]
-    is_like = not shock.is_harmful and shock.shaking_m_s2 <= STRONGER * first.shaking_m_s2
-    is_soon = shock.hour - _leading_hours(run)[-1] <= LULL_HOURS
-    was_repaired = any(first.hour <= hour < shock.hour for hour in repair_hours)
-    return (first.is_harmful or is_like) and is_soon and not was_repaired
+def left_by(changes: Iterable[LastingChange]) -> dict[str, float]:
+    """By series, what successive earthquakes took that has not yet reached the limit."""
+    left: dict[str, float] = {}
+    for one in (one for change in changes for one in change.frequencies):
+        if one.matters:
+            left.pop(one.name, None)  # it has called for its inspection
+        elif one.change is not None and one.finding in ("stays_down", "stays_up"):
+            left[one.name] = min((1 + left.get(one.name, 0)) * (1 + one.change) - 1, 0)
+    return left
 
 
-def _leading_hours(run: Sequence[Shock]) -> list[int]:
-    return sorted({run[0].hour, *(shock.hour for shock in run if shock.is_harmful)})
+def _is_aftershock(shock: Shock, run: Sequence[Shock], leading_hour: int) -> bool:
+    strongest_m_s2 = max(each.shaking_m_s2 for each in run if each.hour == leading_hour)
+    is_like = not shock.is_harmful and shock.shaking_m_s2 <= STRONGER * strongest_m_s2
+    is_soon = shock.hour - leading_hour <= LULL_HOURS
+    return (is_like or any(each.is_harmful for each in run)) and is_soon
+
+
+def _lacks_readings_before(
+    shock: Shock, run: Sequence[Shock], days_read: Callable[[int, int], int]
+) -> bool:
+    """Apart, the run would have too few after it, or the shock too few before: a drop unseen."""
+    hour = _main_hour(run)
+    if shock.hour - hour > LOOKS_BACK_HOURS:
+        return False
+    if shock.is_harmful and any(each.is_harmful for each in run):
+        return days_read(hour + SETTLING_HOURS, shock.hour) < FEWEST_DAYS_BEFORE
+    return days_read(hour + RECOVERY_HOURS + 1, shock.hour) < FEWEST_DAYS_AFTER
+
+
+def _main_hour(run: Sequence[Shock]) -> int:
+    """Of its last harmful shock, or else its first."""
+    return max((shock.hour for shock in run if shock.is_harmful), default=run[0].hour)

@@ -4,21 +4,28 @@ Never for the other frequencies: damage lowers them together, and they would exp
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from math import expm1
 from typing import Any
 
 import numpy as np
 
 from domain.hourly import WEATHER, Hourly, start_of
-from domain.lasting import CONFIDENCE, Episode, Finding, FrequencyChange, LastingChange
+from domain.lasting import (
+    CONFIDENCE,
+    FEWEST_DAYS_AFTER,
+    FEWEST_DAYS_BEFORE,
+    RECOVERY_HOURS,
+    Episode,
+    Finding,
+    FrequencyChange,
+    LastingChange,
+)
 from domain.trace import Samples
 from inference.novelty.inputs import plausible
 from inference.novelty.step import Days, Hours, Step, Weather, step_in
 
-RECOVERY_HOURS = 12
-FEWEST_DAYS_BEFORE, MOST_DAYS_BEFORE = 7, 90
-FEWEST_DAYS_AFTER, MOST_DAYS_AFTER = 3, 7
+MOST_DAYS_BEFORE, MOST_DAYS_AFTER = 90, 7
 FOLLOWED_HOURS = 30 * 24
 UNSEEN_WEATHER = 0.015  # the least wander, where no thermometer explains any of it
 OUTSIDE_DEGREES = 2.0
@@ -29,12 +36,22 @@ BEFORE_AFTERSHOCK = "Too few readings follow the latest aftershock to say what i
 
 
 def lasting_change(
-    table: Hourly, episode: Episode, limit: float, mattered: Collection[str] = ()
+    table: Hourly,
+    episode: Episode,
+    limit: float,
+    mattered: Collection[str] = (),
+    earlier: Mapping[str, float] | None = None,
 ) -> LastingChange:
-    """A drop that `mattered` goes on doing so until its interval clears the limit."""
+    """A drop that `mattered` goes on doing so until its interval clears the limit.
+
+    One that is shown is added to what `earlier` earthquakes left.
+    """
     table = table.between(episode.first_hour, episode.stop_hour)
     comparison = _Comparison(table, episode, limit)
-    changes = (comparison.change(name, name in mattered) for name in comparison.frequencies_hz)
+    changes = (
+        comparison.change(name, name in mattered, (earlier or {}).get(name, 0.0))
+        for name in comparison.frequencies_hz
+    )
     return LastingChange(
         first_shock=start_of(episode.shocks[0].hour),
         last_shock=start_of(episode.shocks[-1].hour),
@@ -60,7 +77,7 @@ class _Comparison:
             for name, hours in self.hours.items()
         }
 
-    def change(self, name: str, mattered: bool) -> FrequencyChange | None:
+    def change(self, name: str, mattered: bool, earlier: float) -> FrequencyChange | None:
         frequency_hz = self.frequencies_hz[name]
         hours = self._without_strays(frequency_hz, self.hours[name])
         before = self._last_days(hours[hours < self.shocks[0]], MOST_DAYS_BEFORE)
@@ -84,8 +101,12 @@ class _Comparison:
         low, change, high = map(expm1, step)
         finding = self._finding(low, high)
         # After harmful shaking, a wide interval is no reason to call a structure sound.
-        matters = change <= -self.limit and (high < 0 or self.is_harmful)
-        matters |= mattered and low <= -self.limit
+        matters = change <= -self.limit and self.is_harmful
+        rest = (1 - self.limit) / (1 + earlier) - 1  # the change that takes it to the limit
+        matters |= change <= rest and high < 0
+        matters |= mattered and low <= rest
+        if matters and change > -self.limit:
+            facts["earlier"] = earlier
         if not is_current:
             notes.append(BEFORE_AFTERSHOCK)
             finding = finding if finding == "stays_down" else "too_early"

@@ -50,10 +50,11 @@ def reason(change: LastingChange, zone_name: str) -> str:
     if one.change is None or one.low is None or one.high is None:
         return " ".join([f"The mode {one.name} has not been found {since}.", *one.notes])
     has = "has" if one.high < 0 else "may have"
+    earlier = f" Earlier earthquakes had left {_share(one.earlier, '+')}." if one.earlier else ""
     return (
         f"The frequency {one.name} {has} stayed down {since}: {_share(one.change, '+')} after "
         f"allowing for the weather ({_INTERVAL} {_share(one.low, '+')} to "
-        f"{_share(one.high, '+')}), where the limit is {_share(change.limit)}."
+        f"{_share(one.high, '+')}), where the limit is {_share(change.limit)}.{earlier}"
     )
 
 

@@ -138,6 +138,16 @@ def test_episodes_join_aftershocks_and_never_reach_across_a_repair():
     assert len(days(*((7 * week, 0.05) for week in range(52)))) == 13
 
 
+def test_shocks_with_too_few_readings_between_them_share_a_comparison():
+    def leading_days(*shocks):
+        shocks = [Shock(day * DAY, m_s2, m_s2 > 0.4) for day, m_s2 in shocks]
+        weekly = episodes(shocks, days_read=lambda first, stop: (stop - first) // (7 * DAY))
+        return [[hour // DAY for hour in episode.leading_hours] for episode in weekly]
+
+    assert leading_days((0, 0.2), (2, 3), (40, 3), (70, 0.1)) == [[0, 2, 40], [70]]
+    assert leading_days((0, 3), (70, 3)) == [[0], [70]]
+
+
 def test_the_interval_covers_sound_masonry():
     changes = []
     for seed in range(12):

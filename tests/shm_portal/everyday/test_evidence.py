@@ -131,3 +131,27 @@ def test_a_hall_has_its_own_limit():
     own = {"minor": 0.03, "moderate": 0.06, "severe": 0.1}
     halls = [building(kind="timber-hall"), building(kind="timber-hall", frequency_limits=own)]
     assert [limit_of(structure) for structure in (building(), *halls)] == [0.05, 0.02, 0.03]
+
+
+@pytest.mark.parametrize(
+    ("drops", "unread_days", "words"),
+    [
+        ((-0.035, -0.035), (0, 0), "Earlier earthquakes had left −3."),
+        ((-0.08, 0), (0, 40), "the shocks of"),  # the station was down until the second
+    ],
+)
+def test_a_drop_does_not_slip_between_two_earthquakes(
+    assessed, state, structure, drops, unread_days, words
+):
+    first = SHOCK - timedelta(days=40)
+    for start in (first, SHOCK):
+        assessed(record_csv(QUIET, start=start))
+    days = np.arange(-20 * 24, 49 * 24) / 24
+    degrees = 15 + 5 * np.sin(6 * days)
+    hz = 2 - 0.004 * degrees + np.random.default_rng(0).normal(0, 0.004, len(days))
+    hz *= (1 + drops[0] * (days >= 0)) * (1 + drops[1] * (days >= 40))
+    hz[(unread_days[0] <= days) & (days < unread_days[1])] = np.nan
+    names, kinds = ("f1", "air"), ("frequency", "temperature")
+    writing.write(structure, Hourly(hour_at(first) - 480, names, kinds, np.array([hz, degrees])))
+    evidence.catch_up(structure)
+    assert state().damage_class == "unknown" and words in state().reason
