@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Self
 from uuid import UUID, uuid5
 
 from domain.damage import DamageClass
@@ -11,6 +12,7 @@ from domain.state import Basis, Urgency
 
 RECENT = timedelta(days=35)  # a logger that is read by hand may be read once a month
 SAME_START = timedelta(days=1)  # scoring the same hours again may move a start a little
+CLEARLY_LARGER = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Departure:
     until: datetime  # its latest reading beyond the limit
     is_over: bool
     reason: str
+    peak_ratio: float  # the furthest that it went, in limits
     is_renewal: bool = False  # it grew after a review, which is news again
     is_reviewed: bool = False  # and found to be real
 
@@ -31,6 +34,12 @@ class Departure:
         is_within = self.since - SAME_START <= notice.happened_at <= self.until
         is_alike = is_within and not set(self.series).isdisjoint(notice.series)
         return is_alike and not self.is_renewal
+
+    def repeats(self, earlier: Self) -> bool:
+        """As a slow drift does, which crosses its limit again and again."""
+        is_alike = set(self.series) <= set(earlier.series) and self.since - earlier.until <= RECENT
+        is_news = self.is_renewal or self.peak_ratio > CLEARLY_LARGER * earlier.peak_ratio
+        return is_alike and not (is_news or earlier.is_reviewed)
 
 
 def foremost_first(departures: Sequence[Departure]) -> list[Departure]:
@@ -64,15 +73,16 @@ def news(
         else:
             fresh.append(one)
 
-    is_known, has_woken = any(notice.wakes for notice in standing.values()), False
+    woke = {notice.alarm_id for notice in standing.values() if notice.wakes}
+    known, has_woken = [one for one in departures if one.alarm_id in woke], False
     for one in fresh:
         # Of a history that arrives at once or file by file, only what still stands is news.
-        if one.is_reviewed:
+        if one.is_reviewed or any(map(one.repeats, known)):
             wakes = False
         elif now - one.until <= RECENT:
             wakes = not (one.is_over and has_woken)
         else:
-            wakes = not (one.is_over or has_woken or is_known)
+            wakes = not (one.is_over or has_woken or known)
         has_woken |= wakes
         yield Notice(
             id=uuid5(NAMESPACE, f"{Kind.CHANGED}/{one.alarm_id}"),

@@ -39,6 +39,7 @@ def departures(structures: Sequence[Structure]) -> dict[int, list[Departure]]:
                 is_renewal=alarm.renews_id is not None,
                 is_reviewed=bool(alarm.finding),
                 reason=reason,
+                peak_ratio=max(abs(change.peak_ratio) for change in result.changes),
             )
         )
     return found

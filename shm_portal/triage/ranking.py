@@ -26,7 +26,11 @@ from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, queries
 from shm_portal.triage.models import DrillState, Exposure, Standing
 
-ORDER = ("rank_urgency", "-rank_score", "-rank_consequence", "slug")
+# A changed structure leads the green ones. Elsewhere the mark only breaks a tie of scores.
+ORDER = (
+    *("rank_urgency", "-rank_green_changed", "-rank_score"),
+    *("-rank_changed", "-rank_consequence", "slug"),
+)
 RECORD_WORDS = {"sent": "Sent a record", "missing": "Sent no record"}
 INSPECTION_WORDS = {
     "unassigned": "Not assigned",
@@ -200,14 +204,16 @@ def ranked(agency: Agency, earthquake: Earthquake | None = None) -> QuerySet[Any
         damage_class = Case(
             When(was_green, Constant(DamageClass.UNKNOWN.value)), default=damage_class
         )
-    return rows.annotate(
+    rows = rows.annotate(
         rank_class=damage_class,
         rank_provisional=Q(state__basis=Basis.PROVISIONAL) if held == "state" else Constant(False),
         rank_changed=Q(state__changed_since__isnull=False) if held == "state" else Constant(False),
         rank_urgency=fields["urgency"],
         rank_score=fields["score"],
         rank_consequence=F("state__consequence"),
-    ).order_by(*ORDER)
+    )
+    green_changed = Q(rank_urgency=int(Urgency.NONE), rank_changed=True)
+    return rows.alias(rank_green_changed=green_changed).order_by(*ORDER)
 
 
 def narrowed(

@@ -15,15 +15,12 @@ from domain.departures import Departure, summary
 from domain.state import Basis, State, state
 from shm_portal.agencies.models import Agency, User
 from shm_portal.alerts import outbox
-from shm_portal.audit import log
-from shm_portal.audit.models import Entry
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import changes, liveness, outcomes
+from shm_portal.triage import changes, liveness, outcomes, state_history
 from shm_portal.triage.models import DrillState, Standing, StructureState
 
 BATCH_STRUCTURES = 200  # locked at a time, so that an upload never waits long
-_PASSING = (Basis.PENDING, Basis.PROVISIONAL)
 
 
 def refresh(structure: Structure, drill_id: UUID | None = None, user: User | None = None) -> None:
@@ -76,8 +73,7 @@ def refresh_all(
             unique_fields=["structure", *scope],
             update_fields=[*fields, "updated_at"],
         )
-    entries = (entry(move, user) for move in moves for entry in (_class_entry, _mark_entry))
-    Entry.objects.bulk_create(filter(None, entries))
+    state_history.write(moves, user)
     outbox.post(moves)
 
 
@@ -171,33 +167,4 @@ def _move(
         is_revised=user is not None or is_assessed_again,
         state=present,
         last_data_at=last_data_at,
-    )
-
-
-def _mark_entry(move: outbox.Move, user: User | None) -> Entry | None:
-    if move.was_changed == bool(move.departures):
-        return None
-    action, words = "state.marked", f"Marked changed. {summary(move.departures)}"
-    if move.was_changed:
-        action, words = "state.unmarked", "No longer marked changed."
-    structure = move.structure
-    return log.entry(structure.agency_id, user, action, words, structure_id=structure.pk)
-
-
-def _class_entry(move: outbox.Move, user: User | None) -> Entry | None:
-    """Every upload, and every knock in a stream, is `unknown` for a moment: not worth a line."""
-    before, after, deciding = move.class_before, move.state.damage_class, move.state.deciding
-    was_green = before == DamageClass.NONE
-    is_passing = after == DamageClass.UNKNOWN and deciding.basis in _PASSING
-    has_passed = move.was_provisional and (before, after) == (DamageClass.UNKNOWN, DamageClass.NONE)
-    if before == after or (was_green and is_passing) or has_passed or move.drill_id:
-        return None
-    return log.entry(
-        move.structure.agency_id,
-        user,
-        "state.changed",
-        f"The state became {after}. {move.state.reason}",
-        structure_id=move.structure.pk,
-        target=deciding.assessment_id or deciding.ruling_id or deciding.record_id or "",
-        changes=log.differences({"damage_class": before}, {"damage_class": after}),
     )

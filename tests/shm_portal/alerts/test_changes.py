@@ -14,19 +14,22 @@ from shm_portal.audit.models import Entry
 from shm_portal.everyday import actions
 from shm_portal.monitoring.models import Alarm, Baseline
 from shm_portal.triage import inspecting, ranking, states
+from shm_portal.triage.models import StructureState
 from tests.support.inspecting import inspector_of
 
 NOW = timezone.now()
 
 
-def alarm_of(structure, since_days=2, until_days=0, course="open", names=("crack",), **more):
+def alarm_of(
+    structure, since_days=2, until_days=0, course="open", names=("crack",), peak=2, **more
+):
     since, until = (NOW - timedelta(days=days) for days in (since_days, until_days))
     hours = {
         "began_hour": hour_at(since),
         "first_hour": hour_at(since),
         "last_hour": hour_at(until),
     }
-    sizes = {"size": 0.00042, "level": 0.002, "peak_ratio": 2, "hours_beyond": 30}
+    sizes = {"size": 0.00042, "level": 0.002, "peak_ratio": peak, "hours_beyond": 30}
     changes = [
         novelty.Change(
             name=name, quantity="displacement", pattern="gradual", ended=False, **hours, **sizes
@@ -69,7 +72,7 @@ def told(hall, subscribe, mailoutbox):
     return told
 
 
-def test_a_lasting_alarm_marks_everywhere_and_leaves_class_and_order(
+def test_a_lasting_alarm_marks_everywhere_and_leaves_the_class(
     hall, world, told, subscribe, mailoutbox, api, client, owner
 ):
     subscribe("other", kinds=["rise"])
@@ -146,6 +149,27 @@ def test_of_an_old_history_only_what_still_stands_wakes_anyone(hall, told, later
     alarm_of(hall, 20, 18, "ended")
     alarm_of(hall, names=("strain",))
     assert told() == ["Change detected: Hall 0"] * 2
+
+
+def test_a_drift_that_crosses_its_limit_again_is_news_only_if_it_is_larger_or_spreads(
+    hall, told, later
+):
+    sent = []
+    for more in ({}, {"peak": 2.5}, {"names": ("crack", "tilt")}, {"peak": 3.5}):
+        alarm_of(hall, 20 - 5 * len(sent), 18 - 5 * len(sent), "ended", **more)
+        later(minutes=5)
+        sent.append(len(told()))
+    assert sent == [1, 1, 2, 3]
+
+
+def test_a_changed_structure_leads_the_green_ones(hall, world):
+    green, changed, minor = world.add(3)
+    world.shake([green, changed], "none")
+    world.shake([minor], "minor")
+    StructureState.objects.filter(pk=green.pk).update(score=9)
+    alarm_of(changed)
+    states.refresh_by_id([changed.pk])
+    assert list(ranking.ranked(hall.agency)) == [minor, changed, green, hall]
 
 
 def test_maintenance_holds_the_alert_and_not_the_mark(hall, told, owner, later):
