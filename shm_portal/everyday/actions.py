@@ -20,7 +20,7 @@ from domain.novelty import FEWEST_READINGS, SHORTEST_BASELINE_DAYS
 from shm_portal.agencies.acting import FieldFault
 from shm_portal.agencies.models import User
 from shm_portal.audit import log
-from shm_portal.everyday import obstacles, versions
+from shm_portal.everyday import alarming, obstacles, versions
 from shm_portal.monitoring.models import Alarm, Baseline, Finding
 from shm_portal.monitoring.status import when
 from shm_portal.series import asking, reading
@@ -110,7 +110,9 @@ def review(alarm: Alarm, said: Review, user: User) -> None:
     alarm.reviewed_by, alarm.reviewed_at = user, timezone.now()
     for change in found.changes:
         seen = alarm.reviewed_sizes.get(change.name, 0.0)
-        alarm.reviewed_sizes[change.name] = max(seen, change.size, key=abs)
+        is_reversed = alarming.is_reversed(change, seen)
+        sizes = (change.size,) if is_reversed else (seen, change.size)
+        alarm.reviewed_sizes[change.name] = max(sizes, key=abs)
     alarm.save()
     log.entry(
         structure.agency_id,

@@ -1,6 +1,8 @@
 """Bringing the stored alarms into line with the scores, so that each keeps its id and review."""
 
+from collections.abc import Set
 from datetime import datetime, timedelta
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from domain import novelty
+from domain.departures import CLEARLY_LARGER
 from domain.errors import listed
 from domain.hourly import hour_at, start_of
 from shm_portal.audit import log
@@ -20,7 +23,6 @@ from shm_portal.structures.models import Structure
 
 LONG_AGO = timedelta(days=90)  # a logger may be read out only once a quarter
 SAME_ONSET_HOURS = 7 * 24
-CLEARLY_LARGER = 1.5
 
 Found = tuple[Baseline, novelty.Alarm, Alarm.Course]
 
@@ -37,14 +39,18 @@ def settle(structure: Structure, plan: Plan, from_hour: int) -> None:
     left = sorted(
         rows.filter(near).judged(), key=lambda row: (not row.marks, bool(row.withdrawn_at))
     )
+    read = {series.name for series in reading.listed(structure)} if left else set()
     for baseline, alarm, course in sorted(found, key=lambda each: not each[1].lasting):
-        row = next((row for row in left if _is_same(row, baseline, alarm)), None)
+        row = next((row for row in left if _is_same(row, baseline, alarm, read)), None)
         if row:
             left.remove(row)
+            names = _new_names(row, alarm, read)
+            sizes = {names.get(name, name): size for name, size in row.reviewed_sizes.items()}
+            _update(row, reviewed_sizes=sizes)
         _take(row or Alarm(structure=structure), baseline, alarm, course)
     for row in left:
         if not row.withdrawn_at and (row.first_hour >= from_hour or row.is_open):
-            _lose(structure, plan, row)
+            _lose(structure, plan, row, read)
 
 
 def _found(structure: Structure, plan: Plan, from_hour: int) -> list[Found]:
@@ -66,16 +72,32 @@ def _found(structure: Structure, plan: Plan, from_hour: int) -> list[Found]:
     return found
 
 
-def _is_same(row: Alarm, baseline: Baseline, alarm: novelty.Alarm) -> bool:
+def _is_same(row: Alarm, baseline: Baseline, alarm: novelty.Alarm, read: Set[str]) -> bool:
     if alarm.first_hour >= hour_at(row.last_at) or alarm.last_hour < row.first_hour:
         return False
-    if set(alarm.names).isdisjoint(row.found.names):
+    if set(alarm.names).isdisjoint(row.found.names) and not _new_names(row, alarm, read):
         return False
     if row.baseline_id != baseline.pk and row.marks and not alarm.lasting:
         return False  # a new baseline may not talk a mark down
     is_untouched = row.baseline_id == baseline.pk and not (row.finding or row.withdrawn_at)
     # Otherwise an old review, or an old alert, would stand for a change that began later.
     return is_untouched or alarm.first_hour <= row.first_hour + SAME_ONSET_HOURS
+
+
+def _new_names(row: Alarm, alarm: novelty.Alarm, read: Set[str]) -> dict[str, str]:
+    """A series that has gone, and a new one that changes just as it did, are one renamed."""
+    new = [change for change in alarm.changes if change.name not in row.found.names]
+    names = {}
+    for old in (change for change in row.found.changes if change.name not in read):
+        alike = [
+            change
+            for change in new
+            if change.quantity == old.quantity and isclose(change.level, old.level, rel_tol=0.01)
+        ]
+        if alike:
+            names[old.name] = alike[0].name
+            new.remove(alike[0])
+    return names
 
 
 def _take(row: Alarm, baseline: Baseline, alarm: novelty.Alarm, course: Alarm.Course) -> None:
@@ -109,21 +131,30 @@ def _take(row: Alarm, baseline: Baseline, alarm: novelty.Alarm, course: Alarm.Co
 
 
 def _unexplained_hours(row: Alarm, alarm: novelty.Alarm) -> list[int]:
-    """When each lasting change began that its review did not see, or saw much smaller."""
+    """When each lasting change began that its review did not see, or saw otherwise."""
     seen = row.reviewed_sizes
     return [
         change.last_hour if change.name in seen else change.first_hour
         for change in alarm.changes
         if change.hours_beyond >= novelty.LASTING_HOURS
-        and abs(change.size) > CLEARLY_LARGER * abs(seen.get(change.name, 0))
+        and (
+            abs(change.size) > CLEARLY_LARGER * abs(size := seen.get(change.name, 0))
+            or is_reversed(change, size)
+        )
     ]
 
 
-def _lose(structure: Structure, plan: Plan, row: Alarm) -> None:
+def is_reversed(change: novelty.Change, seen_size: float) -> bool:
+    """The residual of a stuck or spiking sensor has no side."""
+    has_side = change.pattern not in ("stuck", "spikes") and not change.ended
+    return has_side and change.size * seen_size < 0
+
+
+def _lose(structure: Structure, plan: Plan, row: Alarm, read: Set[str]) -> None:
     """The scores no longer show it. A mark or a review goes only if the data is why."""
     if not (row.lasted_at or row.finding):
         _set_withdrawn(row, timezone.now())
-    elif _is_disproved(structure, plan, row):
+    elif _is_disproved(structure, plan, row, read):
         _set_withdrawn(row, timezone.now())
         log.entry(
             structure.agency_id,
@@ -138,14 +169,19 @@ def _lose(structure: Structure, plan: Plan, row: Alarm) -> None:
         _update(row, course=Alarm.Course.SUPERSEDED)
 
 
-def _is_disproved(structure: Structure, plan: Plan, row: Alarm) -> bool:
+def _is_disproved(structure: Structure, plan: Plan, row: Alarm, read: Set[str]) -> bool:
     """Its readings are gone, or its own baseline, if need be fitted again, finds them sound."""
     hours, names = (row.first_hour, hour_at(row.last_at)), row.found.names
+    sources = (*structure.channels.all(), *structure.tracks.all())
+    if not set(names) <= {*read, *(source.name for source in sources)}:
+        return False  # removing or renaming a channel says nothing of what it read
     if not np.isfinite(reading.table(structure, *hours, names).values).any():
         return True
     own = next(version for version in plan.versions if version.pk == row.baseline_id)
     judge = plan.judge_of(row.first_hour)
     if not judge or judge.line != own.line or not (judge == own or own.is_outdated):
+        return False
+    if judge.stop_hour < own.stop_hour:  # a shorter one has wider limits
         return False
     return any(np.isfinite(stretches.scores(structure, name, *hours).ratio).any() for name in names)
 

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from domain.errors import InputError
 from inference.novelty.fitting import fit
+from shm_portal.everyday import versions
 from shm_portal.jobs import queue
 from shm_portal.jobs.models import Job
 from shm_portal.monitoring import weights
@@ -21,7 +22,8 @@ def run(job: Job) -> None:
         model = fit(table, baseline.first_hour, baseline.stop_hour)
     except InputError as error:
         return _settle(job, Baseline.Status.FAILED, message=error.cause.rstrip("."), **seen)
-    _settle(job, Baseline.Status.READY, **weights.keep(model), **seen)
+    grown = versions.count_grown(baseline, table)
+    _settle(job, Baseline.Status.READY, **weights.keep(model), **seen, grown_readings=grown)
 
 
 def give_up(job: Job) -> None:
@@ -31,7 +33,7 @@ def give_up(job: Job) -> None:
 
 
 @transaction.atomic
-def _settle(job: Job, status: Baseline.Status, **fields: str) -> None:
+def _settle(job: Job, status: Baseline.Status, **fields: object) -> None:
     row = Baseline.objects.filter(pk=job.key)
     structure = store.locked(row.values_list("structure", flat=True).get())
     queue.confirm(job, Job.Status.DONE)

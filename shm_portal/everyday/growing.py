@@ -10,7 +10,7 @@ from domain.hourly import WEATHER, hour_at, start_of
 from domain.novelty import FEWEST_READINGS
 from shm_portal.everyday import obstacles, versions
 from shm_portal.everyday.planning import FOREVER, Plan
-from shm_portal.monitoring.models import Alarm, Baseline
+from shm_portal.monitoring.models import REPAIR_WORKS, Alarm, Baseline
 from shm_portal.series import reading
 from shm_portal.structures.models import Structure
 
@@ -43,6 +43,10 @@ def grow(plan: Plan, present: Baseline, scored_stop_hour: int) -> str:
             for _, change in changes
             if change.began_hour < stop_hour
         ]
+        if not present.repair_id and present.learnt:  # what could not be judged may have changed
+            unjudged = (each.name for each in present.learnt.series if each.left_out)
+            root = next(v for v in plan.versions if v.number == present.line)
+            skipped += [(name, root.stop_hour, stop_hour) for name in unjudged]
         reason = f"It adds the weeks that {present} scored without an alarm."
         until = start_of(stop_hour)
         versions.follow(
@@ -63,8 +67,8 @@ def restart(structure: Structure, plan: Plan) -> str:
     since = [v for v in plan.versions if v.healthy_from >= repair.at and v.repair_id in own]
     if any(version.status != Baseline.Status.FAILED for version in since):
         return ""
-    start, omitted = versions.next_whole_hour(repair.at), before[-1].omitted
-    obstacle = obstacles.first_within(plan.obstacles, start)
+    start, omitted = versions.next_whole_hour(repair.at + REPAIR_WORKS), before[-1].omitted
+    obstacle = obstacles.first_within(plan.obstacles, repair.at)
     rows = [
         r for r in reading.listed(structure) if r.quantity not in WEATHER and r.name not in omitted
     ]

@@ -17,12 +17,13 @@ from shm_portal.structures.models import Structure
 
 def run(job: Job) -> None:
     structure, confirm = Structure.objects.get(pk=job.key), partial(queue.confirm, job)
-    # Nothing is scored while a correction is half applied.
-    if collecting.catch_up(structure, confirm) or identifying.catch_up(structure, confirm):
-        return _finish(job, is_more_left=True)
-    evidence.catch_up(structure)
+    parts = [identifying.catch_up, evidence.catch_up, scoring.catch_up]
+    # Each retry begins one further on, so a part that raises or kills its worker stops no other.
+    first = parts[job.tries - 1 :] if job.tries > 1 else []
     try:
-        _finish(job, scoring.catch_up(structure, confirm))
+        # Each waits until the one before has nothing left, or a correction would be half applied.
+        turn = (collecting.catch_up, *first, *parts)
+        _finish(job, any(part(structure, confirm) for part in turn))
     except Unreadable as error:
         _finish(job, fault=f"{error} Restore the file, or choose its period again.")
 

@@ -48,6 +48,7 @@ def check_data(structure: Structure, changed_hour: int | None) -> None:
         is_touched = changed_hour is not None and changed_hour < version.stop_hour
         if is_touched or version.is_outdated is None:
             differs = weights.digest(weights.healthy_readings(version)) != version.data_sha256
+            differs |= not set(versions.series_of_line(version)) <= set(version.series)
             Baseline.objects.filter(pk=version.pk).update(is_outdated=differs)
 
 
@@ -103,7 +104,9 @@ def _usable(line: list[Baseline], obstacle: Obstacle | None) -> list[Baseline]:
         return sorted(usable, key=lambda version: version.stop_hour)
     root, limit = line[0], obstacle.hour if obstacle else FOREVER
     within = [v for v in line if _is_fitted(v) and root.stop_hour <= v.stop_hour <= limit]
-    longest = max(within, key=lambda version: version.stop_hour, default=root)
+    longest = max(within, key=lambda v: (v.stop_hour, v.grown_readings), default=root)
+    if _has_unjudged_readings(longest):
+        longest = root
     stop_hour = min(longest.stop_hour, limit)
     if any(version.stop_hour == stop_hour for version in standing):  # being fitted, or it failed
         return []
@@ -114,6 +117,12 @@ def _usable(line: list[Baseline], obstacle: Obstacle | None) -> list[Baseline]:
         reason = f"Readings that {longest} learnt from were added, corrected or withdrawn."
         versions.follow(longest, Baseline.Origin.CORRECTED, reason)
     return []
+
+
+def _has_unjudged_readings(version: Baseline) -> bool:
+    """Late ones in the weeks that it grew by. Fitting it again would learn any change in them."""
+    table = weights.healthy_readings(version, versions.series_of_line(version))
+    return versions.count_grown(version, table) > version.grown_readings
 
 
 def _spans(usable: list[Baseline], stop_hour: int) -> list[Span]:

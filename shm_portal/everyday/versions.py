@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Max
 
-from domain.hourly import HOUR, WEATHER, hour_at, start_of
+from domain.hourly import HOUR, WEATHER, Hourly, hour_at, start_of
 from domain.novelty import FEWEST_READINGS
 from shm_portal.audit import log
 from shm_portal.jobs import queue
@@ -19,7 +19,7 @@ from shm_portal.structures.models import Structure
 
 FIT_KIND = "baseline"
 FIT_PRIORITY = 1.0  # a minute's work goes before a training of hours
-_INHERITED = ("line", "repair_id", "healthy_from", "healthy_until", "series", "omitted", "skipped")
+_INHERITED = ("line", "repair_id", "healthy_from", "healthy_until", "omitted", "skipped", "grows")
 
 
 def add(structure: Structure, origin: Baseline.Origin, reason: str, **fields: Any) -> Baseline:
@@ -49,8 +49,25 @@ def add(structure: Structure, origin: Baseline.Origin, reason: str, **fields: An
 
 
 def follow(parent: Baseline, origin: Baseline.Origin, reason: str, **changed: Any) -> Baseline:
-    inherited = {name: getattr(parent, name) for name in (*_INHERITED, "grows")}
-    return add(parent.structure, origin, reason, **inherited | changed)
+    inherited = {name: getattr(parent, name) for name in _INHERITED}
+    series = series_of_line(parent) or parent.series
+    return add(parent.structure, origin, reason, **inherited | {"series": series} | changed)
+
+
+def series_of_line(version: Baseline) -> list[str]:
+    """As of now: one may have been renamed, or its history uploaded, since the line began."""
+    root = _root_of(version)
+    return series_to_learn(version.structure, root.healthy_from, root.healthy_until, root.omitted)
+
+
+def count_grown(version: Baseline, table: Hourly) -> int:
+    """The healthy readings of watched series that follow the line's first period."""
+    grown = table.between(_root_of(version).stop_hour, version.stop_hour)
+    return int(np.isfinite(grown.values[~np.isin(grown.quantities, WEATHER)]).sum())
+
+
+def _root_of(version: Baseline) -> Baseline:
+    return Baseline.objects.defer("report").get(structure=version.structure_id, number=version.line)
 
 
 def next_whole_hour(moment: datetime) -> datetime:

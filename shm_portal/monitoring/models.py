@@ -11,8 +11,8 @@ from domain.hourly import hour_at
 from shm_portal.agencies.models import User
 from shm_portal.structures.models import Structure
 
-# The works themselves move the sensors, and a repair is often recorded days after them.
-REPAIR_WORKS = timedelta(days=7)
+# The works move sensors: on a repair's day, and for the day that a residual is smoothed over.
+REPAIR_WORKS = timedelta(days=2)
 
 
 class Baseline(models.Model):
@@ -52,6 +52,9 @@ class Baseline(models.Model):
     weights = models.FileField(max_length=200, blank=True)
     sha256 = models.CharField(max_length=64, blank=True)
     data_sha256 = models.CharField(max_length=64, blank=True, help_text="Of what it learnt from.")
+    grown_readings = models.PositiveIntegerField(
+        default=0, help_text="Those that it learnt from after its line's first period."
+    )
     report = models.TextField(blank=True, help_text="domain.novelty.BaselineReport as JSON.")
 
     is_outdated = models.BooleanField(null=True, help_text="That data differs; null if unchecked.")

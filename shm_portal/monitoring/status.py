@@ -12,7 +12,7 @@ from domain.errors import listed
 from domain.hourly import HOUR, WEATHER, start_of
 from shm_portal.display.times import in_zone, zone_of, zone_words
 from shm_portal.jobs.models import Job
-from shm_portal.monitoring import reading
+from shm_portal.monitoring import caveats, reading
 from shm_portal.monitoring.models import Alarm, Baseline, Finding, Stretch, Watch
 from shm_portal.series import asking
 from shm_portal.series import reading as series_reading
@@ -21,6 +21,7 @@ from shm_portal.structures.models import Structure
 
 STALE_AFTER = timedelta(days=2)
 MISSED_READINGS = 3  # or after so many, of a series that is seldom read
+LOST = "This mode is no longer found, though others are."
 
 
 class Kind(StrEnum):
@@ -80,7 +81,9 @@ def status(structure: Structure) -> Status:
     stretches = Stretch.objects.filter(structure=structure).order_by("first_hour")
     last = stretches.only("last_hours", "outside_hour").last() if baseline else None
     live = reading.alarms(structure.agency_id).filter(structure=structure, withdrawn_at=None)
-    alarms = tuple(live.filter(Q(marks=True) | Q(course=Alarm.Course.OPEN, is_repaired=False)))
+    is_unseen = Q(is_past=True, finding="", lasted_at__isnull=False)
+    wanted = live.filter(Q(marks=True) | Q(course=Alarm.Course.OPEN) | is_unseen, is_repaired=False)
+    alarms = tuple(alarm for alarm in wanted if alarm.marks or alarm.is_open)
     series = _of_series(structure, baseline, last.last_hours if last else {}, alarms)
     scored_until = max((each.scored_until for each in series if each.scored_until), default=None)
     fitting = latest if latest and latest.status == Baseline.Status.FITTING else None
@@ -112,7 +115,11 @@ def status(structure: Structure) -> Status:
         failure if failure != words else "",
         watch.note,
         *(_gaps(series, kind) if baseline else ()),
+        *caveats.of_past([alarm for alarm in wanted if alarm not in alarms]),
+        *caveats.of_records(structure),
     ]
+    if baseline and baseline.learnt:
+        notes += caveats.of_weather(baseline.learnt, [each.series for each in series])
     outside_at = last and last.outside_hour is not None and start_of(last.outside_hour)
     if outside_at and scored_until and scored_until - outside_at <= STALE_AFTER:
         notes.append("The weather has lately been outside the baseline's range.")
@@ -180,7 +187,10 @@ def _gaps(series: Sequence[SeriesStatus], kind: Kind) -> list[str]:
         Standing.WAITING: "Not scored yet",
         Standing.NOT_WATCHED: "Not watched",
     }
-    return [
+    lost = [each.series.name for each in series if each.why == LOST]
+    doubts = [f"No longer found, which damage too can cause: {listed(lost)}."] if lost else []
+    series = [each for each in series if each.why != LOST]
+    return doubts + [
         f"{phrase}: {listed(names)}."
         for standing, phrase in phrases.items()
         if (names := [each.series.name for each in series if each.standing == standing])
@@ -219,10 +229,10 @@ def _of_series(
             why = "No baseline is in force."
         elif row.name in gone:
             why = "Its channel is retired."
-        elif row.name in lost:
-            why = "This mode is no longer found, though others are."
         elif row.name in baseline.omitted:
             why = "It was left out of the baseline."
+        elif row.name in lost:
+            why = LOST
         elif not report:
             why = "It is new since the healthy period. Choose one that it has readings in."
         elif not (why := report.left_out):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from collections.abc import Sequence
 
 import numpy as np
 from django.core.files.base import ContentFile
@@ -37,10 +38,11 @@ def load(baseline: Baseline) -> Model:
     return Model.from_bytes(content)
 
 
-def healthy_readings(baseline: Baseline) -> Hourly:
+def healthy_readings(baseline: Baseline, names: Sequence[str] = ()) -> Hourly:
     """With the weeks before, for the weather's lags, and without the hours that alarmed."""
     first_hour = baseline.first_hour - MEMORY_HOURS
-    table = reading.table(baseline.structure, first_hour, baseline.stop_hour, baseline.series)
+    names = names or baseline.series
+    table = reading.table(baseline.structure, first_hour, baseline.stop_hour, names)
     rows = dict(zip(table.names, table.values, strict=True))
     for name, first, stop in baseline.skipped:
         if name in rows:

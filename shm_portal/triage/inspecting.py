@@ -23,6 +23,7 @@ from shm_portal.audit.models import Entry
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.inspections import photos, rulings, words
 from shm_portal.inspections.models import OPEN, Inspection, Status
+from shm_portal.series import asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import judging, states
@@ -96,7 +97,7 @@ def sign(inspection: Inspection, finding: Finding, user: User, signed_name: str 
             f"The model's class was {inspection.model_class}."
         )
         entry(inspection, user, "signed", summary, before, _in_force(inspection)).save()
-        states.refresh(structure, inspection.drill_id, user)
+        _after_ruling(structure, inspection, user)
 
 
 def void(inspection: Inspection, reason: str, user: User) -> None:
@@ -114,7 +115,13 @@ def void(inspection: Inspection, reason: str, user: User) -> None:
         rulings.arrange(structure.pk, inspection.drill_id)
         summary = f"Voided the inspection by {inspection.signed_name}: {reason}"
         entry(inspection, user, "voided", summary, before, _in_force(inspection)).save()
-        states.refresh(structure, inspection.drill_id, user)
+        _after_ruling(structure, inspection, user)
+
+
+def _after_ruling(structure: Structure, inspection: Inspection, user: User) -> None:
+    states.refresh(structure, inspection.drill_id, user)
+    if not inspection.drill_id:
+        asking.ask([structure.pk])  # a baseline is frozen until its earthquake is cleared
 
 
 def add_photo(inspection: Inspection, upload: File, user: User) -> None:

@@ -15,6 +15,7 @@ from domain.shaking import HARMFUL_M_S2, NOTICEABLE_M_S2, SITE_SPREAD, is_missed
 from inference.shaking import Origin, estimates
 from shm_portal.agencies.models import Agency
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
+from shm_portal.series import asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, states
@@ -83,13 +84,15 @@ def spread(earthquake: Earthquake) -> None:
         estimated |= dict(zip(among, _wanted(earthquake, among, rows), strict=True))
 
     changed: dict[int, Estimate] = {}
-    owing = set()
+    owing, shaken = set(), set()
     for site, wanted in estimated.items():
         row = rows.get(site.pk)
         held = (row.estimate_m_s2, row.source) if row else NO_ESTIMATE
         if not _alike(held, wanted):
             changed[site.pk] = wanted
         is_harmful = max(held[0] or 0, wanted[0] or 0) >= HARMFUL_M_S2
+        if is_harmful and site.pk in changed and not earthquake.is_drill:
+            shaken.add(site.pk)
         owes = is_harmful and exposures.owes_a_record(site.created_at, earthquake)
         if owes and (site.pk in changed or _is_unaware(site, earthquake)):
             owing.add(site.pk)
@@ -105,6 +108,7 @@ def spread(earthquake: Earthquake) -> None:
                 ["estimate_m_s2", "source"],
             )
             states.refresh_locked([s for s in structures if s.pk in owing], earthquake.drill_id)
+            asking.ask(shaken.intersection(batch))  # it freezes their baselines
     states.refresh_by_id(owing - changed.keys(), earthquake.drill_id)
     if changed:
         Earthquake.objects.filter(pk=earthquake.pk).update(updated_at=timezone.now())

@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
 from domain.hourly import Hourly
 from domain.inspection import RepairReport
 from shm_portal.alerts.models import Alert
 from shm_portal.audit.models import Entry
-from shm_portal.series import writing
+from shm_portal.series import reading, writing
 from shm_portal.triage import repairing
 from shm_portal.triage.models import StructureState
 from tests.support.everyday import NAMES, STEP_M, Site, run_monitoring
+from tests.support.shaking import building
 
 
 def alerts():
@@ -55,8 +59,11 @@ def test_a_new_baseline_that_sees_the_same_change_does_not_alert_again(changed):
     assert alerts() == 1
 
 
-def test_corrected_or_withdrawn_readings_lift_the_mark_and_restored_ones_bring_it_back(changed):
+def test_corrected_or_withdrawn_readings_lift_the_mark_and_restored_ones_bring_it_back(
+    changed, edit
+):
     (alarm,) = changed.marking
+    edit(channels=[*building().channels, {"name": "crack", "height_m": 3, "unit": "m"}])
     changed.shift("crack", 40, by=-STEP_M)
     changed.send(45)
     assert not is_marked() and Entry.objects.filter(action="alarm.withdrawn").count() == 1
@@ -146,3 +153,36 @@ def test_a_back_filled_alarm_marks_only_if_it_is_not_long_over(structure, owner)
         (("joint",), False),
     ]
     assert site.marking == [lasting[1]] and alerts() == 1
+    assert "Long over when it was found, and not reviewed: a change in crack." in site.status.notes
+
+
+@pytest.mark.parametrize("finding", ["", "sensor_fault"])
+def test_an_alarm_outlives_its_channel_and_follows_it_to_a_new_name(changed, finding):
+    (alarm,) = changed.marking
+    if finding:
+        changed.review(alarm, finding)
+    crack = reading.table(changed.structure, names=["crack"])
+    writing.drop(changed.structure, ["crack"])
+    changed.write(crack.only([]))
+    assert is_marked() == (not finding)
+
+    changed.write(replace(crack, names=("north crack",)))
+    assert changed.status.alarms == (alarm,) and (is_marked(), alerts()) == (not finding, 1)
+    assert changed.status.alarms[0].found.names == ("north crack",)
+
+
+def test_a_review_does_not_cover_a_change_the_other_way(changed):
+    changed.review(changed.marking[0], "sensor_fault")
+    changed.shift("crack", 45, by=-2 * STEP_M)
+    changed.send(52)
+    (opposite,) = changed.marking
+    changed.review(opposite, "sensor_fault")
+    changed.send()
+    assert (is_marked(), alerts()) == (False, 2)
+
+
+def test_a_repair_does_not_clear_what_began_days_after_it(changed):
+    report = RepairReport(repaired_at=changed.at(35), description="Ties", damage_class="none")
+    repairing.record_repair(changed.structure, report, changed.engineer)
+    run_monitoring()
+    assert is_marked()

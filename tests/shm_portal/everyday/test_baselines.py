@@ -1,10 +1,12 @@
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from domain.earthquake import Details
 from domain.inspection import RepairReport
+from inference.novelty import scoring
 from shm_portal.agencies.acting import FieldFault
 from shm_portal.audit.models import Entry
 from shm_portal.monitoring import stretches, weights
@@ -135,7 +137,7 @@ def test_it_freezes_at_an_earthquake_that_is_heard_of_late_until_an_inspection_c
     )
 
     signed(site.structure, "none", seen_at=site.at(41))
-    catch_up(site)
+    run_monitoring()
     assert in_force(site) == ("grown", 0, 122)
 
 
@@ -163,9 +165,9 @@ def test_it_restarts_after_a_repair_and_not_after_a_voided_one(site):
     repairing.void_repair(recorded, "Wrong day.", site.engineer)
     recorded = repair(site, 50)
     site.send(100)
-    assert in_force(site) == ("restarted", 50, 78) and site.marking == []
+    assert in_force(site) == ("restarted", 52, 80) and site.marking == []
     scores = stretches.scores(site.structure, "crack", site.first_hour, site.first_hour + 2400)
-    assert list(scores.baseline[[50 * 24 - 1, 50 * 24]]) == [1, 2] and not scores.alarmed.any()
+    assert list(scores.baseline[[50 * 24 - 1, 52 * 24]]) == [1, 2] and not scores.alarmed.any()
 
     repairing.void_repair(recorded, "Another hall.", site.engineer)
     run_monitoring()
@@ -183,3 +185,45 @@ def test_a_correction_in_the_healthy_period_is_fitted_again_and_raises_no_alarm(
     site.values[1] /= 2
     site.send(40)
     assert (site.status.baseline, site.structure.baselines.count()) == (first, 2)
+
+
+def test_a_grown_baseline_takes_corrections_but_learns_no_late_readings_unjudged(site):
+    site.shift("joint", 30)
+    site.send(80, names=["temperature", "crack"])
+    site.send(18, names=["joint"])  # its logger is read out once a quarter
+    site.choose(0, 20, grows=True)
+    site.values[1] *= 2
+    site.send(80, names=["crack"])
+    assert in_force(site) == ("corrected", 0, 52)
+
+    site.send(80)
+    assert in_force(site) == ("corrected", 0, 20)
+    assert [alarm.found.names for alarm in site.marking] == [("joint",)]
+
+
+def test_a_series_too_sparse_to_judge_is_not_learnt_as_the_baseline_grows(site):
+    site.values[2, np.arange(24 * site.days) % 48 > 0] = np.nan
+    site.shift("joint", 30)
+    site.send(80)
+    site.choose(0, 20, grows=True)
+    assert in_force(site) == ("grown", 0, 52) and "Not watched: joint." in site.status.notes
+
+
+def test_a_mark_is_not_lifted_by_falling_back_on_a_shorter_baseline(site, monkeypatch):
+    site.shift("crack", 85)
+    site.send(80)
+    site.choose(0, 20, grows=True)
+    site.send(90)
+    (alarm,) = site.marking
+    score = scoring.score
+
+    def with_wide_limits(model, *more):
+        scores, state = score(model, *more)
+        is_short = model.report.stop_hour < alarm.baseline.stop_hour
+        return replace(scores, alarms=()) if is_short else scores, state
+
+    monkeypatch.setattr(scoring, "score", with_wide_limits)
+    site.shift("joint", 30, 31, by=1e-7)
+    site.send(90)
+    assert site.marking == [alarm] and site.status.baseline.healthy_until < site.at(60)
+    assert not Entry.objects.filter(action="alarm.withdrawn").exists()

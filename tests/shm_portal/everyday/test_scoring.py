@@ -5,6 +5,7 @@ from django.core.files.storage import default_storage
 from domain.hourly import Hourly, hour_at
 from inference.novelty import scoring
 from shm_portal.everyday import job, schedule
+from shm_portal.jobs import runner
 from shm_portal.jobs.models import Job, Queue
 from shm_portal.monitoring import stretches, weights
 from shm_portal.monitoring.models import Stretch
@@ -131,6 +132,26 @@ def test_nothing_is_scored_while_a_correction_is_half_applied(site, monkeypatch)
     monkeypatch.setattr(job.collecting, "catch_up", collect)
     site.send()
     assert seen == [site.at(50)] * 3 and site.status.scored_until == site.at(60)
+
+
+@pytest.mark.parametrize("broken", ["identifying", "evidence", "scoring"])
+def test_a_part_that_always_fails_stops_no_other(site, monkeypatch, broken):
+    site.send(20)
+    ran = set()
+    for name in ("identifying", "evidence", "scoring"):
+        monkeypatch.setattr(
+            getattr(job, name), "catch_up", lambda *_, n=name: 1 / 0 if n == broken else ran.add(n)
+        )
+    monkeypatch.setattr(runner, "RETRY_AFTER_S", -1)
+    site.send(21)
+    assert len(ran) == 2 and site.status.kind == "failed"
+
+
+def test_the_status_says_when_the_weather_is_no_longer_read(site):
+    site.send(50)
+    site.choose(0, 20)
+    site.send(names=["crack", "joint"])
+    assert "With no recent reading of temperature, a change may be missed." in site.status.notes
 
 
 @pytest.mark.parametrize("every_s", [60, 17 * 60])
