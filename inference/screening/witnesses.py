@@ -72,10 +72,10 @@ def alarms(structure: Structure, piece: Piece, doubt: str = "") -> list[Alarm]:
         return []
     high, low, least = high[known], low[known], 1.0
     if trace.is_slow and quantity == "strain":
-        # Stray readings are no damage, and a lesser step in a gauge that is not graded is for
-        # everyday monitoring to report.
+        # Stray readings are no damage, and a step short of yield in a gauge that is not graded is
+        # for everyday monitoring to report.
         high = low = _lasting(high)
-        least = 1.0 if channel.is_gauge else grave
+        least = 1.0 if channel.is_gauge else 2.0
     swing = np.fmax.reduce(sliding_window_view(high, size), axis=1)
     swing -= np.fmin.reduce(sliding_window_view(low, size), axis=1)
     times = scale * swing / harmless_swing
@@ -93,10 +93,10 @@ def alarms(structure: Structure, piece: Piece, doubt: str = "") -> list[Alarm]:
 
 
 def _lasting(values: Samples) -> Samples:
-    """Without departures of one or two readings."""
+    """Without departures of one or two readings. At either end, nothing shows one to be stray."""
     from scipy.ndimage import median_filter  # slow to import
 
-    return np.asarray(median_filter(values, 5, mode="mirror"))
+    return np.asarray(median_filter(values, 5, mode="nearest"))
 
 
 def beside(alarm: Alarm, searched: Sequence[Piece]) -> Alarm:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 import domain.structure
 from domain.hourly import HOUR, SLOW_QUANTITIES
@@ -19,10 +19,20 @@ _ON_READING = {"gain", "offset", "polarity"}  # are applied to the stored sample
 
 def is_slow() -> Q:
     """Of a record: it has been read, and none of its channels can show shaking."""
-    traces = StoredTrace.objects.filter(trace_set__record=OuterRef("pk"), trace_set__published=True)
+    traces = _traces()
     # With no date, its steps of 10 "seconds" may be milliseconds.
     may_shake = Q(rate_hz__gt=SLOW_HZ) | Q(quantity="acceleration") | Q(start=None)
     return Q(Exists(traces)) & ~Q(Exists(traces.filter(may_shake)))
+
+
+def leaves_the_class() -> Q:
+    """Of a record that is not done. A rate that was typed may be wrong, and strain may step."""
+    has_strain = Exists(_traces().filter(quantity="strain"))
+    return is_slow() & ~Q(hints__has_key="rate_hz") & ~Q(has_strain)
+
+
+def _traces() -> QuerySet[StoredTrace]:
+    return StoredTrace.objects.filter(trace_set__record=OuterRef("pk"), trace_set__published=True)
 
 
 def read_alike(first: domain.structure.Structure, second: domain.structure.Structure) -> bool:

@@ -65,7 +65,9 @@ class Revision(models.Model):
 class Ledger(models.Model):
     """How far collecting has come. Only a structure with one, or a stream, is monitored."""
 
-    structure = models.OneToOneField(Structure, models.CASCADE, primary_key=True, related_name="+")
+    structure = models.OneToOneField(
+        Structure, models.CASCADE, primary_key=True, related_name="ledger"
+    )
     channels = models.CharField(max_length=64, help_text="A digest of their settings.")
     stale = models.JSONField(default=list, help_text="[first, stop] hours to work out again.")
     stream_stale = models.JSONField(default=list, help_text="Likewise, to read from the stream.")

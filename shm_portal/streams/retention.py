@@ -15,6 +15,7 @@ from shm_portal.streams import rewriting, rows
 from shm_portal.streams.models import Block, Retention, Stage, Station
 
 DAY_NS = 86_400 * NS
+LONGEST_WAIT_NS = 30 * DAY_NS  # for hourly means; a full disk would lose an earthquake
 SLOW_HZ = 1.0  # weather takes no room to speak of, and years of it are wanted
 Days = Annotated[int, Field(ge=1, le=36_500)]
 
@@ -55,7 +56,7 @@ def apply(station_id: int) -> bool:
         # By the hour, since each thinned stretch has ends.
         now_ns = time.time_ns() // (3600 * NS) * (3600 * NS)
         drop_days, thin_days = policy.drop_after_days, policy.thin_after_days
-        if drop_days and _drop(station, now_ns - drop_days * DAY_NS):
+        if drop_days and _drop(station, _collected(station, now_ns - drop_days * DAY_NS)):
             return True
         return bool(thin_days and _thin(station, now_ns - thin_days * DAY_NS))
 
@@ -66,6 +67,17 @@ def drop_before(structure_id: int, moment: datetime) -> None:
     while is_left:
         with rewriting.locked(structure_id) as station:
             is_left = _drop(station, ns_at(moment))
+
+
+def _collected(station: Station, before_ns: int) -> int:
+    """Earlier, while the hourly means of its slow channels have yet to be taken."""
+    slow = Station.objects.filter(pk=station.pk, structure__ledger__channels__gt="")
+    ledger = slow.values_list("structure__ledger__stream_ns", "structure__ledger__stream_stale")
+    for noted_ns, hours in ledger:
+        unnoted = [noted_ns + 1] * (noted_ns < (station.received_ns or 0))
+        earliest_ns = min([before_ns, *unnoted, *(first * 3600 * NS for first, _ in hours)])
+        return max(earliest_ns, before_ns - LONGEST_WAIT_NS)
+    return before_ns
 
 
 def _drop(station: Station, before_ns: int) -> bool:

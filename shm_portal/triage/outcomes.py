@@ -51,7 +51,7 @@ def of(
         found[structure_id].append(outcome)
 
     records = Record.with_drills.filter(structure__in=ids, drill=drill_id, withdrawn_at=None)
-    unfinished = records.exclude(status=Record.Status.DONE).exclude(apart.is_slow())
+    unfinished = records.exclude(status=Record.Status.DONE).exclude(apart.leaves_the_class())
     for record in unfinished.only("structure", "status", "message", "uploaded_at"):
         basis, words = _UNFINISHED[record.status]
         found[record.structure_id].append(

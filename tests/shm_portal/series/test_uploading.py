@@ -6,6 +6,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from shm_portal.alerts.models import Alert
+from shm_portal.audit.models import Entry
+from shm_portal.monitoring.status import status
 from shm_portal.series import reading
 from shm_portal.triage import actions
 from shm_portal.triage.models import StructureState
@@ -102,3 +105,38 @@ def test_series_are_read_and_exported(api, send, tower, slow_csv, hours):
     ]
     assert api.get(url, {"end": "2001-01-01T00:00:00Z"}).json()["start"] is None
     assert api.get(url, {"name": "tilt"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("rows", "heading"),
+    [
+        ([10, 11, 12, 10, 11, 2500], "bar"),  # the logger was read out within the hour
+        (["10,1", "11,2", "4000,1", "4001,2", "4000,1"], "bar,new gauge (mm)"),  # it waits
+    ],
+)
+def test_strain_that_may_have_yielded_is_never_green(owner, send, slow_csv, hours, rows, heading):
+    bar = {"name": "bar", "height_m": 3, "unit": "ue", "rate_hz": 1 / 3600}
+    hall = actions.save_structure(
+        owner.agency, building("hall", channels=[*building().channels, bar])
+    )
+    send(record_csv(QUIET, start=START - timedelta(days=30)), hall)
+    hours(hall, 0)
+    assert class_of(hall) == "none"
+    send(slow_csv(rows, heading), hall)
+    hours(hall, 0)
+    assert class_of(hall) == "unknown"
+
+
+def test_a_daily_log_leaves_no_trace_in_a_green_structure_s_state(owner, send, slow_csv, hours):
+    crack = {"name": "crack", "height_m": 3, "unit": "m", "rate_hz": 1 / 3600}
+    hall = actions.save_structure(
+        owner.agency, building("hall", channels=[*building().channels, crack])
+    )
+    for content in (record_csv(QUIET), slow_csv([1, 2]), slow_csv(["1", "2"], "renamed (mm)")):
+        send(content, hall)
+        hours(hall, 0)
+    assert (class_of(hall), Alert.objects.count()) == ("none", 0)
+    assert Entry.objects.filter(action="state.changed").count() == 1
+    assert status(hall).notes == (
+        "Records that failed or wait for input, and so are not monitored: 1.",
+    )

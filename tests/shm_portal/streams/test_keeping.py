@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from shm_portal.agencies.models import Role
 from shm_portal.audit.models import Entry
+from shm_portal.series import collecting
 from shm_portal.streams import blocks, disk, retention, upkeep
 from shm_portal.streams.models import Block, Station
 from tests.support.fixtures import api_client
@@ -79,6 +80,21 @@ def test_dropping_spares_events_weather_and_what_has_not_been_searched(logger, a
     tidy_after(logger, 2 * DAY_S)
     assert recorded_s(logger) == 1 + 60 + 60
     assert logger.read(60, 120)["roof"].recorded == 6000 and logger.read()["air"].recorded == 2
+
+
+@pytest.mark.parametrize("is_collected", [True, False])
+def test_dropping_waits_a_month_for_hourly_means(logger, admin, is_collected):
+    logger.describe([*logger.structure.describe().channels, WEATHER])
+    collecting.catch_up(logger.structure)
+    retention.set_policy(retention.Policy(drop_after_days=1), admin)
+    logger.live(0, 60, every_s=60)
+    scan(logger, until_s=900)
+    tidy_after(logger, 3 * DAY_S)
+    assert Block.objects.exists()
+    if is_collected:
+        collecting.catch_up(logger.structure)
+    tidy_after(logger, 0 if is_collected else 29 * DAY_S)
+    assert not Block.objects.exists()
 
 
 def test_thinning_keeps_slow_motion_in_time_and_folds_nothing_into_it(logger, admin):
