@@ -1,4 +1,4 @@
-"""Bringing the stored alarms into line with the scores, so that each keeps its id and review."""
+"""Bringing the stored alarms into line with the scores, and the state with the alarms."""
 
 from collections.abc import Set
 from datetime import datetime, timedelta
@@ -20,8 +20,9 @@ from shm_portal.monitoring.models import Alarm, Baseline, Stretch
 from shm_portal.monitoring.status import when
 from shm_portal.series import reading
 from shm_portal.structures.models import Structure
+from shm_portal.triage import states
 
-LONG_AGO = timedelta(days=90)  # a logger may be read out only once a quarter
+LONG_AGO = timedelta(days=90)  # before the last reading; a logger may be read once a quarter
 SAME_ONSET_HOURS = 7 * 24
 
 Found = tuple[Baseline, novelty.Alarm, Alarm.Course]
@@ -39,7 +40,9 @@ def settle(structure: Structure, plan: Plan, from_hour: int) -> None:
     left = sorted(
         rows.filter(near).judged(), key=lambda row: (not row.marks, bool(row.withdrawn_at))
     )
-    read = {series.name for series in reading.listed(structure)} if left else set()
+    series = reading.listed(structure)
+    read = {each.name for each in series}
+    long_ago = min(start_of(reading.span(series)[1]), timezone.now()) - LONG_AGO
     for baseline, alarm, course in sorted(found, key=lambda each: not each[1].lasting):
         row = next((row for row in left if _is_same(row, baseline, alarm, read)), None)
         if row:
@@ -47,10 +50,12 @@ def settle(structure: Structure, plan: Plan, from_hour: int) -> None:
             names = _new_names(row, alarm, read)
             sizes = {names.get(name, name): size for name, size in row.reviewed_sizes.items()}
             _update(row, reviewed_sizes=sizes)
-        _take(row or Alarm(structure=structure), baseline, alarm, course)
+        _take(row or Alarm(structure=structure), baseline, alarm, course, long_ago)
     for row in left:
         if not row.withdrawn_at and (row.first_hour >= from_hour or row.is_open):
             _lose(structure, plan, row, read)
+    if found or left:
+        states.refresh(structure)
 
 
 def _found(structure: Structure, plan: Plan, from_hour: int) -> list[Found]:
@@ -100,7 +105,9 @@ def _new_names(row: Alarm, alarm: novelty.Alarm, read: Set[str]) -> dict[str, st
     return names
 
 
-def _take(row: Alarm, baseline: Baseline, alarm: novelty.Alarm, course: Alarm.Course) -> None:
+def _take(
+    row: Alarm, baseline: Baseline, alarm: novelty.Alarm, course: Alarm.Course, long_ago: datetime
+) -> None:
     if row.withdrawn_at:
         _set_withdrawn(row, None)
     last_at = start_of(alarm.last_hour + 1)
@@ -116,7 +123,7 @@ def _take(row: Alarm, baseline: Baseline, alarm: novelty.Alarm, course: Alarm.Co
             lasted_at and (row.lasted_at or last_at),
         )
     was_present = row.lasted_at is not None and not row.is_past
-    is_long_over = course != Alarm.Course.OPEN and last_at < timezone.now() - LONG_AGO
+    is_long_over = course != Alarm.Course.OPEN and last_at < long_ago
     _update(
         row,
         baseline_id=baseline.pk,
@@ -172,8 +179,8 @@ def _lose(structure: Structure, plan: Plan, row: Alarm, read: Set[str]) -> None:
 def _is_disproved(structure: Structure, plan: Plan, row: Alarm, read: Set[str]) -> bool:
     """Its readings are gone, or its own baseline, if need be fitted again, finds them sound."""
     hours, names = (row.first_hour, hour_at(row.last_at)), row.found.names
-    sources = (*structure.channels.all(), *structure.tracks.all())
-    if not set(names) <= {*read, *(source.name for source in sources)}:
+    channels = structure.channels.values_list("name", flat=True)
+    if not set(names) <= {*read, *channels, *structure.tracks.values_list("name", flat=True)}:
         return False  # removing or renaming a channel says nothing of what it read
     if not np.isfinite(reading.table(structure, *hours, names).values).any():
         return True

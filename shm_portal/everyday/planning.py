@@ -74,13 +74,19 @@ def arrange(structure: Structure) -> Plan:
         repair = obstacles.first_within(repairs, root.healthy_from)
         stop_hour = taken_from.get(repair, repair.hour if repair else FOREVER)
         if _is_fitted(root) and not is_void and root.first_hour < stop_hour:
-            taken_from[repair] = root.first_hour
             spans += _spans(_usable(line, obstacle), stop_hour)
+            if not _has_failed(line):
+                taken_from[repair] = root.first_hour
     return Plan(sorted(spans, key=lambda span: span.first_hour), every, found)
 
 
 def _is_fitted(version: Baseline) -> bool:
     return version.status == Baseline.Status.READY and version.is_outdated is not None
+
+
+def _has_failed(line: list[Baseline]) -> bool:
+    """As when an earthquake cuts it too short. The line before it then scores on."""
+    return {v.status for v in line if not v.set_aside} == {Baseline.Status.FAILED}
 
 
 def _bar(version: Baseline, root: Baseline, obstacle: Obstacle | None) -> str:

@@ -17,7 +17,6 @@ from shm_portal.monitoring.models import Stretch, Watch
 from shm_portal.series import reading
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
-from shm_portal.triage import states
 
 TURN_STRETCHES = 12
 
@@ -108,7 +107,6 @@ def _scored(structure: Structure, spans: list[Span], last: Stretch | None) -> It
 
 def _conclude(structure: Structure, plan: Plan, from_hour: int, last: Stretch | None) -> str:
     alarming.settle(structure, plan, from_hour)
-    states.refresh(structure)
     if not plan.in_force:
         return growing.restart(structure, plan)
     scored_hours = last.last_hours.values() if last else ()

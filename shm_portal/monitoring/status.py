@@ -82,7 +82,8 @@ def status(structure: Structure) -> Status:
     last = stretches.only("last_hours", "outside_hour").last() if baseline else None
     live = reading.alarms(structure.agency_id).filter(structure=structure, withdrawn_at=None)
     is_unseen = Q(is_past=True, finding="", lasted_at__isnull=False)
-    wanted = live.filter(Q(marks=True) | Q(course=Alarm.Course.OPEN) | is_unseen, is_repaired=False)
+    is_wanted = Q(marks=True) | Q(course=Alarm.Course.OPEN) | is_unseen
+    wanted = live.filter(is_wanted & Q(is_repaired=False))
     alarms = tuple(alarm for alarm in wanted if alarm.marks or alarm.is_open)
     series = _of_series(structure, baseline, last.last_hours if last else {}, alarms)
     scored_until = max((each.scored_until for each in series if each.scored_until), default=None)
@@ -122,7 +123,7 @@ def status(structure: Structure) -> Status:
         notes += caveats.of_weather(baseline.learnt, [each.series for each in series])
     outside_at = last and last.outside_hour is not None and start_of(last.outside_hour)
     if outside_at and scored_until and scored_until - outside_at <= STALE_AFTER:
-        notes.append("The weather has lately been outside the baseline's range.")
+        notes.append("In the last days scored, the weather was outside the baseline's range.")
     if alarmed := _of_alarms(structure, alarms):
         if kind not in (Kind.UNCHANGED, Kind.WAITING):
             notes.insert(0, words)
@@ -157,7 +158,7 @@ def _of_alarms(structure: Structure, alarms: Sequence[Alarm]) -> tuple[Kind, str
         what = f"{listed(names)} changed, in {len(chosen)} alarms."
     since = when(chosen[-1].started_at, structure)
     if marking:
-        return Kind.CHANGED, f"Changed since {since}: {what}"
+        return Kind.CHANGED, f"Since {since}: {what}"
     return Kind.ALARM, f"An alarm since {since} has not lasted a day: {what}"
 
 

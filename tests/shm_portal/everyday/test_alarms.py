@@ -142,10 +142,10 @@ def test_a_real_change_is_marked_until_a_repair_that_is_not_voided(changed):
 
 
 def test_a_back_filled_alarm_marks_only_if_it_is_not_long_over(structure, owner):
-    site = Site(structure, owner, days=200)
+    site = Site(structure, owner, days=300)
     site.shift("crack", 30, 35)
     site.shift("joint", 60)
-    site.send(70)  # and nothing since
+    site.send(130)  # and nothing since
     site.choose(0, 20)
     lasting = structure.alarms.exclude(lasted_at=None).order_by("started_at")
     assert [(alarm.found.names, alarm.is_past) for alarm in lasting] == [

@@ -152,6 +152,11 @@ def test_a_chosen_period_is_cut_short_while_it_spans_an_earthquake(site):
     catch_up(site)
     assert in_force(site) == ("chosen", 0, 40)
 
+    site.choose(41, 50)
+    shake(site, 43)  # which leaves too little of it
+    assert in_force(site) == ("chosen", 0, 40)
+    assert any("could not be fitted" in note for note in site.status.notes)
+
 
 def test_it_restarts_after_a_repair_and_not_after_a_voided_one(site):
     site.shift("crack", 50)
