@@ -1,4 +1,4 @@
-"""The monitoring pages, their API and a new day's scoring, for one and ten years of 50 series.
+"""The monitoring pages, their API and a new day's scoring, for 50 and 200 series.
 
 Simulated masonry, hourly, on a temporary SQLite database. Its first half year is the healthy
 period, and a crack opens a month before the end. Chromium's rows are left out if it is not there.
@@ -21,7 +21,7 @@ from inference.simulation.masonry import Change, draw_masonry
 from tests.browser.conftest import BROWSERS
 from tests.support.shaking import building
 
-YEARS = (1, 10)
+CASES = {"1y": (1, 1), "10y": (10, 1), "200_series": (1, 4)}  # years, and times the counts
 COUNTS: dict[Quantity, int] = {"strain": 24, "displacement": 12, "tilt": 8, "frequency": 4}
 HEALTHY_DAYS, CRACKED_DAYS, NEW_DAYS = 182, 30, 3
 VISITS = 5
@@ -34,7 +34,7 @@ PATHS = {
     "api_scores": "/api/v1/structures/{slug}/scores/?series=crack_1",
     "api_alarms": "/api/v1/alarms/?structure={slug}",
 }
-# Seconds from the start of navigation to the first paint, and to the frame with the plots.
+# Seconds from the start of navigation to the first paint, and to the frame with Plotly's plots.
 PROBE = """
 window.drawn = new Promise((done) => {
     const painted = () => performance.getEntriesByName("first-contentful-paint")[0].startTime;
@@ -51,15 +51,15 @@ def rows() -> list[Row]:
 
         configure()
         migrate()
-        return [row for years in YEARS for row in _measure(years)]
+        return [row for case in CASES for row in _measure(case)]
 
 
-def _measure(years: int) -> Iterator[Row]:
+def _measure(case: str) -> Iterator[Row]:
     from django.test import Client
 
     from shm_portal.series import asking, writing
 
-    user, structure, table = watched(years)
+    user, structure, table = watched(case)
     starts = count(table.stop_hour - 24 * NEW_DAYS, 24)
 
     def new_day() -> None:
@@ -70,7 +70,7 @@ def _measure(years: int) -> Iterator[Row]:
 
     new_day_s = best_s(new_day, NEW_DAYS)
     assert structure.baselines.count() == 1 and structure.alarms.marking()
-    yield Row(f"new_day_{years}y", new_day_s, note="stored and scored, with no new fit")
+    yield Row(f"new_day_{case}", new_day_s, note="stored and scored, with no new fit")
 
     client = Client(headers={"Host": "127.0.0.1"})
     client.force_login(user)
@@ -82,16 +82,16 @@ def _measure(years: int) -> Iterator[Row]:
 
     for name, pattern in PATHS.items():
         ask = partial(size_bytes, pattern.format(slug=structure.slug))
-        yield Row(f"{name}_{years}y", best_s(ask), note=f"{ask() / 1000:.0f} kB")
+        yield Row(f"{name}_{case}", best_s(ask), note=f"{ask() / 1000:.0f} kB")
     if chromium := next(filter(None, map(shutil.which, BROWSERS)), None):
         cookies = {name: cookie.value for name, cookie in client.cookies.items()}
         first, *later = _visits_s(chromium, PATHS["page"].format(slug=structure.slug), cookies)
         painted_s, drawn_s = map(median, zip(*later, strict=True))
-        yield Row(f"browser_page_{years}y", painted_s, note=f"first visit {first[0]:.2f} s")
-        yield Row(f"browser_plots_{years}y", drawn_s, note=f"first visit {first[1]:.2f} s")
+        yield Row(f"browser_page_{case}", painted_s, note=f"first visit {first[0]:.2f} s")
+        yield Row(f"browser_plots_{case}", drawn_s, note=f"first visit {first[1]:.2f} s")
 
 
-def watched(years: int) -> tuple[Any, Any, Hourly]:
+def watched(case: str) -> tuple[Any, Any, Hourly]:
     """An engineer, a structure that is scored up to its last few days, and all its readings."""
     from django.utils import timezone
 
@@ -101,13 +101,14 @@ def watched(years: int) -> tuple[Any, Any, Hourly]:
     from shm_portal.series import writing
     from shm_portal.triage.actions import save_structure
 
-    stop_hour = hour_at(timezone.now())
+    (years, times), stop_hour = CASES[case], hour_at(timezone.now())
+    counts = {quantity: times * count for quantity, count in COUNTS.items()}
     first_hour = stop_hour - years * 365 * 24
-    masonry = draw_masonry(1, years * 365, COUNTS, first_hour=first_hour)
+    masonry = draw_masonry(1, years * 365, counts, first_hour=first_hour)
     sizes = {"crack_1": 20 * masonry.unexplained["crack_1"]}
     table = masonry.table(Change("crack", stop_hour - 24 * CRACKED_DAYS, sizes, over_hours=240))
-    agency = agency_named(f"{years} years")
-    user = User.objects.create_user(f"engineer-{years}", agency=agency, role=Role.ENGINEER)
+    agency = agency_named(case)
+    user = User.objects.create_user(f"engineer-{case}", agency=agency, role=Role.ENGINEER)
     structure = save_structure(agency, building(), user=user)
     writing.write(structure, table.between(first_hour, stop_hour - 24 * NEW_DAYS))
     start, end = start_of(first_hour), start_of(first_hour + 24 * HEALTHY_DAYS)

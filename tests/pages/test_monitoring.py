@@ -79,6 +79,7 @@ def test_a_period_that_cannot_be_used_says_why(site, engineer, read, owner):
     site.send()
     report = RepairReport(repaired_at=site.at(20), description="Grouted", damage_class="none")
     repairing.record_repair(site.structure, report, owner)
+    assert f'name="healthy_from" value="{site.at(21).date()}"' in engineer.get(BASELINE).text
     assert "It spans the repair of" in read(BASELINE, **days(site, 0, 30))
     for period, fault in (
         (days(site, 0, 30), "The period spans the repair of"),
@@ -105,9 +106,11 @@ def test_the_last_day_is_whole_in_the_agencys_zone(site, engineer, agency):
 def test_an_alarm_is_shown_first_and_reviewed(cracked, engineer, read, viewer, owner):
     (alarm,) = cracked.marking
     words, address = read(CHANGES), reverse("monitoring-review", args=[alarm.pk])
-    assert "Yes Changed since" in words and "One sensor alone Still beyond the limit" in words
+    assert "Yes Since" in words and "One sensor alone Still beyond the limit" in words
     assert float(re.search(r"\+([\d.]+) mm", words)[1]) == pytest.approx(STEP_M * 1e3, rel=0.1)
     assert "joint Alarm crack No change temperature Weather" in words
+    alert = owner.agency.alerts.get(kind="changed")
+    assert "Changed Not explained by the weather" in read(reverse("alert", args=[alert.pk]))
     owner.agency.units = "us"
     owner.agency.save()
     inches = float(re.search(r"\+([\d.]+) in", read(CHANGES))[1])
@@ -182,7 +185,7 @@ def test_a_series_is_shown_with_its_own_thermometer_and_units(site, engineer, re
 def test_old_readings_say_what_they_showed(site, read):
     site.send(35)
     site.choose(0, 30)
-    assert re.search("Not known .* Up to then, no alarm lasted 24 hours", read(CHANGES))
+    assert re.search("Not known .* were scored, no alarm lasted 24 hours", read(CHANGES))
 
 
 def test_a_name_stays_text(site, engineer):

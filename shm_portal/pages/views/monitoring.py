@@ -1,4 +1,5 @@
 import math
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -118,7 +119,9 @@ def _last_choice(structure: Structure, now: Status) -> dict[str, Any]:
             "omitted": last.omitted,
         }
     first, _ = series_reading.span([each.series for each in now.series])
-    return {"healthy_from": times.in_zone(start_of(first), zone_name).date()}
+    repairs = structure.repairs.filter(voided_at=None).values_list("repaired_at", flat=True)
+    start = max([start_of(first), *(at + timedelta(days=1) for at in repairs)])
+    return {"healthy_from": times.in_zone(start, zone_name).date()}
 
 
 @require_safe
