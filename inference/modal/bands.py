@@ -14,7 +14,7 @@ from scipy import fft, ndimage
 from domain.trace import Samples
 from inference.modal.channels import DERIVATIVES, Lines, Selection
 from inference.modal.subspace import Rows
-from inference.signals import Complex, Mask
+from inference.signals import Complex, Mask, runs
 
 WIDTH = 3.0  # of a band, as a ratio of frequencies
 MARGIN = 1.3  # taken in beyond each edge, where a model's poles are not trusted
@@ -108,7 +108,8 @@ class Band:
     def steadied(self) -> tuple[Rows, Mask]:
         """The rows with gaps faded out and loud moments turned down, and where they hold data.
 
-        Loudness is that of most frequencies at once, so that a mode rings down as it really does.
+        Loudness is that of most frequencies at once, which a mode's own swelling is not. One gain
+        holds until all has died away, so that a mode rings down as it really does.
         """
         rows = np.array(self.rows)
         is_present = self._presence[self._kept] > 0.5
@@ -120,8 +121,11 @@ class Band:
             taper = np.hanning(FRAME + 2)[1:-1].astype(np.float32)
             frames = (row[: count * FRAME].reshape(count, FRAME) * taper for row in rows)
             power = np.sum([np.abs(fft.rfft(each)) ** 2 for each in frames], axis=0) + 1e-20
-            level = np.median(power / np.median(power[is_whole], axis=0), axis=1)
+            power /= np.median(power[is_whole], axis=0)
+            level = np.median(power, axis=1)
             gains = np.sqrt(LOUD_FRAME * np.median(level[is_whole]) / level).clip(max=1)
+            for first, stop in runs((gains < 1) | (power.mean(axis=1) > LOUD_FRAME)):
+                gains[first:stop] = gains[first:stop].min()
             middles = (np.arange(count) + 0.5) * FRAME
             weights *= np.interp(np.arange(len(weights)), middles, ndimage.minimum_filter(gains, 3))
         rows *= weights

@@ -11,6 +11,7 @@ from inference.signals import Complex
 
 NEAR, NEAR_WIDTHS = 0.002, 0.5  # a share of the frequency, and of the half-power half width
 SAME_SHAPE = 0.8  # MAC
+TONE_DAMPING = 0.001
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Cluster:
     @property
     def damping_ratio(self) -> float:
         return float(np.median(self.damping_ratios))
+
+    @property
+    def is_damped(self) -> bool:
+        return self.damping_ratio >= TONE_DAMPING
 
 
 def clusters(

@@ -21,7 +21,7 @@ from inference.modal.channels import (
     without_burst,
 )
 from inference.modal.judging import judge, merged, rounded
-from inference.modal.resonances import Resonance, Search, search
+from inference.modal.resonances import OVERLAP, Resonance, Search, search
 from inference.signals import one_blas_thread
 
 LOWEST_HZ = 0.05
@@ -54,7 +54,10 @@ def identify(
     searched_hz = _searched_hz(source, selection, low_hz, high_hz)
     bands, spectrum = _bands(selection, *searched_hz)
     searches = [search(bands.pop()) for _ in range(len(bands))]  # each frees its samples
-    parts, tones_hz = judge([each for found in searches for each in found.resonances])
+    parts, tones_hz = judge(
+        [each for found in searches for each in found.resonances],
+        [hz for found in searches for hz in found.tones_hz],
+    )
     first_hz, last_hz = low_hz or 0, high_hz or np.inf
     parts = [each for each in parts if first_hz <= each[0].cluster.frequency_hz <= last_hz]
     return Identification(
@@ -96,9 +99,16 @@ def _bands(
     # Whole tens of seconds hold a whole number of samples at every usual rate.
     unit_s = 10 if len(set(rates_hz)) > 1 else 1 / rates_hz[0]
     period_s = unit_s * fft.next_fast_len(int(selection.span_s / unit_s) + 1, real=True)
-    edges = pairwise(edges_hz(low_hz, high_hz, rates_hz))
-    bands = [Band(low, high, selection, period_s) for high, low in edges]
-    cells = np.unique((np.geomspace(low_hz, high_hz, SPECTRUM_POINTS) * period_s).astype(int))
+    # Those of a whole search, so that a narrow one finds the same modes.
+    lowest_hz = max(FEWEST_CYCLES / selection.duration_s, min(low_hz, LOWEST_HZ))
+    edges = pairwise(edges_hz(lowest_hz, HIGHEST_SHARE * max(rates_hz), rates_hz))
+    bands = [
+        Band(low, high, selection, period_s)
+        for high, low in edges
+        if low / OVERLAP < high_hz and high * OVERLAP > low_hz
+    ]
+    cells_hz = np.geomspace(bands[-1].low_hz, bands[0].high_hz, SPECTRUM_POINTS)
+    cells = np.unique((cells_hz * period_s).astype(int))
     total, counts = np.zeros((2, len(cells) - 1))
     for at, (trace, begin_s) in enumerate(zip(selection.traces, selection.begins_s, strict=True)):
         lines = lines_of(steps_of(trace), trace.rate_hz, begin_s, period_s)

@@ -4,41 +4,48 @@ The limits were chosen on the simulated population of `python -m benchmarks mode
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from domain.modes import Mode, mac
-from inference.modal.clustering import SAME_SHAPE
-from inference.modal.peaks import real_shape
-from inference.modal.resonances import TONE_DAMPING, Resonance
+from inference.modal.clustering import SAME_SHAPE, TONE_DAMPING
+from inference.modal.pairs import untangled
+from inference.modal.peaks import WANDER, real_shape
+from inference.modal.resonances import Resonance
 
 LEAST_CONTRIBUTION = 0.5
 # Least MPC, stability, rise and certainty. The less a mode looks like one, the more it must stand
 # out: loggers whose clocks differ make a true mode's shape complex.
 GRADES = ((0.8, 0.75, 2.0, 2.5), (0.5, 0.0, 4.0, 5.0), (0.0, 0.9, 12.0, 8.0))
 STEADY_KURTOSIS = 1.35
-OVER_IDEAL = 1.6  # the variance of simulated estimates, over that of an ideal estimator
 OVERTONE_DAMPING, SAME_TONE = 0.004, 0.003
 TWIN_SHAPE, TWIN_APART = 0.95, 0.015  # one mode, whose frequency moved during the record
+SHOULDER = 1.5  # times the sum of two damping ratios
 
 
-def judge(resonances: Sequence[Resonance]) -> tuple[list[list[Resonance]], list[float]]:
-    """The parts of each mode, clearest first, and the tones' frequencies. From the lowest up."""
-    steady_hz = [each.cluster.frequency_hz for each in resonances if _is_tone(each)]
+def judge(
+    resonances: Sequence[Resonance], taken_out_hz: Sequence[float]
+) -> tuple[list[list[Resonance]], list[float]]:
+    """The parts of each mode, clearest first, and the tones' frequencies from the lowest up."""
+    heard = [each for each in resonances if each.evidence.has_line or not _is_tone(each)]
+    steady = list(filter(_is_tone, heard))
+    tones_hz = [*taken_out_hz, *(each.cluster.frequency_hz for each in steady)]
+    steady_hz = tones_hz.copy()
     modes: list[list[Resonance]] = []
-    tones_hz: list[float] = []
-    for each in sorted(resonances, key=lambda each: -each.stability * each.evidence.rise):
-        hz = each.cluster.frequency_hz
-        if _is_tone(each) or _is_overtone(each, steady_hz):
-            if all(abs(hz / other - 1) > SAME_TONE for other in tones_hz):
-                tones_hz.append(hz)
+    for each in sorted(untangled(heard), key=lambda each: -each.stability * each.evidence.rise):
+        if _is_tone(each) or _is_sweep(each, steady):
+            continue
+        if _is_overtone(each, steady_hz):
+            tones_hz.append(each.cluster.frequency_hz)
         elif _stands_out(each):
-            parts = next((parts for parts in modes if _is_split(parts[0], each)), None)
+            parts = next((m for m in modes if any(_is_split(part, each) for part in m)), None)
             if parts is None:
                 modes.append([each])
             elif parts[0].band == each.band:
                 parts.append(each)
-    return sorted(modes, key=lambda parts: parts[0].cluster.frequency_hz), sorted(tones_hz)
+    tones_hz = [hz for last, hz in pairwise([0, *sorted(tones_hz)]) if last < hz * (1 - SAME_TONE)]
+    return modes, tones_hz
 
 
 def _is_tone(resonance: Resonance) -> bool:
@@ -58,6 +65,13 @@ def _is_overtone(resonance: Resonance, tones_hz: Sequence[float]) -> bool:
     return is_sharp and bool((np.abs(multiples - 1) < SAME_TONE / 2).any())
 
 
+def _is_sweep(resonance: Resonance, tones: Sequence[Resonance]) -> bool:
+    """A machine whose speed hunts gives a tone at each end of its sweep, and a blur between."""
+    alike = (tone for tone in tones if mac(tone.shape, resonance.shape) > TWIN_SHAPE)
+    apart = [tone.cluster.frequency_hz / resonance.cluster.frequency_hz - 1 for tone in alike]
+    return len({np.sign(each) for each in apart if abs(each) < 2 * WANDER}) > 1
+
+
 def _stands_out(resonance: Resonance) -> bool:
     evidence = resonance.evidence
     marks = resonance.collinearity, resonance.stability, evidence.rise, evidence.certainty
@@ -67,7 +81,7 @@ def _stands_out(resonance: Resonance) -> bool:
 
 
 def _is_split(first: Resonance, second: Resonance) -> bool:
-    """Their half-power widths overlap, and their shapes are alike."""
+    """Their shapes are alike, and their widths overlap or the spectrum has no dip between."""
     apart = abs(second.cluster.frequency_hz / first.cluster.frequency_hz - 1)
     # Within a band the channels are levelled, so that each counts whatever its unit.
     shapes = (e.cluster.shape if first.band == second.band else e.shape for e in (first, second))
@@ -75,21 +89,23 @@ def _is_split(first: Resonance, second: Resonance) -> bool:
     if likeness > TWIN_SHAPE and apart < TWIN_APART:
         return True
     widths = first.cluster.damping_ratio + second.cluster.damping_ratio
-    return bool(likeness > SAME_SHAPE and apart < widths)
+    no_dip = [
+        one.evidence.extent_hz[0] < other.cluster.frequency_hz < one.evidence.extent_hz[1]
+        for one, other in ((first, second), (second, first))
+    ]
+    # A weak mode on a strong one's shoulder meets no dip on its way there, but the strong one does.
+    is_one_peak = all(no_dip) or (any(no_dip) and apart < SHOULDER * widths)
+    return bool(likeness > SAME_SHAPE and (apart < widths or is_one_peak))
 
 
 def merged(parts: Sequence[Resonance]) -> Mode:
-    """Its scatter is that between its poles, with what a record so long leaves unknown.
-
-    The latter follows Au's uncertainty laws (2014), and grows as the peak sinks into its flanks.
-    """
+    """Its scatter is that between its poles, with what a record so long leaves unknown."""
     clearest = parts[0]
     weights = [part.stability * part.evidence.rise for part in parts]
     parts_hz = np.array([part.cluster.frequency_hz for part in parts])
     hz = np.average(parts_hz, weights=weights)
     ratio = np.average([part.cluster.damping_ratio for part in parts], weights=weights)
     ratio += np.average(np.abs(parts_hz / hz - 1), weights=weights)  # the whole is the wider
-    unknown = OVER_IDEAL * (1 + 8 / clearest.evidence.rise) / (2 * np.pi * ratio * clearest.cycles)
     all_hz = np.concatenate([part.cluster.frequencies_hz for part in parts])
     all_ratios = np.concatenate([part.cluster.damping_ratios for part in parts])
     shape = real_shape(clearest.shape)
@@ -97,8 +113,8 @@ def merged(parts: Sequence[Resonance]) -> Mode:
         frequency_hz=rounded(hz, 6),
         damping_ratio=rounded(ratio, 3),
         shape=tuple(None if np.isnan(value) else rounded(value, 3) for value in shape),
-        frequency_scatter_hz=rounded(np.sqrt(all_hz.var() + unknown * (ratio * hz) ** 2), 2),
-        damping_scatter=rounded(np.sqrt(all_ratios.var() + unknown * ratio**2), 2),
+        frequency_scatter_hz=rounded(np.hypot(all_hz.std(), clearest.scatter * hz), 2),
+        damping_scatter=rounded(np.hypot(all_ratios.std(), clearest.scatter), 2),
         collinearity=rounded(clearest.collinearity, 2),
     )
 

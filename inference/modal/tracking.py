@@ -41,6 +41,7 @@ LEAST_MAC = 0.7
 TELLING_CHANNELS = 4  # on fewer, a chance shape reaches SURE_MAC too often
 FAINTEST = 0.2  # of its peak: a mode that moves the channels present less is not looked for
 LOST_AFTER, LOST_AFTER_S = 3, 2 * DAY_S
+SAME_SIGHTING = 1e-4
 _SHIFTS = np.arange(round(DROP * 200), round(RISE * 200)) / 200
 
 
@@ -205,6 +206,8 @@ def _number(newborn: Sequence[Chain], origins: dict[int, Origin], in_use: set[in
         chain, origin = newborn[row], origins[free[column]]
         moved = abs(math.log(chain.frequency_hz / origin.frequency_hz))
         alike, shared = likeness(origin.shape, chain.shape)
+        if moved < SAME_SIGHTING:  # the very same birth, though a correction has altered its shape
+            alike = 1.0
         reach = -DROP if shared >= TELLING_CHANNELS and alike >= SURE_MAC else WEATHER_AT_MOST
         if moved <= (reach if alike >= LEAST_MAC else NEAR / 2):
             costs[row, column] = 2 * moved**2 + 0.5 * (1 - alike)

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 import numpy as np
 from django.db.models import Q
 
+from domain.channel import Channel
 from domain.hourly import Hourly, hour_at, start_of
 from domain.trace import name_key
 from inference.modal.chains import Found, Place
 from inference.modal.tracking import Origin, Tracker
 from shm_portal.modal.models import Checkpoint, Identification, Progress, Track
-from shm_portal.modal.storing import Confirm, writing
+from shm_portal.modal.storing import Confirm, gains_of, writing
 from shm_portal.series import reading
 from shm_portal.series import writing as series
 from shm_portal.structures.models import Structure
@@ -37,7 +38,8 @@ def step(structure: Structure, confirm: Confirm) -> bool:
 
     tracks = {track.number: track for track in structure.tracks.all()}
     origins = {number: Origin.model_validate(track.origin) for number, track in tracks.items()}
-    found = {row.pk: _found(row) for row in rows}
+    channels = structure.describe().channels
+    found = {row.pk: _found(row, channels) for row in rows}
     labels = tracker.follow(list(found.values()), origins)
     relabelled = _relabelled(structure, rows, labels)
     _describe(structure, tracks, tracker, origins, is_behind)
@@ -72,11 +74,14 @@ def step(structure: Structure, confirm: Confirm) -> bool:
     return is_behind
 
 
-def _found(row: Identification) -> Found:
+def _found(row: Identification, channels: Sequence[Channel]) -> Found:
     assert row.middle
     outcome = row.outcome()
     frequencies_hz = np.array([mode.frequency_hz for mode in outcome.modes])
     shapes = np.array([mode.shape for mode in outcome.modes], dtype=float)
+    if row.record_id is None and outcome.modes:
+        gains = gains_of(channels, row.start)
+        shapes *= [gains.get(name, 1) / row.gains.get(name, 1) for name in outcome.channels]
     return Found(row.pk, row.middle.timestamp(), outcome.channels, frequencies_hz, shapes)
 
 
@@ -134,7 +139,7 @@ def _table(
     sighted_hz = defaultdict(list)
     for row in rows:
         assert row.middle
-        frequencies_hz = (found.get(row.pk) or _found(row)).frequencies_hz
+        frequencies_hz = (found.get(row.pk) or _found(row, ())).frequencies_hz
         for number, frequency_hz in zip(row.tracks, frequencies_hz, strict=True):
             if number:
                 sighted_hz[number, hour_at(row.middle) - span[0]].append(frequency_hz)

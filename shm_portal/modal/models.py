@@ -22,6 +22,7 @@ class Identification(models.Model):
     middle = models.DateTimeField(null=True, help_text="Null without a date that can be believed.")
     fingerprint = models.CharField(max_length=16, blank=True, help_text="Of how a record was read.")
     tracks = models.JSONField(default=list, help_text="Each mode's track's number, or null.")
+    gains = models.JSONField(default=dict, help_text="A stream's, with polarity, where not 1.")
     message = models.TextField(blank=True, help_text="Why it has no result.")
     result = models.BinaryField(help_text="A domain.modes.Identification, as deflated JSON.")
 
@@ -97,6 +98,12 @@ class Progress(models.Model):
     is_stale = models.BooleanField(default=False, help_text="The tracks are behind the modes.")
     received_ns = models.BigIntegerField(default=0, help_text="Blocks received by then are noted.")
     due_hours = models.JSONField(default=list, help_text="Of the stream, still to be identified.")
+    calibration = models.CharField(
+        max_length=16, blank=True, help_text="Of the gains that the stream's tracks rest on."
+    )
+    begun = models.JSONField(
+        default=dict, help_text="How often each span was begun, if its worker never came back."
+    )
 
     def __str__(self) -> str:
         return f"modal progress of {self.structure_id}"

@@ -1,6 +1,5 @@
 """The calm windows of a structure's records, identified a piece at a time."""
 
-import hashlib
 import math
 from collections.abc import Iterator
 from datetime import timedelta
@@ -48,7 +47,7 @@ def _bring_up_to_date(structure: Structure, record: Record, confirm: Confirm) ->
             continue
         row.pk = old.pk if old else None
         traces = samples.load_traces(record, row.offset_s, row.offset_s + row.duration_s)
-        outcome = storing.outcome_of(description, traces)
+        outcome = storing.attempt(structure, f"{record.pk} {row.offset_s}", description, traces)
         with storing.writing(structure, confirm):
             storing.save(row, outcome)
         yield
@@ -69,7 +68,7 @@ def _pieces(record: Record) -> Iterator[Identification]:
     # Of what bears on modes alone, so that a new threshold does not identify years again.
     checksum = record.trace_sets.get(published=True).checksum
     settings = [channel.model_dump_json(include=_SETTINGS) for channel in channels]
-    fingerprint = hashlib.sha256("".join([checksum, *settings]).encode()).hexdigest()[:16]
+    fingerprint = storing.fingerprint([checksum, *settings])
     longest_s = storing.longest_s(sum(row.rate_hz for row in readings.rows))
     for window in record.windows.filter(_CALM):
         count = math.ceil(window.duration_s / (1.1 * longest_s))  # a little over stays whole

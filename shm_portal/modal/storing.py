@@ -1,8 +1,9 @@
 """Identifying one span, and adding or removing identifications so that the tracks follow."""
 
+import hashlib
 import logging
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -31,6 +32,8 @@ MOTIONS = ("acceleration", "velocity")
 SLOW_HZ = 1.0  # at that rate or under, a channel is a slow series
 LONGEST_S, SHORTEST_S = 3600, 120
 MOST_SAMPLES = 24_000_000  # of all channels, in memory at once
+MOST_TRIES = 2  # at a span that kills its worker; one fewer than the job has
+BROKE_OFF = "the identification broke off; the worker's log has the cause"
 
 
 @contextmanager
@@ -50,7 +53,32 @@ def shows_modes(channel: Channel) -> bool:
     return channel.quantity in MOTIONS and channel.role != "free-field"
 
 
-def outcome_of(description: domain.structure.Structure, traces: Sequence[Trace]) -> Outcome:
+def fingerprint(texts: Iterable[str]) -> str:
+    return hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+
+
+def gains_of(channels: Iterable[Channel], moment: datetime | None) -> dict[str, float]:
+    as_set = (channel.at(moment) for channel in channels)
+    return {c.name: c.gain * c.polarity for c in as_set if c.gain * c.polarity != 1}
+
+
+def attempt(
+    structure: Structure,
+    span: str,
+    description: domain.structure.Structure,
+    traces: Sequence[Trace],
+) -> Outcome:
+    """Noted beforehand, or a span that kills its worker would for ever hold up those after it."""
+    progress, _ = Progress.objects.get_or_create(structure=structure)
+    tries = progress.begun.pop(span, 0)
+    own = Progress.objects.filter(pk=structure.pk)
+    own.update(begun=progress.begun | {span: tries + 1})
+    outcome = _outcome_of(description, traces) if tries < MOST_TRIES else BROKE_OFF
+    own.update(begun=progress.begun)
+    return outcome
+
+
+def _outcome_of(description: domain.structure.Structure, traces: Sequence[Trace]) -> Outcome:
     """The traces are as recorded. Whatever goes wrong is said, so that other spans go on."""
     from inference.modal.identification import identify
 
@@ -69,12 +97,12 @@ def outcome_of(description: domain.structure.Structure, traces: Sequence[Trace])
         return storable(error.cause)
     except Exception:
         logger.exception("Identifying the modes of %s failed", description.slug)
-        return "the identification broke off; the worker's log has the cause"
+        return BROKE_OFF
 
 
 def save(row: Identification, outcome: Outcome, diagram_until: datetime | None = None) -> None:
     """Within `writing`. A row with a key replaces that identification, and keeps its address."""
-    _rewind(row.structure_id, Identification.objects.filter(pk=row.pk))
+    rewind(row.structure_id, Identification.objects.filter(pk=row.pk))
     Diagram.objects.filter(pk=row.pk).delete()
     if isinstance(outcome, str):
         row.message = outcome
@@ -85,16 +113,17 @@ def save(row: Identification, outcome: Outcome, diagram_until: datetime | None =
     row.save()
     content = zlib.compress(outcome.diagram.model_dump_json().encode())
     Diagram.objects.create(identification=row, content=content, kept_until=diagram_until)
-    _rewind(row.structure_id, Identification.objects.filter(pk=row.pk))
+    rewind(row.structure_id, Identification.objects.filter(pk=row.pk))
 
 
 def remove(structure: Structure, rows: QuerySet[Identification]) -> None:
     """Within `writing`."""
-    _rewind(structure.pk, rows)
+    rewind(structure.pk, rows)
     rows.only("pk").delete()
 
 
-def _rewind(structure_id: int, rows: QuerySet[Identification]) -> None:
+def rewind(structure_id: int, rows: QuerySet[Identification]) -> None:
+    """Within `writing`. The tracks are replayed from the first of these."""
     if since := rows.aggregate(since=Min("middle"))["since"]:
         Checkpoint.objects.filter(structure=structure_id, middle__gte=since).delete()
         Progress.objects.update_or_create(structure_id=structure_id, defaults={"is_stale": True})

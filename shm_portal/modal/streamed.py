@@ -1,12 +1,14 @@
 """A stream's hours, each identified once it has been searched for earthquakes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from django.db.models import F, Q
 from django.utils import timezone
 
+from domain.channel import Channel
 from domain.hourly import HOUR, start_of
+from domain.timing import origin
 from ingest.blocks import NS, moment_of_ns, ns_at
 from shm_portal.modal import storing
 from shm_portal.modal.models import Diagram, Identification, Progress
@@ -28,6 +30,7 @@ def steps(structure: Structure, confirm: Confirm) -> Iterator[None]:
     description = structure.describe()
     if not any(map(storing.shows_modes, description.channels)):
         return
+    _follow_corrections(structure, description.channels, confirm)
     hours = _due_hours(structure, station, confirm)
     head = blocks.head_of(structure)
     while head and hours and _is_searched(structure, hours[0]):
@@ -35,7 +38,7 @@ def steps(structure: Structure, confirm: Confirm) -> Iterator[None]:
         start, end = _calmest(structure, begin, begin + HOUR)
         end = min(end, start + timedelta(seconds=storing.longest_s(sum(head.rates_hz.values()))))
         traces = blocks.read(structure, start, end)
-        outcome = storing.outcome_of(description, traces) if traces else None
+        outcome = storing.attempt(structure, str(begin), description, traces) if traces else None
         own = structure.identifications.filter(record=None)
         same_hour = own.filter(middle__gte=begin, middle__lt=begin + HOUR)
         with storing.writing(structure, confirm):
@@ -45,6 +48,7 @@ def steps(structure: Structure, confirm: Confirm) -> Iterator[None]:
                     structure=structure,
                     duration_s=(end - start).total_seconds(),
                     middle=start + (end - start) / 2,
+                    gains=storing.gains_of(description.channels, origin(traces)),
                 )
                 storing.save(row, outcome, _diagram_until(structure, begin))
             elif start == end:
@@ -55,9 +59,24 @@ def steps(structure: Structure, confirm: Confirm) -> Iterator[None]:
         yield
 
 
+def _follow_corrections(
+    structure: Structure, channels: Sequence[Channel], confirm: Confirm
+) -> None:
+    """Past hours' samples are gone, so a replay puts their shapes right by their `gains`."""
+    moments = sorted({change.since for channel in channels for change in channel.changes})
+    gains = [(moment, storing.gains_of(channels, moment)) for moment in (start_of(0), *moments)]
+    calibration = storing.fingerprint(str(each) for each in gains)
+    if not Progress.objects.filter(pk=structure.pk, calibration=calibration).exists():
+        with storing.writing(structure, confirm):
+            storing.rewind(structure.pk, structure.identifications.filter(record=None))
+            Progress.objects.update_or_create(
+                structure=structure, defaults={"calibration": calibration}
+            )
+
+
 def _due_hours(structure: Structure, station: Station, confirm: Confirm) -> list[int]:
     """Those that a block has touched since they were identified, so a late one counts too."""
-    progress = Progress.objects.filter(pk=structure.pk).first() or Progress(structure=structure)
+    progress = Progress.objects.get(pk=structure.pk)
     if (station.received_ns or 0) <= progress.received_ns:
         return list(progress.due_hours)
     new = station.blocks.filter(

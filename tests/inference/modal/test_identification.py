@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from domain.errors import InputError
 from domain.modes import Mode, mac
@@ -19,6 +20,18 @@ MODES = [
 
 def record(duration_s=900, rate_hz=RATE_HZ):
     return ambient_response(np.random.default_rng(1), MODES, duration_s, rate_hz)
+
+
+def oscillator(frequency_hz, damping_ratio, load):
+    pole = np.exp(2 * np.pi * frequency_hz * (1j - damping_ratio) / RATE_HZ)
+    motion = signal.lfilter([1], [1, -pole], load).imag
+    return motion / motion.std()
+
+
+def sensed(shapes, motions, rng):
+    rows = np.transpose(shapes) @ motions
+    rows += 0.02 * rng.standard_normal(rows.shape)
+    return [Trace(str(number), row, RATE_HZ) for number, row in enumerate(rows)]
 
 
 def assert_known(found):
@@ -42,7 +55,8 @@ def test_a_close_pair_and_a_light_mode_are_found_within_their_scatter():
 def test_noise_and_drift_have_no_mode(channels):
     rows = np.random.default_rng(channels).standard_normal((2, channels, 6000))
     traces = [Trace(str(n), row, 50) for n, row in enumerate(rows[0] + rows[1].cumsum(axis=1))]
-    assert identify(traces).modes == ()
+    found = identify(traces)
+    assert found.modes == found.harmonics_hz == ()
 
 
 @pytest.mark.parametrize("wander", [0, 0.003])
@@ -55,6 +69,42 @@ def test_a_tone_beside_a_light_mode_is_listed_and_the_mode_kept(wander):
     found = identify([replace(t, values=t.values + size * tone) for t, size in pairs])
     assert_known(found)
     assert found.harmonics_hz == pytest.approx([6.2], rel=0.004)
+
+
+def test_a_tone_hidden_in_a_peak_of_its_own_shape_does_not_pull_the_mode():
+    rng = np.random.default_rng(0)
+    tone = 0.8 * np.sin(2 * np.pi * 1.96 * np.arange(15000) / RATE_HZ)
+    motion = oscillator(2, 0.02, rng.standard_normal(15000)) + tone
+    found = identify(sensed([[1, 0.5]], [motion], rng))
+    assert [mode.frequency_hz for mode in found.modes] == pytest.approx([2], rel=0.005)
+    assert found.harmonics_hz == pytest.approx([1.96], rel=0.002)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_symmetric_tower_gives_one_mode_along_each_axis(seed):
+    rng, shapes = np.random.default_rng(seed), [[0.5, 0, 1, 0], [0, 0.5, 0, 1]]
+    motions = [oscillator(1.5, 0.02, load) for load in rng.standard_normal((2, 7500))]
+    modes = identify(sensed(shapes, motions, rng)).modes
+    assert [mode.frequency_hz for mode in modes] == pytest.approx([1.5, 1.5], rel=0.015)
+    assert mac(shapes, [mode.shape for mode in modes]).max(axis=1).min() > 0.95
+
+
+def test_a_flat_peak_is_one_mode_and_two_peaks_on_one_channel_are_two():
+    rng = np.random.default_rng(0)
+    flat = signal.butter(2, [3.92, 4.08], "bandpass", fs=RATE_HZ, output="sos")
+    loads = rng.standard_normal((3, 30000))
+    pair = [oscillator(hz, 0.005, load) for hz, load in zip((2, 2.06), loads[1:], strict=True)]
+    found = identify(sensed([[1]] * 3, [10 * signal.sosfilt(flat, loads[0]), *pair], rng))
+    assert [mode.frequency_hz for mode in found.modes] == pytest.approx([2, 2.06, 4], rel=0.006)
+
+
+def test_modes_that_ring_down_after_rare_blows_keep_their_damping():
+    rng = np.random.default_rng(0)
+    load = rng.standard_normal(15000)
+    load[500::800] *= 3000
+    motions = [oscillator(hz, 0.01, load) for hz in (2, 5.5)]
+    modes = identify(sensed([[1, 0.5, 0.2], [1, -1, 0.5]], motions, rng)).modes
+    assert [mode.damping_ratio for mode in modes] == pytest.approx([0.01, 0.01], rel=0.15)
 
 
 def test_faults_change_nothing():
@@ -93,8 +143,9 @@ def test_a_slow_channel_has_no_part_in_a_mode_above_its_reach():
     assert [mode.shape[3] is None for mode in found.modes] == [False, False, True]
 
 
-def test_a_band_limits_the_search():
-    assert [round(m.frequency_hz) for m in identify(record(), 4, 8).modes] == [6]
+def test_a_band_limits_the_search_and_alters_no_mode():
+    assert identify(record(), 5.99, 6.01).modes == identify(record()).modes[2:]
+    assert identify(record(), 4, 4.00001).modes == ()
 
 
 def test_a_burst_is_left_out_of_a_long_record_and_refused_alone():

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from domain.errors import InputError
 from domain.hourly import HOUR, hour_at, start_of
-from domain.modes import Mode
+from domain.modes import Identification, Mode
 from inference.simulation.ambient_modes import ambient_response
 from ingest.table_writer import write_csv
-from shm_portal.modal import following, storing
+from shm_portal.modal import following, recorded, storing
 from shm_portal.modal.models import Checkpoint, Diagram
 from shm_portal.series import reading
 from shm_portal.streams import blocks
@@ -100,6 +100,21 @@ def test_a_long_record_goes_in_pieces_and_a_bad_one_blocks_no_other(
     assert rows[2].start == given[2]["roof"].start == START + timedelta(seconds=520)
 
 
+def test_a_piece_that_kills_its_worker_is_given_up(structure, send, run_jobs, given, monkeypatch):
+    monkeypatch.setattr(storing, "LONGEST_S", 240)
+    with monkeypatch.context() as patch:
+        patch.setattr(recorded, "steps", lambda *_: ())
+        record = send(ambient_csv(2.0, START, duration_s=480))
+        run_jobs()
+    for _ in range(storing.MOST_TRIES):
+        given.faults.append(SystemExit())
+        with pytest.raises(SystemExit):
+            modes.catch_up(structure)
+    modes.catch_up(structure)
+    rows = record.identifications.order_by("offset_s")
+    assert [row.message for row in rows] == [storing.BROKE_OFF, ""]
+
+
 def test_only_a_correction_that_bears_on_modes_identifies_a_record_again(
     structure, owner, send, run_jobs, given
 ):
@@ -173,6 +188,29 @@ class TestStreams:
         self.push(structure, first, first + 2, searched_h=first + 2)
         (roof,) = (call["roof"] for call in given)
         assert (roof.start, roof.duration_s) == (start_of(first) + timedelta(minutes=25), 35 * 60)
+
+    def test_a_corrected_polarity_and_gain_break_no_track(
+        self, structure, owner, first, monkeypatch
+    ):
+        def identify(traces):
+            """A close pair, whose shapes change places if a channel is turned round."""
+            base, roof = (trace.values[0] for trace in traces)
+            pair = [
+                Mode(frequency_hz=hz, damping_ratio=0.01, shape=(1, sign * roof / base))
+                for hz, sign in ((2.0, 1), (2.03, -1))
+            ]
+            return Identification(channels=("base", "roof"), modes=pair)
+
+        monkeypatch.setattr("inference.modal.identification.identify", identify)
+        self.push(structure, first, first + 3, searched_h=first + 3)
+        base, roof = (channel.model_dump() for channel in building().channels)
+        channels = [base, roof | {"gain": 1.5, "polarity": -1}]
+        actions.save_structure(owner.agency, building(channels=channels), structure)
+        self.push(structure, first + 3, first + 4, searched_h=first + 4)
+        assert {name: list(hz.values()) for name, hz in series_of(structure).items()} == {
+            "Mode at 2.00 Hz": [2.0] * 4,
+            "Mode at 2.03 Hz": [2.03] * 4,
+        }
 
     def test_old_hours_keep_their_modes_and_one_diagram_a_month(self, structure, given, first):
         old = hour_at(timezone.now().replace(day=9) - timedelta(days=61))
