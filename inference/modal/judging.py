@@ -15,6 +15,7 @@ from inference.modal.peaks import WANDER, real_shape
 from inference.modal.resonances import Resonance
 
 LEAST_CONTRIBUTION = 0.5
+STEEP_RISE = 80.0  # more than one pole gives, so two may share the peak
 # Least MPC, stability, rise and certainty. The less a mode looks like one, the more it must stand
 # out: loggers whose clocks differ make a true mode's shape complex.
 GRADES = ((0.8, 0.75, 2.0, 2.5), (0.5, 0.0, 4.0, 5.0), (0.0, 0.9, 12.0, 8.0))
@@ -75,9 +76,8 @@ def _is_sweep(resonance: Resonance, tones: Sequence[Resonance]) -> bool:
 def _stands_out(resonance: Resonance) -> bool:
     evidence = resonance.evidence
     marks = resonance.collinearity, resonance.stability, evidence.rise, evidence.certainty
-    return evidence.contribution > LEAST_CONTRIBUTION and bool(
-        (np.array(marks) >= GRADES).all(axis=1).any()
-    )
+    least = LEAST_CONTRIBUTION / (2 if evidence.rise > STEEP_RISE else 1)
+    return evidence.contribution > least and bool((np.array(marks) >= GRADES).all(axis=1).any())
 
 
 def _is_split(first: Resonance, second: Resonance) -> bool:

@@ -125,13 +125,13 @@ def test_faults_change_nothing():
 
 
 def test_a_velocity_sensor_and_a_late_one_stay_in_step():
-    a, b, c, d = plain = record(rate_hz=100)
+    a, b, c, d = record(rate_hz=100)
     turning = 2j * np.pi * np.fft.rfftfreq(len(b.values), 0.01).clip(0.1)
     b = replace(b, values=np.fft.irfft(np.fft.rfft(b.values) / turning), quantity="velocity")
     c = replace(c, values=c.values[1235::2], rate_hz=50, elapsed_start_s=12.35)
     found = identify([a, b, c, d])
-    for mode, same in zip(found.modes, identify(plain).modes, strict=True):
-        assert mac(mode.shape, same.shape) > 0.97
+    for mode, true in zip(found.modes, MODES, strict=True):
+        assert mac(mode.shape, true.shape) > 0.97
     assert found.modes[2].collinearity > 0.95
 
 
