@@ -23,7 +23,7 @@ from shm_portal.triage import actions
 
 SEED = 1
 AMBIENT_EVERY_HOURS = 30 * 24 + 7  # so that they come at all times of day
-LOADING_PAUSE_S, PAUSE_S = 1, 60
+LOADING_PAUSE_S, PAUSE_S = 0.3, 60
 logger = logging.getLogger(__name__)
 
 
@@ -57,7 +57,11 @@ def advance(agency: Agency) -> bool:
         table = tower.slow().between(max(sent_ends, default=tower.first_hour), ends[-1])
         _upload(structure, name, as_traces(table))
         return True
-    if not structure.baselines.exists():
+    for hour in range(tower.first_hour, ends[-1], AMBIENT_EVERY_HOURS):
+        if (name := _name("ambient", hour)) not in sent:
+            _upload(structure, name, tower.ambient(hour))
+            return True
+    if not structure.baselines.exists():  # last, or each record of its period would refit it
         if in_hand.filter(queue=Queue.BULK).exists():
             return True
         if reading.listed(structure):
@@ -67,10 +71,6 @@ def advance(agency: Agency) -> bool:
                 reason="Simulated: the tower was sound through all four seasons.",
             )
             choose_period(structure, choice, None)
-            return True
-    for hour in range(tower.first_hour, ends[-1], AMBIENT_EVERY_HOURS):
-        if (name := _name("ambient", hour)) not in sent:
-            _upload(structure, name, tower.ambient(hour))
             return True
     return False
 

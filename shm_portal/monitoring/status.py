@@ -236,7 +236,9 @@ def _of_series(
             why = LOST
         elif not report:
             why = "It is new since the healthy period. Choose one that it has readings in."
-        elif not (why := report.left_out):
+        elif report.left_out:
+            why = f"It has {report.left_out}."
+        else:
             interval = HOUR * (baseline.stop_hour - baseline.first_hour) / report.readings
             standing = alarmed.get(row.name, Standing.UNCHANGED if until else Standing.WAITING)
             if now - (until or baseline.healthy_until) > max(

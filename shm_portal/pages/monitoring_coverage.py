@@ -59,7 +59,7 @@ def coverage(
             f"It holds the change of {since}, which the baseline might learn as normal."
         )
     daily = reading.daily(structure, first, stop)
-    is_unread = np.isnan(daily.means).all(axis=1)
+    is_unread = (np.isnan(means).all() for means in daily.means)
     if unread := list(compress(daily.names, is_unread)):
         cautions.append(f"It has no reading of {listed(unread)}, which would be left out.")
     if not weather:

@@ -133,7 +133,7 @@ def series_figure(
 def _weather(structure: Structure, rows: Sequence[Series], chosen: Series) -> Iterator[Series]:
     """Of each kind, those that predict the series, or else the first."""
     watch = Watch.objects.select_related("baseline").filter(pk=structure.pk).first()
-    report = report_of(watch and watch.baseline, chosen.name)
+    report = report_of(watch.baseline if watch else None, chosen.name)
     for kind in WEATHER:
         alike = [row for row in (chosen, *rows) if row.quantity == kind]
         used = [row for row in alike if report and row.name in report.predictors]
