@@ -54,6 +54,8 @@ FAULTY = holes(STRONGEST) | {
     "spike": top(put(TOP, len(TOP) - 300, 1, 3.0)),
     "aligned": top(flags=("aligned",), clock_shift_s=5.0),
     "duplicate": top(flags=("duplicate",)),
+    "averaged": top(flags=("averaged",)),
+    "standard_time": top(flags=("standard_time",)),
     "jitter": top(flags=("jitter",)),
     "gravity": top(TOP + 9.81),
 }
