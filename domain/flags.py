@@ -61,7 +61,9 @@ FLAGS = {
 
 
 # These are known from a record's files or clocks, and cannot be found again in a trace's samples.
-CARRIED = frozenset({"truncated", "overlap", "duplicate", "jitter", "clock", "aligned"})
+CARRIED = frozenset(
+    {"truncated", "overlap", "duplicate", "averaged", "standard_time", "jitter", "clock", "aligned"}
+)
 
 
 def with_effect(*effects: Effect) -> frozenset[str]:
