@@ -13,27 +13,25 @@ from typing import TypeVar
 
 import numpy as np
 
+from benchmarks import novelty_cuts as cuts
 from benchmarks import novelty_masonry as masonry
-from benchmarks.novelty_baselines import BASELINES, Flagging
+from benchmarks.novelty_baselines import BASELINES
 from benchmarks.timing import Row
-from domain.hourly import Hourly
 from inference.novelty.fitting import detect, fit
-from inference.novelty.inputs import Flags
-from inference.novelty.model import Model
 from inference.novelty.scoring import score, start
 from inference.simulation.masonry import ChangeKind, draw_change, draw_masonry
 from tests.support import real_series
 
-SEED, STRUCTURES, WALLS = 8000, 24, 12
+SEED, STRUCTURES, WALLS = 9000, 24, 12
 # In multiples of what no model could explain; for softening, the share of frequency lost.
-CHANGES: dict[ChangeKind, float] = {"step": 15, "shared": 15, "softening": 0.03}
+CHANGES: dict[ChangeKind, float] = {"step": 6, "shared": 6, "softening": 0.015}
 WEEK_HOURS = 7 * 24
 Result = TypeVar("Result")
 
 
 def rows() -> list[Row]:
     folder = os.environ.get("SHM_REAL_DATA")
-    found = list(real(Path(folder))) if folder else []
+    found = [*real(Path(folder)), *cuts.rows(Path(folder))] if folder else []
     found += [*population(365, 365), *population(90, 90), *mlp_against_line(), *fifty_series()]
     return found
 
@@ -67,7 +65,7 @@ def population(healthy_days: int, later_days: int) -> Iterator[Row]:
         times_s.append(took_s)
         healthy = table.between(table.first_hour, until)
         detectors = {name: detector(healthy) for name, detector in BASELINES.items()}
-        for name, flagging in {"ours": _flagging(model), **detectors}.items():
+        for name, flagging in {"ours": cuts.flagging(model), **detectors}.items():
             seen[name]["false hours"].append(flagging(table)[24 * healthy_days :].mean())
         seen["ours"]["false lasting"].append(any(alarm.lasting for alarm in scores.alarms))
         for kind, size in CHANGES.items():
@@ -77,7 +75,7 @@ def population(healthy_days: int, later_days: int) -> Iterator[Row]:
             read = np.isfinite(changed.only(list(change.sizes)).values[:, -WEEK_HOURS:]).any(0)
             if not read.any():
                 continue
-            for name, flagging in {"ours": _flagging(model), **detectors}.items():
+            for name, flagging in {"ours": cuts.flagging(model), **detectors}.items():
                 seen[name][kind].append(flagging(changed)[-WEEK_HOURS:][read].mean() > 0.5)
             alarms = score(model, changed, start(model, changed, hour))[0].alarms
             named = {name for alarm in alarms if alarm.lasting for name in alarm.names}
@@ -90,16 +88,24 @@ def population(healthy_days: int, later_days: int) -> Iterator[Row]:
 
 
 def mlp_against_line() -> Iterator[Row]:
-    for draw in (masonry.sheltered, masonry.exposed):
-        tables = [draw(seed).table() for seed in range(SEED, SEED + WALLS)]
-        line = masonry.smallest_steps(tables, mlp=False)
-        mlp, took_s = _timed(lambda: masonry.smallest_steps(tables, mlp=True))  # noqa: B023
-        sizes = np.quantile([mlp, line], [0.5, 0.9], axis=1) * 1e6
+    for draw, gauges in ((masonry.sheltered, 1), (masonry.sheltered, 4), (masonry.exposed, 1)):
+        seeds = range(SEED, SEED + (WALLS if gauges == 1 else WALLS // 2))
+        tables = [draw(seed, gauges).table() for seed in seeds]
+        mlp, took_s = _timed(masonry.smallest_steps, tables, masonry.with_mlps)
+        steps = {
+            "MLP": mlp,
+            "bent line": masonry.smallest_steps(tables, masonry.lines_only),
+            "straight line": masonry.straight_steps(tables),
+        }
+        if draw is masonry.sheltered and gauges == 1:
+            perfect = [masonry.perfectly_modelled(seed, gauges).table() for seed in seeds]
+            steps["perfect model"] = masonry.smallest_steps(perfect, masonry.lines_only)
         note = "; ".join(
-            f"in {share} of trials, MLP {ours:.1f} and line {its:.1f} microstrain"
-            for share, (ours, its) in zip(("half", "90 %"), sizes, strict=True)
+            "{} {:.1f}, {:.1f}".format(name, *np.quantile(sizes, [0.5, 0.9]) * 1e6)
+            for name, sizes in steps.items()
         )
-        yield Row(f"masonry_{draw.__name__}", took_s, note=f"simulated; step found {note}")
+        note = f"simulated; microstrain found in half and in 90 % of trials: {note}"
+        yield Row(f"masonry_{draw.__name__}_{gauges}", took_s, note=note)
 
 
 def fifty_series() -> Iterator[Row]:
@@ -115,13 +121,6 @@ def fifty_series() -> Iterator[Row]:
     day = replace(table.between(until, until + 24), first_hour=table.stop_hour)
     took_s = _timed(score, model, day, state)[1]
     yield Row("score_50_series_a_day", took_s, note=f"state {len(state.model_dump_json())} bytes")
-
-
-def _flagging(model: Model) -> Flagging:
-    def flags(table: Hourly) -> Flags:
-        return score(model, table)[0].alarmed
-
-    return flags
 
 
 def _timed(run: Callable[..., Result], *arguments: object) -> tuple[Result, float]:

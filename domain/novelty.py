@@ -60,10 +60,11 @@ class SeriesReport(Value):
     predictors: tuple[str, ...] = Field((), description="Weather and other series.")
     candidates: tuple[Candidate, ...] = ()
     hidden_units: int = Field(0, description="Of the model with the narrowest limit; 0 is a line.")
-    limit: float | None = Field(None, description="The least change of its own that alarms.")
+    limit: float | None = Field(None, description="The least slow change of its own that alarms.")
     shared_limit: float | None = Field(
         None, description="The least that alarms when its predictors change with it."
     )
+    jump_limit: float | None = Field(None, description="The least jump within a day that alarms.")
 
     @property
     def model_words(self) -> str:

@@ -15,6 +15,8 @@ TOGETHER_HOURS = 72
 # Slow damage takes series past their limits weeks apart.
 ALONGSIDE_HOURS = 60 * 24
 QUIET_HOURS = 24
+# In limits. A lasting change must come back this far, or one that hovers would alarm many times.
+WELL_INSIDE = 0.7
 # A change is described from the readings of so many hours.
 LOOK_BACK_HOURS = 72
 
@@ -27,7 +29,8 @@ class Episode(Value):
     alongside: tuple[str, ...] = ()
     lasting_hour: int | None = None
     ended_hour: int | None = None
-    quiet_since: int | None = None  # the first reading inside the limit since the last beyond it
+    is_beyond: bool = True  # at its latest reading
+    quiet_since: int | None = None  # the first of its latest readings that count towards its end
     readings: int = 0
     readings_outside: int = 0
 
@@ -45,6 +48,7 @@ class Track:
     values: Samples
     errors: Samples  # measured less predicted
     ratio: Samples
+    before: Samples  # the error before a jump, where the chart is held to that; else 0
     outside: Flags
 
 
@@ -112,15 +116,17 @@ def _episodes(track: Track, going: Episode | None) -> list[Episode]:
     at = at[at >= track.new_hour - track.first_hour]
     if not len(at):
         return [going] if going else []
-    beyond = np.abs(track.ratio[at]) > 1
+    zones = np.digitize(np.abs(track.ratio[at]), [WELL_INSIDE, 1], right=True)
     episodes = []
-    for run in np.split(np.arange(len(at)), np.flatnonzero(np.diff(beyond)) + 1):
-        if beyond[run[0]]:
+    for run in np.split(np.arange(len(at)), np.flatnonzero(np.diff(zones)) + 1):
+        if zones[run[0]] == 2:
             going = _extended(going, track, at[run])
+        elif going and going.lasting_hour is not None and zones[run[0]] == 1:
+            going = going.model_copy(update={"is_beyond": False, "quiet_since": None})
         elif going:
             hours = track.first_hour + at[run]
             since = int(hours[0]) if going.quiet_since is None else going.quiet_since
-            going = going.model_copy(update={"quiet_since": since})
+            going = going.model_copy(update={"is_beyond": False, "quiet_since": since})
             if len(late := hours[hours - since >= QUIET_HOURS]):
                 ended = going.change.model_copy(update={"ended": True})
                 episodes.append(
@@ -135,7 +141,7 @@ def _extended(going: Episode | None, track: Track, at: Indices) -> Episode:
     hours = track.first_hour + at
     going = going or _opened(track, int(at[0]))
     before = going.change
-    since = before.last_hour if going.quiet_since is None else hours[0]
+    since = before.last_hour if going.is_beyond else hours[0]
     beyond_for = before.hours_beyond + hours - since
     lasting = hours[beyond_for >= LASTING_HOURS]
     began = max(at[-1] - LOOK_BACK_HOURS + 1, before.began_hour - track.first_hour)
@@ -143,13 +149,14 @@ def _extended(going: Episode | None, track: Track, at: Indices) -> Episode:
     change = {
         "last_hour": int(hours[-1]),
         "hours_beyond": int(beyond_for[-1]),
-        "size": float(typical(track.errors[began : at[-1] + 1])),
+        "size": float(typical(track.errors[began : at[-1] + 1]) - track.before[at[-1]]),
         "peak_ratio": max(before.peak_ratio, float(np.abs(track.ratio[at]).max())),
         "pattern": "stuck" if _is_stuck(track, at) else before.pattern,
     }
     update = {
         "change": before.model_copy(update=change),
         "lasting_hour": going.lasting_hour or (int(lasting[0]) if len(lasting) else None),
+        "is_beyond": True,
         "quiet_since": None,
         "readings": going.readings + len(at),
         "readings_outside": going.readings_outside + int(track.outside[at].sum()),
@@ -169,7 +176,7 @@ def _is_stuck(track: Track, at: Indices) -> bool:
 
 def _opened(track: Track, index: int) -> Episode:
     series, hour = track.series, track.first_hour + index
-    began, pattern = _onset(track.errors, index)
+    began, pattern = _onset(track.errors - track.before[index], index)
     change = Change(
         name=series.name,
         quantity=series.quantity,
@@ -194,8 +201,9 @@ def _onset(errors: Samples, index: int) -> tuple[int, Pattern]:
         return index, "unknown"
     recent = errors[at]
     away = np.abs(recent - np.median(recent))
-    wild = (away > 10 * np.quantile(away, 0.6)) & (at > index - SMOOTHING_HOURS)
-    if np.count_nonzero(np.diff(wild)) > 4:
+    usual = np.quantile(away, 0.6)
+    wild = (away > 10 * usual) & (at > index - SMOOTHING_HOURS)
+    if np.count_nonzero(np.diff(wild[wild | (away <= 3 * usual)])) > 4:
         return int(at[wild][0]), "spikes"
     # A jump makes most of the change, and one step fits it better than a slope does.
     before = np.arange(1, len(at))

@@ -8,7 +8,7 @@ from domain.novelty import BaselineReport, SeriesReport, WeatherRange
 from domain.trace import Quantity
 from inference.novelty.healthy import Healthy, healthy_period
 from inference.novelty.inputs import YEAR_HOURS, Gauge, Input
-from inference.novelty.model import Model
+from inference.novelty.model import Model, Regression
 from inference.novelty.regression import Fitted, fit_series
 from inference.novelty.scoring import Scores, score, start
 from inference.novelty.stationarity import dickey_fuller
@@ -77,4 +77,12 @@ def _report(name: str, quantity: Quantity, healthy: Healthy, fitted: Fitted | No
         hidden_units=fitted.hidden_units,
         limit=fitted.limit,
         shared_limit=fitted.shared_limit,
+        jump_limit=_jump_limit(fitted.regression),
     )
+
+
+def _jump_limit(regression: Regression) -> float | None:
+    """With all its inputs, in mild weather."""
+    limits = [regression.jump_lines.limits[-1], *(net.jump_limits for net in regression.networks)]
+    least = float(np.fmin.reduce(limits)[0])
+    return least if np.isfinite(least) else None

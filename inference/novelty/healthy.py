@@ -25,7 +25,7 @@ from inference.novelty.model import MEMORY_HOURS
 from inference.novelty.stationarity import integration_order
 
 SOURCE = "the healthy period"
-LAGS_COVERED = 6  # a lag is offered only to a baseline so many times as long
+LAGS_COVERED = 10  # a lag is offered only to a baseline so many times as long
 FEWEST_FROST_HOURS = 100
 
 

@@ -1,7 +1,7 @@
 """What a series is predicted from. Each input is a few columns that go missing together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,12 +15,16 @@ Kind = Literal["now", "frost", "day", "weeks", "months", "season", "peer"]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-# Walls follow the weather with inertia, so they are given its trailing means.
+# Walls follow the weather with inertia, so they are given means of it that fade over these times.
+LONGEST_LAG_HOURS = 1080  # nothing older counts
 LAG_HOURS: dict[Kind, tuple[int, ...]] = {
-    "day": (6, 18, 48),
-    "weeks": (120, 300),
-    "months": (720, 1080),
+    "day": (4, 12, 30),
+    "weeks": (75, 190),
+    "months": (500, LONGEST_LAG_HOURS),
 }
+# Shares of such a mean's weight: in hours that have a reading, and in those within a day of one.
+FEWEST_READ, FEWEST_COVERED = 0.25, 0.8
+HUMIDITY_POWER = 4  # porous walls take up most of their water near saturation
 YEAR_HOURS = 8766
 STUCK_READINGS = 12
 PLAUSIBLE: dict[Quantity, tuple[float, float]] = {"temperature": (-70, 100), "humidity": (0, 105)}
@@ -29,6 +33,7 @@ SATURATED_PERCENT = 95  # where a sound hygrometer may stand still for days
 # Ice outlasts the air's frost, so it begins a little above zero. An hour is frosty while the
 # last day or the last four have averaged so many degrees of it.
 FROST_C, FROSTY_DEGREES, FROST_LAG_HOURS = 2.0, 0.5, (24, 96)
+ICY_SPREADS = 2.5  # above its median, in spreads of its lower half
 
 
 class Input(Value):
@@ -65,6 +70,18 @@ def trailing_mean(values: Samples, hours: int) -> tuple[Samples, Samples]:
     counts = trailing_sum(read, hours)
     sums = trailing_sum(np.where(read, values, 0.0), hours)
     return sums / np.where(counts > 0, counts, np.nan), counts
+
+
+def fading_means(values: Samples, lags: Sequence[int]) -> Samples:
+    """One for each lag, in hours. NaN where a gap has left too much of it unknown."""
+    weights = np.exp(-np.arange(LONGEST_LAG_HOURS) / np.array(lags)[:, None])
+    weights /= weights.sum(axis=1, keepdims=True)
+    read, size = np.isfinite(values), 1 << (len(values) + LONGEST_LAG_HOURS).bit_length()
+    parts = np.array([np.where(read, values, 0), read, trailing_sum(read, 24) > 0])
+    spectra = np.fft.rfft(parts, size)[:, None] * np.fft.rfft(weights, size)
+    sums, shares, covered = np.fft.irfft(spectra)[..., : len(values)]
+    is_known = (shares > FEWEST_READ) & (covered > FEWEST_COVERED)
+    return np.asarray(sums / np.where(is_known, shares, np.nan))
 
 
 def held(values: Samples, hours: int) -> Samples:
@@ -110,14 +127,9 @@ def _weather(values: Samples, gauge: Gauge) -> dict[Kind, Samples]:
     values = np.where((still_for(values) > gauge.stillness) & ~saturated, np.nan, values)
     now = held(values, max(HELD_HOURS, gauge.hours_apart))
     found: dict[Kind, Samples] = {"now": now[None]}
-    # Porous walls take up most of their water near saturation.
-    felt = (now / 100) ** 4 if gauge.quantity == "humidity" else now
+    felt = (now / 100) ** HUMIDITY_POWER if gauge.quantity == "humidity" else now
     for kind, lags in LAG_HOURS.items():
-        means = []
-        for hours in lags:
-            mean, counts = trailing_mean(felt, hours)
-            means.append(np.where(counts >= hours / 2, mean, np.nan))
-        found[kind] = np.array(means)
+        found[kind] = fading_means(felt, lags)
     if gauge.quantity == "temperature":
         # Ice stiffens a deck at once and goes on doing so, which no one straight line follows.
         cold = np.minimum(now - FROST_C, 0)
@@ -136,3 +148,16 @@ def design(inputs: Sequence[Input], columns: Mapping[Input, Samples], hours: int
     frost = columns.get(Input(name=inputs[0].name, kind="frost")) if inputs else None
     frosty = np.zeros(hours, bool) if frost is None else frost[1:].min(axis=0) < -FROSTY_DEGREES
     return Design(np.concatenate([np.empty((0, hours)), *blocks]), bits, present, frosty)
+
+
+def icy_level(frequencies: Samples) -> float:
+    """With no thermometer, frost shows in a frequency itself: far above its usual readings."""
+    low, usual = np.nanquantile(trailing_mean(frequencies, FROST_LAG_HOURS[0])[0], [0.16, 0.5])
+    return float(usual + ICY_SPREADS * (usual - low))
+
+
+def iced(raw: Design, values: Samples, level: float | None) -> Design:
+    """With frost told from the series' own readings, if there is a level for it."""
+    if level is None:
+        return raw
+    return replace(raw, frosty=trailing_mean(values, FROST_LAG_HOURS[0])[0] > level)

@@ -10,22 +10,28 @@ from safetensors.numpy import load, save
 from domain.damage import Value
 from domain.novelty import BaselineReport
 from domain.trace import Quantity, Samples
-from inference.novelty.inputs import LAG_HOURS, Gauge, Input
+from inference.novelty.inputs import LONGEST_LAG_HOURS, Design, Gauge, Indices, Input, trailing_mean
 
 SMOOTHING_HOURS = 18
+# No hour counts for more limits than this, so that one spike cannot hold a day's mean up.
+MOST_LIMITS = 4.0
+# How far past its healthy range a column may go and count as inside, as a share of that range.
+RANGE_MARGIN = 0.02
 # What is kept of a watched series between two calls, and of the weather.
-RECENT_HOURS = 4 * 24
-MEMORY_HOURS = LAG_HOURS["months"][-1] + 15 * 24
+RECENT_HOURS = 6 * 24
+MEMORY_HOURS = LONGEST_LAG_HOURS + 15 * 24
 
 
 class Watched(Value):
     name: str
     quantity: Quantity
     inputs: tuple[Input, ...]  # weather first, then peers
+    jump_inputs: tuple[Input, ...]  # the same, with the lags that tell in a day
     level: float
     readings_per_window: float
     roughness: float  # variance that smoothing takes away, over the variance that it leaves
     stillness: int
+    icy_above: float | None  # of a frequency that has no thermometer
     network_inputs: tuple[tuple[Input, ...], ...]
 
     @property
@@ -35,6 +41,13 @@ class Watched(Value):
     @property
     def weather_count(self) -> int:
         return len(self.inputs) - len(self.peers)
+
+    def chart(self, hourly: Samples) -> Samples:
+        """From each hour's residual over its limit."""
+        means, counts = trailing_mean(hourly.clip(-MOST_LIMITS, MOST_LIMITS), SMOOTHING_HOURS)
+        # A mean of fewer readings than usual, as after a gap, is noisier.
+        lacking = (1 / counts.clip(1) - 1 / self.readings_per_window).clip(0)
+        return np.asarray(means / np.sqrt(1 + self.roughness * lacking))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +64,15 @@ class Lines:
     def standardised(self, columns: Samples) -> Samples:
         return (columns - self.centre[:, None]) / self.spread[:, None]
 
+    def predict(self, raw: Design, allowed: Indices) -> tuple[Samples, Samples]:
+        """For each subset that is allowed, from what each hour has of it; and the limits."""
+        rows = with_ones(np.nan_to_num(self.standardised(raw.columns)))
+        predicted = np.empty((len(allowed), len(raw.present)))
+        for present in np.unique(raw.present):
+            hours = raw.present == present
+            predicted[:, hours] = self.weights[allowed & present] @ rows[:, hours]
+        return predicted, self.limits[allowed[:, None] & raw.present, raw.frosty.astype(np.intp)]
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -62,6 +84,7 @@ class Network:
     output: Samples  # (units,)
     direct: Samples  # (1 + columns,)
     limits: Samples  # in mild weather, and in frost
+    jump_limits: Samples
 
     def predict(self, columns: Samples) -> Samples:
         """NaN outside its training range."""
@@ -80,6 +103,7 @@ class Regression:
 
     series: Watched
     lines: Lines
+    jump_lines: Lines  # of its change from one day to the next, on its inputs' changes
     networks: tuple[Network, ...]
 
 
@@ -105,8 +129,8 @@ class Model:
         card = _Card(report=self.report, gauges=self.gauges, series=series)
         arrays = {
             f"{index}.{part}.{name}": np.ascontiguousarray(array)
-            for index, regression in enumerate(self.regressions)
-            for part, holder in enumerate((regression.lines, *regression.networks))
+            for index, each in enumerate(self.regressions)
+            for part, holder in enumerate((each.lines, each.jump_lines, *each.networks))
             for name, array in vars(holder).items()
         }
         return save(arrays, {"card": card.model_dump_json()})
@@ -124,7 +148,8 @@ class Model:
             Regression(
                 series,
                 read(Lines, index, 0),
-                tuple(read(Network, index, 1 + part) for part in range(len(series.network_inputs))),
+                read(Lines, index, 1),
+                tuple(read(Network, index, 2 + part) for part in range(len(series.network_inputs))),
             )
             for index, series in enumerate(card.series)
         )

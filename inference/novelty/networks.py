@@ -1,93 +1,66 @@
-"""The MLP candidates. Each learns what a line leaves, and its size comes from a grid search."""
+"""The MLP candidates, whose size comes from a grid search."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from domain.trace import Samples
-from inference.novelty.folds import RIDGE, scatters
-from inference.novelty.inputs import Flags, Indices
-from inference.novelty.model import Network, with_ones
+from inference.novelty.folds import rms, scatters
+from inference.novelty.inputs import Indices
+from inference.novelty.jumps import daily_change
+from inference.novelty.model import Network
+from inference.novelty.training import train
 
 HIDDEN_UNITS = (4, 8, 16)
 FOLDS = 5  # of two blocks each, half the period apart
-MOST_ROWS, FEWEST_ROWS = 2000, 250
-# Shares of the line's scatter, and of a smaller MLP's.
-CLEARLY_BETTER, WORTH_GROWING = 0.85, 0.95
-ITERATIONS = 100
-WEIGHT_DECAY = 1.0
+FEWEST_ROWS = 250
+WORTH_GROWING = 0.95  # share of a smaller MLP's scatter
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    shares: list[tuple[int, float]]  # hidden units, and out-of-fold scatter over the line's
-    residual: Samples  # the best one's, out of fold
-    network: Network | None = None  # only where it is clearly better than the line
-    hidden_units: int = 0
+class Left:
+    """What a model leaves, out of fold: of a series, and of its change from day to day."""
+
+    residual: Samples
+    moves: Samples
 
 
-def search(columns: Samples, target: Samples, blocks: Indices, line_residual: Samples) -> Search:
+@dataclass(frozen=True, eq=False)
+class Trial:
+    hidden_units: int
+    network: Network
+    left: Left
+    share: float  # of the line's scatter
+    jump_share: float
+
+    @property
+    def mean_share(self) -> float:
+        return float(np.sqrt(self.share * self.jump_share))
+
+
+def search(
+    columns: Samples, target: Samples, blocks: Indices, line: Left, readings_per_window: float
+) -> Iterator[Trial]:
+    """Larger and larger MLPs, while they improve."""
     usable = np.isfinite(target) & np.isfinite(columns).all(axis=0)
-    folds, shares = blocks % FOLDS, list[tuple[int, float]]()
-    best, best_share = Search(shares, line_residual), 1.0
+    folds, best = blocks % FOLDS, 1.0
     if not len(columns) or np.bincount(folds[usable], minlength=FOLDS).min() < FEWEST_ROWS / FOLDS:
-        return best
+        return
     for units in HIDDEN_UNITS:
-        residual = np.full(len(target), np.nan)
-        members = [_train(columns, target, usable & (folds != n), units) for n in range(FOLDS)]
-        for fold, member in enumerate(members):
-            left_out = folds == fold
-            residual[left_out] = target[left_out] - member.predict(columns[:, left_out])
-        if np.isfinite(residual).sum() < usable.sum() / 2:
-            break  # the folds share too little weather to show what it is worth
-        ours, line = scatters(residual, line_residual)
-        shares.append((units, ours / line))
-        if ours / line > WORTH_GROWING * best_share:
-            break
-        best_share = ours / line
-        if best_share < CLEARLY_BETTER:
-            best = Search(shares, residual, _mean_of(members), units)
-    return best
-
-
-def _train(columns: Samples, target: Samples, usable: Flags, units: int) -> Network:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPRegressor
-
-    known = columns[:, usable]
-    centre, spread = known.mean(axis=1), known.std(axis=1)
-    spread[spread <= 1e-9 * np.abs(centre)] = np.inf
-    standardise = np.r_[np.eye(1, len(known) + 1), np.c_[-centre / spread, np.diag(1 / spread)]]
-    # Drawn, since every nth hour could be the same hour of each day.
-    rng = np.random.default_rng(known.shape[1])
-    chosen = rng.permutation(known.shape[1])[:MOST_ROWS]
-    rows, wanted = standardise @ with_ones(known[:, chosen]), target[usable][chosen]
-    penalty = np.diag(np.r_[0, np.full(len(known), RIDGE * len(wanted))])
-    direct = np.linalg.solve(rows @ rows.T + penalty, rows @ wanted)
-    left = wanted - direct @ rows
-    scale = float(left.std()) or 1.0
-    mlp = MLPRegressor(
-        hidden_layer_sizes=(units,),
-        activation="tanh",
-        solver="lbfgs",
-        alpha=WEIGHT_DECAY,
-        max_iter=ITERATIONS,
-        random_state=int(rng.integers(1 << 31)),
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is meant
-        mlp.fit(rows[1:].T, left / scale)
-    direct[0] += scale * mlp.intercepts_[1][0]
-    return Network(
-        low=known.min(axis=1),
-        high=known.max(axis=1),
-        hidden=np.c_[mlp.intercepts_[0], mlp.coefs_[0].T] @ standardise,
-        output=scale * mlp.coefs_[1][:, 0],
-        direct=direct @ standardise,
-        limits=np.full(2, np.nan),
-    )
+        members = [train(columns, target, usable & (folds != n), units) for n in range(FOLDS)]
+        errors = np.array([target - member.predict(columns) for member in members])
+        unseen = folds, np.arange(len(target))
+        left = Left(errors[unseen], daily_change(errors, readings_per_window)[unseen])
+        if np.isfinite(left.residual).sum() < usable.sum() / 2:
+            return  # the folds share too little weather to show what it is worth
+        share = np.divide(*scatters(left.residual, line.residual))
+        both = np.isfinite(left.moves + line.moves)
+        jump_share = rms(left.moves[both]) / rms(line.moves[both]) if both.any() else share
+        yield (trial := Trial(units, _mean_of(members), left, float(share), float(jump_share)))
+        if not trial.mean_share < WORTH_GROWING * best:
+            return
+        best = trial.mean_share
 
 
 def _mean_of(members: Sequence[Network]) -> Network:
@@ -99,4 +72,5 @@ def _mean_of(members: Sequence[Network]) -> Network:
         output=np.concatenate([member.output for member in members]) / len(members),
         direct=np.mean([member.direct for member in members], axis=0),
         limits=members[0].limits,
+        jump_limits=members[0].jump_limits,
     )

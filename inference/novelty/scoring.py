@@ -4,21 +4,26 @@ from dataclasses import dataclass
 from math import isnan
 
 import numpy as np
+from pydantic import Field
 
 from domain.damage import Value
 from domain.hourly import Hourly
 from domain.novelty import Alarm
 from domain.trace import Samples
 from inference.novelty.alarms import Episode, Track, alarms_of, follow
-from inference.novelty.charts import blame, charts_of
-from inference.novelty.inputs import YEAR_HOURS, Flags, columns_by_input, trailing_mean
+from inference.novelty.inputs import YEAR_HOURS, Flags, trailing_mean
+from inference.novelty.judging import Holds, judge
 from inference.novelty.model import MEMORY_HOURS, RECENT_HOURS, SMOOTHING_HOURS, Model
+
+# Judged again at each call, for an alarm that opens to look back on.
+DRAWN_HOURS = 4 * 24
 
 
 class State(Value):
     stop_hour: int
     recent: dict[str, tuple[float | None, ...]]  # the hours before `stop_hour`
     episodes: tuple[Episode, ...] = ()
+    holds: Holds = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ class Scores:
 
 def start(model: Model, table: Hourly, hour: int) -> State:
     """With no alarm open, and the table's readings before that hour in mind."""
-    return _state(model, _gathered(model, table, hour - MEMORY_HOURS, hour), ())
+    return _state(model, _gathered(model, table, hour - MEMORY_HOURS, hour), (), {})
 
 
 def score(model: Model, table: Hourly, state: State | None = None) -> tuple[Scores, State]:
@@ -57,22 +62,25 @@ def score(model: Model, table: Hourly, state: State | None = None) -> tuple[Scor
         recent = np.array(state.recent[name], float)
         row[MEMORY_HOURS - len(recent) : MEMORY_HOURS] = recent
 
-    drawn_from = first_hour - RECENT_HOURS
-    years = [  # a year at a time bounds the memory
-        _judged(model, known, hour, min(hour + YEAR_HOURS, stop_hour))
-        for hour in range(drawn_from, stop_hour, YEAR_HOURS)
-    ]
-    predicted, ratio, outside = (np.concatenate(part, axis=-1) for part in zip(*years, strict=True))
+    drawn_from, holds, years = first_hour - DRAWN_HOURS, state.holds, []
+    for hour in range(drawn_from, stop_hour, YEAR_HOURS):  # a year at a time bounds the memory
+        year, holds = judge(
+            model, known, hour, min(hour + YEAR_HOURS, stop_hour), first_hour, holds
+        )
+        years.append(year)
+    predicted, ratio, before, outside = (np.hstack(part) for part in zip(*years, strict=True))
     values = known.only(model.names).values[:, -ratio.shape[1] :]
     errors = values - predicted
     ratio[np.isnan(errors)] = np.nan
     residual = np.where(np.isfinite(ratio), trailing_mean(errors, SMOOTHING_HOURS)[0], np.nan)
     tracks = [
         Track(regression.series, drawn_from, first_hour, *rows)
-        for regression, *rows in zip(model.regressions, values, errors, ratio, outside, strict=True)
+        for regression, *rows in zip(
+            model.regressions, values, errors, ratio, before, outside, strict=True
+        )
     ]
     episodes = follow(tracks, state.episodes)
-    new = slice(RECENT_HOURS, None)
+    new = slice(DRAWN_HOURS, None)
     scores = Scores(
         first_hour,
         model.names,
@@ -84,26 +92,7 @@ def score(model: Model, table: Hourly, state: State | None = None) -> tuple[Scor
     )
     still_open = {episode.alarm_hour for episode in episodes if not episode.change.ended}
     kept = tuple(episode for episode in episodes if episode.alarm_hour in still_open)
-    return scores, _state(model, known, kept)
-
-
-def _judged(
-    model: Model, known: Hourly, first_hour: int, stop_hour: int
-) -> tuple[Samples, Samples, Flags]:
-    """Each series' prediction, chart and weather flag."""
-    span = known.between(first_hour - MEMORY_HOURS, stop_hour)
-    columns = {
-        each: block[:, MEMORY_HOURS - SMOOTHING_HOURS :]
-        for each, block in columns_by_input(span, model.gauges).items()
-    }
-    charts = [charts_of(regression, columns) for regression in model.regressions]
-    hours = np.arange(SMOOTHING_HOURS, SMOOTHING_HOURS + stop_hour - first_hour)
-    judged = list(zip(charts, blame(model.regressions, charts)[:, hours], strict=True))
-    return (
-        np.array([chart.predicted[subset, hours] for chart, subset in judged]),
-        np.array([chart.ratios[subset, hours] for chart, subset in judged]),
-        np.array([chart.outside[hours] for chart in charts]),
-    )
+    return scores, _state(model, known, kept, holds)
 
 
 def _gathered(model: Model, table: Hourly, first_hour: int, stop_hour: int) -> Hourly:
@@ -118,9 +107,9 @@ def _gathered(model: Model, table: Hourly, first_hour: int, stop_hour: int) -> H
     return Hourly(first_hour, tuple(wanted), tuple(wanted.values()), values)
 
 
-def _state(model: Model, known: Hourly, episodes: tuple[Episode, ...]) -> State:
+def _state(model: Model, known: Hourly, episodes: tuple[Episode, ...], holds: Holds) -> State:
     recent = {}
     for index, (name, row) in enumerate(zip(known.names, known.values, strict=True)):
         kept = row[-MEMORY_HOURS if index < len(model.gauges) else -RECENT_HOURS :]
         recent[name] = tuple(None if isnan(value) else value for value in kept.tolist())
-    return State(stop_hour=known.stop_hour, recent=recent, episodes=episodes)
+    return State(stop_hour=known.stop_hour, recent=recent, episodes=episodes, holds=holds)

@@ -8,13 +8,16 @@ from domain.novelty import FEWEST_READINGS
 from domain.trace import Samples
 from inference.novelty.folds import fit_lines, scatters, standardised
 from inference.novelty.healthy import Healthy
-from inference.novelty.inputs import Indices, Input, design
+from inference.novelty.inputs import LAG_HOURS, Indices, Input, design
+from inference.novelty.limits import THREE_SEASONS_DAYS
 
 MOST_WEATHER_INPUTS = 5
 MOST_PEERS = 4
 SHORTLIST = 8
 # An input must cut the scatter to this share.
 WORTH_WEATHER = 0.95
+SLOW_LAG_DOUBT = 0.4  # in a short period a slow lag can pass for the date, so it must do more
+LAG_KNOWN = 2 / 3  # of readings; one that gaps take from a season is not learnt for that season
 WORTH_PEER = 0.97
 # Series of unequal order should not cointegrate, but the test of a few months often errs.
 WORTH_ANOTHER_GROUP = 0.9
@@ -50,7 +53,13 @@ def choose_inputs(name: str, target: Samples, folds: Indices, healthy: Healthy) 
 
     # A thermometer is taken even if it is of no use yet: a short baseline cannot show its worth.
     add_best(dict.fromkeys(healthy.thermometers, np.inf))
-    weather = dict.fromkeys(healthy.weather, WORTH_WEATHER)
+    read = np.isfinite(target)
+    lacking = max(1 - len(target) / (24 * THREE_SEASONS_DAYS), 0)
+    weather = {
+        each: WORTH_WEATHER - SLOW_LAG_DOUBT * lacking * (each.kind == "weeks")
+        for each in healthy.weather
+        if each.kind not in LAG_HOURS or healthy.hours_with(each)[read].mean() >= LAG_KNOWN
+    }
     while len(chosen) < MOST_WEATHER_INPUTS and add_best(weather):
         pass
     peers = {

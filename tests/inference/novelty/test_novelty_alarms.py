@@ -118,7 +118,7 @@ def test_a_changed_series_drags_no_other_along_in_the_hours_that_it_misses(model
 
 
 def test_unseen_weather_is_flagged_and_widens_no_limit():
-    table = altered(walls(1), "g0", 2.5, 80)
+    table = altered(walls(1), "g0", lambda row: row + np.linspace(0, 2.5, len(row)), 80)
     hot = altered(altered(table, "air", 20.0, 70), "g0", 2.0, 70)
     usual, flagged = (detect(each, day(60))[1] for each in (table, hot))
     assert flagged.outside[11 * 24 :].all() and usual.outside.mean() < 0.1

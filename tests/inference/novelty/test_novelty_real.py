@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from inference.novelty.fitting import detect
 from tests.support import real_series
@@ -30,6 +31,14 @@ def test_the_quay_is_quiet_until_october_and_alarms_in_it(real_data):
     quay = real_series.quay(real_data)
     sound, changed = quay.shares(detect(quay.table, quay.healthy_until)[1].alarmed)
     assert sound <= 0.01 and changed >= 0.98
+
+
+@pytest.mark.parametrize(("until", "without"), [((7, 15), ""), ((8, 15), "CG_2")])
+def test_octobers_steps_are_found_in_other_cuts_of_the_quay(real_data, until, without):
+    quay = replace(real_series.quay(real_data), healthy_until=day(2023, *until))
+    table = quay.table.only([name for name in quay.table.names if name != without])
+    sound, changed = quay.shares(detect(table, quay.healthy_until)[1].alarmed)
+    assert sound <= 0.01 and changed >= 0.95
 
 
 def test_sciris_cold_spell_is_scored_and_flagged_but_raises_no_lasting_alarm(real_data):
