@@ -16,7 +16,7 @@ from shm_portal.streams.models import Block, Retention, Stage, Station
 
 DAY_NS = 86_400 * NS
 LONGEST_WAIT_NS = 30 * DAY_NS  # for hourly means; a full disk would lose an earthquake
-SLOW_HZ = 1.0  # weather takes no room to speak of, and years of it are wanted
+KEPT_WHOLE_HZ = 1.0  # weather takes no room to speak of, and years of it are wanted
 Days = Annotated[int, Field(ge=1, le=36_500)]
 
 
@@ -109,6 +109,6 @@ def _older(station: Station, before_ns: int, *stages: Stage) -> QuerySet[Block]:
 def _quiet(station: Station, blocks: list[rewriting.Old]) -> list[rewriting.Old]:
     """The others are marked, so as not to be looked at again."""
     of_events, quiet = rewriting.by_event(station, blocks)
-    slow = [block for block in quiet if block.rate_hz <= SLOW_HZ]
+    slow = [block for block in quiet if block.rate_hz <= KEPT_WHOLE_HZ]
     rewriting.among(of_events + slow).update(stage=Stage.KEPT)
-    return [block for block in quiet if block.rate_hz > SLOW_HZ]
+    return [block for block in quiet if block.rate_hz > KEPT_WHOLE_HZ]

@@ -40,7 +40,7 @@ def test_a_killed_workers_job_is_run_again(server):
     worker = server.children()["verdict"]
     record_id = upload(server, seed=1, duration_s=1800)
     path = f"records/{record_id}/"
-    wait_for(lambda: server.call(path)[1]["status"] == "running", 30, every_s=0)
+    wait_for(lambda: server.call(path)[1]["status"] == "running", 30, every_s=0.02)
     os.kill(worker, signal.SIGKILL)
     assert server.call(path)[1]["status"] == "running"
 

@@ -31,10 +31,12 @@ def free_port():
 
 
 def wait_for(condition, timeout_s=120, every_s=0.05):
-    deadline = time.monotonic() + timeout_s
+    """Asks less often as it waits, or the asking would starve the worker that it waits for."""
+    began_s = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"still waiting after {timeout_s} s"
-        time.sleep(every_s)
+        waited_s = time.monotonic() - began_s
+        assert waited_s < timeout_s, f"still waiting after {timeout_s} s"
+        time.sleep(max(every_s, min(every_s * waited_s, 0.5)))
     return result
 
 
