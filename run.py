@@ -18,7 +18,7 @@ PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 IN_PARALLEL = [
     "--numprocesses=auto",
     "--maxprocesses=4",
-    "--dist=loadfile",
+    "--dist=loadgroup",
     "--no-loadscope-reorder",
 ]
 

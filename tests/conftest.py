@@ -20,6 +20,14 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one process, and so do all that share the server, so it starts once."""
+    for item in items:
+        group = "portal" if "portal" in item.fixturenames else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each full collection would walk every library
 

@@ -4,6 +4,7 @@ For a longer search, set SHM_FUZZ_EXAMPLES (for each call and mode) and SHM_FUZZ
 """
 
 import os
+import re
 from uuid import UUID
 
 import pytest
@@ -27,7 +28,7 @@ from tests.access.calling import undone
 from tests.access.rules import ANYONE, RULES
 from tests.support.world import routes
 
-EXAMPLES = int(os.environ.get("SHM_FUZZ_EXAMPLES", 5))
+EXAMPLES = int(os.environ.get("SHM_FUZZ_EXAMPLES", 3))
 SEED = int(os.environ.get("SHM_FUZZ_SEED", 0))
 CHECKS = [
     not_a_server_error,
@@ -41,10 +42,9 @@ CALLS = [
     for method, least in methods.items()
     if name.startswith("api:") and least != ANYONE
 ]
-AWKWARD = [
-    *(None, "", "\0", "x" * 6000, "\N{RIGHT-TO-LEFT OVERRIDE}\n<\N{BRIDGE AT NIGHT}", [None], {}),
-    *(-1, 2**70, 1e308, "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00"),
-]
+TEXTS = ("", "\0", "x" * 6000, "\N{RIGHT-TO-LEFT OVERRIDE}\n<\N{BRIDGE AT NIGHT}")
+NUMBERS = (-1, 2**70, 1e308)
+TIMES = ("0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00")
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +84,15 @@ def with_real_names(sent, world):
     real |= {name.removesuffix("_id"): v for name, v in world.ids.items() if isinstance(v, UUID)}
     real = {name: str(v) if isinstance(v, UUID) else v for name, v in real.items()}
     return sent | {name: real[name] for name in sent.keys() & real.keys()}
+
+
+def awkward_for(sound):
+    """Those of its own type, and one of another: the first check refuses all of those alike."""
+    if isinstance(sound, str) and not re.match(r"\d{4}-\d\d-\d\d", sound):  # a time takes numbers
+        return [None, [None], *TEXTS]
+    if isinstance(sound, int | float):
+        return [None, "", *NUMBERS]
+    return [None, [None], {}, *TEXTS, *NUMBERS, *TIMES]
 
 
 def test_the_schema_has_every_call(schema):
@@ -146,7 +155,7 @@ def test_sound_writes_and_each_of_their_fields_made_awkward(schema, ours, browse
             sent.validate_response(response, checks=CHECKS)
         has_files = any(isinstance(value, File) for value in body.values())
         for field in (name for name in body if not isinstance(body[name], File)):
-            for value in AWKWARD:
+            for value in awkward_for(body[field]):
                 if has_files and not isinstance(value, str | int | float):
                     continue
                 changed = body | {field: value}

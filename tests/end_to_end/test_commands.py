@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from signal import SIGINT, SIGTERM
+from signal import SIGINT
 
 import pytest
 
@@ -24,7 +24,7 @@ def is_alive(pid):
 
 @contextmanager
 def ended_by(signal, status, folder):
-    """A start costs seconds, so each of these tests also checks one way of stopping."""
+    """A start costs seconds, so each also checks one way of stopping."""
     with running_portal(folder, embedded=True) as server:
         yield server
         children = server.children()
@@ -37,7 +37,7 @@ def ended_by(signal, status, folder):
 
 
 @needs_proc
-def test_tokens_made_at_once_in_a_fresh_folder_all_work(tmp_path):
+def test_a_fresh_folder_takes_tokens_made_at_once_and_shows_its_password_until_changed(tmp_path):
     fresh = Portal(tmp_path)
     with ThreadPoolExecutor(2) as pool:
         engineer, viewer = pool.map(
@@ -47,21 +47,16 @@ def test_tokens_made_at_once_in_a_fresh_folder_all_work(tmp_path):
         assert (result.returncode, result.stderr) == (0, "")
         assert re.fullmatch(r"\S{40,}\n", result.stdout)
 
-    with ended_by(SIGINT, 0, tmp_path) as portal:
-        for result, status in ((engineer, 400), (viewer, 403)):
-            portal.token = result.stdout.strip()
-            assert portal.call("structures/", {})[0] == status
-
-
-@needs_proc
-def test_the_generated_password_is_shown_until_it_is_changed(tmp_path):
     with ended_by(9, -9, tmp_path) as first:
+        for result, status in ((engineer, 400), (viewer, 403)):
+            first.token = result.stdout.strip()
+            assert first.call("structures/", {})[0] == status
         assert re.fullmatch(r"\w{20}", first.password)
         assert first.password != kept_secret("first-password-admin", 10)  # of another folder
         changed = first.run("login", first.agency, first.username)
         assert re.search(r"Password: \w{20}\n", changed.stdout), changed.stderr
         assert first.password not in changed.stdout
-    with ended_by(SIGTERM, 0, tmp_path) as second:
+    with ended_by(SIGINT, 0, tmp_path) as second:
         assert "as you set it" in second.password
 
 

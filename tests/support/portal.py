@@ -142,9 +142,9 @@ class Portal:
         return username, re.search(r"Password: +(.+)", printed.stdout)[1]
 
     def stop(self):
-        if hasattr(self, "process"):
+        if hasattr(self, "process") and self.process.poll() is None:
             self.process.terminate()
-            self.process.wait(30)
+            assert self.process.wait(30) == 0 or sys.platform == "win32"
 
     def call(self, path, body=None, content_type="application/json", method=None):
         """The status and the JSON answer."""
