@@ -1,14 +1,15 @@
 """Slow series side by side, as one mean for each hour. Everyday monitoring reads nothing finer."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from domain.ticks import EPOCH
 from domain.trace import Quantity, Samples, Trace
 
 HOUR = timedelta(hours=1)
@@ -24,16 +25,15 @@ POSSIBLE: dict[Quantity, tuple[float, float]] = {
     "frequency": (0, math.inf),
 }
 ANY = (-math.inf, math.inf)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def hour_at(moment: datetime) -> int:
     """Hour n begins n hours after the Unix epoch."""
-    return (moment - _EPOCH) // HOUR
+    return (moment - EPOCH) // HOUR
 
 
 def start_of(hour: int) -> datetime:
-    return _EPOCH + int(hour) * HOUR
+    return EPOCH + int(hour) * HOUR
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,13 @@ class Hourly:
         rows = [self.names.index(name) for name in names]
         quantities = tuple(self.quantities[row] for row in rows)
         return replace(self, names=tuple(names), quantities=quantities, values=self.values[rows])
+
+    def with_series(self, quantities: Mapping[str, Quantity]) -> Self:
+        """Exactly those series, with NaN for any that it lacks."""
+        rows = dict(zip(self.names, self.values, strict=True))
+        absent = np.full(self.values.shape[1], np.nan)
+        values = np.array([rows.get(name, absent) for name in quantities])
+        return type(self)(self.first_hour, tuple(quantities), tuple(quantities.values()), values)
 
 
 def from_traces(traces: Iterable[Trace]) -> Hourly:
@@ -103,7 +110,7 @@ def _by_minute(trace: Trace, start: datetime) -> tuple[NDArray[np.int64], Sample
     """The minutes since the epoch that have readings, and the mean of each."""
     low, high = POSSIBLE.get(trace.quantity, ANY)
     is_read = (trace.values > low) & (trace.values < high)
-    start_min, per_minute = (start - _EPOCH).total_seconds() / 60, 60 * trace.rate_hz
+    start_min, per_minute = (start - EPOCH).total_seconds() / 60, 60 * trace.rate_hz
     if per_minute <= 1:  # to the nearest, since a reading on the hour may be stamped 59:58
         places = np.flatnonzero(is_read)
         return np.floor(start_min + places / per_minute + 0.5).astype(np.int64), trace.values[

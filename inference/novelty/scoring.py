@@ -99,12 +99,9 @@ def _gathered(model: Model, table: Hourly, first_hour: int, stop_hour: int) -> H
     """The model's own series, whichever of them the table has."""
     wanted = {gauge.name: gauge.quantity for gauge in model.gauges}
     wanted |= {each.series.name: each.series.quantity for each in model.regressions}
-    span = table.between(first_hour, stop_hour)
-    rows = dict(zip(span.names, span.values, strict=True))
-    absent = np.full(stop_hour - first_hour, np.nan)
-    values = np.array([rows.get(name, absent) for name in wanted])
-    values[np.isinf(values)] = np.nan
-    return Hourly(first_hour, tuple(wanted), tuple(wanted.values()), values)
+    known = table.between(first_hour, stop_hour).with_series(wanted)
+    known.values[np.isinf(known.values)] = np.nan
+    return known
 
 
 def _state(model: Model, known: Hourly, episodes: tuple[Episode, ...], holds: Holds) -> State:

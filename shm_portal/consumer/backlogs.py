@@ -1,7 +1,7 @@
 """The trigger's second pass, over data that came late or that the cursor passed over."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from time import monotonic
 
@@ -10,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from domain.live import Event
+from domain.spans import joined
 from domain.ticks import RATE_HZ, moment_of
 from inference.live.monitor import Models
 from shm_portal.consumer import events
@@ -25,16 +26,6 @@ CHUNK_TICKS = 60 * RATE_HZ
 GATHERING = timedelta(seconds=3)  # for the blocks that follow a late one
 RETRY_AFTER = timedelta(seconds=30)
 logger = logging.getLogger(__name__)
-
-
-def joined(spans: Iterable[tuple[int, int]], apart_ticks: int) -> list[tuple[int, int]]:
-    found: list[tuple[int, int]] = []
-    for first, stop in sorted(spans):
-        if found and first <= found[-1][1] + apart_ticks:
-            found[-1] = (found[-1][0], max(stop, found[-1][1]))
-        else:
-            found.append((first, stop))
-    return found
 
 
 def add(structure: Structure, spans: Sequence[tuple[int, int]]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.utils import timezone
 
+from domain.spans import joined
 from shm_portal.consumer import backlogs, events, outages
 from shm_portal.consumer.following import Turn
 from shm_portal.live.models import Cursor, Output
@@ -56,8 +57,8 @@ def _note(structure: Structure, turn: Turn) -> bool:
     # A made-up structure has no earthquakes but those that are sent.
     if turn.outages and not structure.settings["simulated"]:
         changes.append(outages.note(structure, turn.outages))
-    changes += [outages.fill(structure, *span) for span in backlogs.joined(turn.unsearched, 0)]
-    changes += [events.complete(structure, *span) for span in backlogs.joined(turn.late, 0)]
+    changes += [outages.fill(structure, *span) for span in joined(turn.unsearched)]
+    changes += [events.complete(structure, *span) for span in joined(turn.late)]
     changes += [events.note(structure, found) for found in turn.events]
     backlogs.add(structure, turn.unsearched)
     return any(changes)

@@ -37,8 +37,3 @@ def alone(values: Samples) -> NDArray[np.bool_]:
     """The points of a line that are joined to no other, and so need a dot."""
     is_drawn = np.pad(np.isfinite(values), 1)
     return is_drawn[1:-1] & ~is_drawn[:-2] & ~is_drawn[2:]
-
-
-def runs(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """The start and stop of each run of true flags."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from domain.hourly import HOUR, WEATHER, hour_at, start_of
 from domain.novelty import SeriesReport
 from domain.trace import Quantity, Samples
+from inference.signals import runs
 from shm_portal.display import slow, times
 from shm_portal.monitoring import stretches
 from shm_portal.monitoring.models import Baseline, StretchScores, Watch
@@ -62,7 +63,7 @@ class View:
         ][: 1 + dots.any()]
 
     def shade(self, flags: NDArray[np.bool_], name: str, tone: str, heights: Window) -> list[Json]:
-        spans_s = lines.runs(flags) * HOUR_S + self.window[0]
+        spans_s = np.array(runs(flags), int).reshape(-1, 2) * HOUR_S + self.window[0]
         return bands(name, name, tone, spans_s, self.window, heights)[:1]
 
 

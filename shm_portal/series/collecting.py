@@ -15,6 +15,7 @@ from django.db.models import F, Max, Min
 from django.utils import timezone
 
 from domain.hourly import SLOW_QUANTITIES, Hourly, from_traces, hour_at
+from domain.spans import joined
 from domain.trace import Trace
 from shm_portal.records.chunks import Replaced
 from shm_portal.records.models import Record
@@ -152,11 +153,7 @@ class _Collector:
 
     def _in_order(self, table: Hourly) -> Hourly:
         """With one row for each slow channel."""
-        found = dict(zip(table.names, table.values, strict=True))
-        absent = np.full(table.values.shape[1], np.nan)
-        names, quantities = zip(*((c.name, c.quantity) for c in self.slow), strict=True)
-        values = np.array([found.get(name, absent) for name in names])
-        return Hourly(table.first_hour, names, quantities, values)
+        return table.with_series({channel.name: channel.quantity for channel in self.slow})
 
     @contextmanager
     def _committing(self, *stale: Span) -> Iterator[None]:
@@ -169,11 +166,5 @@ class _Collector:
 
 
 def _merged(spans: Iterable[Span]) -> list[list[int]]:
-    """In order, with none empty and no two touching."""
-    merged: list[list[int]] = []
-    for first, stop in sorted(map(tuple, spans)):
-        if merged and first <= merged[-1][1]:
-            merged[-1][1] = max(merged[-1][1], stop)
-        elif first < stop:
-            merged.append([first, stop])
-    return merged
+    """As they are stored: in order, with none empty and no two touching."""
+    return [list(span) for span in joined(span for span in spans if span[0] < span[1])]
