@@ -12,6 +12,7 @@ from typing import IO
 from django.utils import timezone
 
 from domain.errors import InputError
+from shm_portal import migrating
 from shm_portal.assessments.history import portal_version
 from shm_portal.backup import archive, database, schema
 from shm_portal.backup.references import Names, Reference, is_lost, names, references
@@ -47,9 +48,9 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
 
 def make(out: IO[bytes]) -> Made:
     """Never migrates, so that it can come before an upgrade."""
-    migrations = schema.applied()
+    migrations = migrating.applied()
     schema.require_data()
-    if later := schema.unknown(migrations):
+    if later := migrating.unknown(migrations):
         raise InputError("the database", f"a later version has migrated it ({later[0]})")
     tables = [t for t in schema.tables_after(migrations).values() if t.name not in schema.LEFT_OUT]
     columns = {table.name: table.columns for table in tables}
@@ -62,7 +63,7 @@ def make(out: IO[bytes]) -> Made:
         is_first, missing = True, set[str]()
         while True:
             with database.snapshot():
-                if schema.applied() != migrations:
+                if migrating.applied() != migrations:
                     raise InputError("the database", "it was migrated during the backup")
                 made.as_of = timezone.now().isoformat(timespec="seconds")
                 missed_before, missing = missing, _copy_files(tables, seen, writer, made)

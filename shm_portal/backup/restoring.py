@@ -13,6 +13,7 @@ from django.core.files.uploadedfile import TemporaryUploadedFile
 from django.db import DataError, Error, IntegrityError, connection
 
 from domain.errors import InputError
+from shm_portal import migrating
 from shm_portal.alerts.models import Recipient
 from shm_portal.backup import archive, database, schema
 from shm_portal.backup.archive import Member, Reader, Refused
@@ -63,13 +64,13 @@ def restore(source: IO[bytes], pause_alerts: bool = False) -> Contents:
         if not pause_alerts:  # a rehearsal takes no portal's place
             _mark_if_moved()
         ContentType.objects.clear_cache()
-        schema.migrate()
+        migrating.migrate()
     return _contents(reader)
 
 
 def _opened(source: IO[bytes]) -> Reader:
     reader = Reader(source)
-    if later := schema.unknown(_migrations(reader)):
+    if later := migrating.unknown(_migrations(reader)):
         raise Refused(
             f"it was made by a later version of the portal ({reader.head['version']}, with the "
             f"migration {later[0]}); upgrade this one first"
@@ -77,7 +78,7 @@ def _opened(source: IO[bytes]) -> Reader:
     return reader
 
 
-def _migrations(reader: Reader) -> schema.Migrations:
+def _migrations(reader: Reader) -> migrating.Migrations:
     return {(app, name) for app, name in reader.head["migrations"]}
 
 
@@ -147,7 +148,7 @@ def _load_tables(reader: Reader, members: Iterator[Member], pause_alerts: bool) 
     if odd := (tables.keys() | reader.head["tables"].keys()) - {*held, *schema.LEFT_OUT}:
         raise Refused(f"its table {min(odd)} is not as this version's migrations make it")
     _require_empty()
-    schema.migrate_to(_migrations(reader))
+    migrating.migrate_to(_migrations(reader))
     rows, name = {}, ""
     try:
         with database.filling(tables.values()):

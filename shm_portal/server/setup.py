@@ -21,10 +21,10 @@ def configure() -> None:
 
 
 def migrate() -> None:
-    from shm_portal.backup import schema  # which needs Django configured
+    from shm_portal import migrating  # slow to import, and most roles do not migrate
 
     try:
         with setup_lock():
-            schema.migrate()
+            migrating.migrate()
     except OperationalError as error:
         raise InputError("the database", f"cannot be used: {error}") from error

@@ -11,10 +11,10 @@ from django.db import connection
 from rest_framework.test import APIClient
 
 from ingest.source import Hints
+from shm_portal import migrating
 from shm_portal.agencies import tokens
 from shm_portal.agencies.accounts import agency_named
 from shm_portal.agencies.models import Role, User
-from shm_portal.backup import schema
 from shm_portal.jobs.models import Queue
 from shm_portal.jobs.runner import run_next
 from shm_portal.triage import actions, spreading
@@ -30,8 +30,8 @@ def django_db_modify_db_settings(django_db_modify_db_settings):
     handle = migrate.Command.handle
 
     def quickly(command, *arguments, **options):
-        if not schema.applied():
-            schema.migrate_to(schema.known())
+        if not migrating.applied():
+            migrating.migrate_to(migrating.known())
         return handle(command, *arguments, **options)
 
     with patch.object(migrate.Command, "handle", quickly):

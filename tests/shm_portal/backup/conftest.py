@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from shm_portal.backup import schema
+from shm_portal import migrating
 from shm_portal.cli import main
 from shm_portal.triage import actions
 from tests.support.answers import embedded
@@ -49,5 +49,5 @@ def blank(tmp_path_factory, django_db_blocker):
     """Call it with a path, for a data folder there that is migrated and holds nothing."""
     first = tmp_path_factory.mktemp("blank")
     with django_db_blocker.unblock(), embedded(first):
-        schema.migrate()
+        migrating.migrate()
     return lambda folder: shutil.copytree(first, folder)

@@ -11,7 +11,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from shm_portal.backup import checking, making, restoring, schema
+from shm_portal import migrating
+from shm_portal.backup import checking, making, restoring
 from shm_portal.backup.reproducing import differences
 from shm_portal.datadir import moved_mark
 from shm_portal.monitoring import weights
@@ -69,7 +70,7 @@ def test_its_data_folder_migrates_opens_and_moves_to_the_other_database(
     with embedded(blank(tmp_path / "new")):
         expected = layout()
     with embedded(frozen):
-        assert not schema.unknown(schema.applied()), "a migration was removed or renamed"
+        assert not migrating.unknown(migrating.applied()), "a migration was removed or renamed"
         call_command("migrate", verbosity=0)
         assert layout() == expected, "a migration was edited: add a new one"
         assert_answers_as_then(frozen)

@@ -15,6 +15,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from ingest.source import Hints
+from shm_portal import migrating
 from shm_portal.agencies.accounts import agency_named
 from shm_portal.agencies.models import Agency
 from shm_portal.backup import archive, cells, database, making, restoring, schema
@@ -29,9 +30,9 @@ SAMPLES = b"time,roof\n" + b"0,0\n" * 50
 @pytest.fixture(scope="module", autouse=True)
 def _migrations_read_once():
     """It is most of the time of each refusal."""
-    unknown, tables_after = cache(schema.unknown), cache(schema.tables_after)
+    unknown, tables_after = cache(migrating.unknown), cache(schema.tables_after)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(schema, "unknown", lambda keys: unknown(frozenset(keys)))
+        patch.setattr(migrating, "unknown", lambda keys: unknown(frozenset(keys)))
         patch.setattr(schema, "tables_after", lambda keys: tables_after(frozenset(keys)))
         yield
 

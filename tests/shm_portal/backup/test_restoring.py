@@ -19,6 +19,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
 from ingest.source import Hints
+from shm_portal import migrating
 from shm_portal.agencies.accounts import agency_named
 from shm_portal.agencies.models import Role
 from shm_portal.alerts import packing, routing
@@ -180,15 +181,15 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(
 
 def test_a_backup_from_before_a_migration_is_loaded_as_it_was_and_migrated_on(db, blank, tmp_path):
     with embedded(blank(tmp_path / "old")):
-        latest = schema.applied()
+        latest = migrating.applied()
         queue.enqueue("assess", ["a record"], Queue.VERDICT)
         member(agency_named("Harbour"), "engineer", Role.ENGINEER)
         call_command("migrate", "jobs", "0001", verbosity=0)
-        assert schema.applied() < latest
+        assert migrating.applied() < latest
         making.make(out := io.BytesIO())
     with embedded(blank(tmp_path / "new")):
         restoring.restore(io.BytesIO(out.getvalue()))
-        assert schema.applied() == latest and Job.objects.get().key == "a record"
+        assert migrating.applied() == latest and Job.objects.get().key == "a record"
 
 
 def test_memory_does_not_grow_with_the_samples(db, blank, tmp_path):
@@ -200,10 +201,10 @@ def test_memory_does_not_grow_with_the_samples(db, blank, tmp_path):
         Chunk.objects.bulk_create(
             Chunk(series=series, span=1, first=first, values=megabyte) for first in range(40)
         )
-        tables = schema.tables_after(schema.applied())
+        tables = schema.tables_after(migrating.applied())
     with pytest.MonkeyPatch.context() as patch:  # tracing would make these take seconds
         patch.setattr(schema, "tables_after", lambda migrations: tables)
-        patch.setattr(schema, "known", schema.known().copy)
+        patch.setattr(migrating, "known", migrating.known().copy)
         tracemalloc.start()
         with embedded(tmp_path / "old"), making.new_file(file) as out:
             making.make(out)
@@ -216,7 +217,7 @@ def test_memory_does_not_grow_with_the_samples(db, blank, tmp_path):
 
 
 def test_every_kind_of_column_can_leave_the_embedded_database(db):
-    tables = schema.tables_after(schema.applied()).values()
+    tables = schema.tables_after(migrating.applied()).values()
     assert {kind for table in tables for kind in table.columns.values()} <= cells.CODECS.keys()
 
 
