@@ -18,7 +18,7 @@ from domain.trace import Samples, Trace
 
 _SPELT_OUT = {"N": "newtons", "V": "volts"}  # alone, these letters may be directions
 # A spreadsheet may part cells at semicolons, whatever the quotes around them.
-_FORMULA_START = re.compile(r"""(^|;)(?=[ "]*[=+\-@'＝＋－＠])""")
+_FORMULA_START = re.compile(r""";(?=[ "]*[=+\-@'＝＋－＠])""")
 
 
 class Described(Timed, Protocol):
@@ -107,4 +107,5 @@ def _heading(channel: Described) -> str:
 
 def inert(text: str) -> str:
     """On one line, and with a quote before whatever a spreadsheet would run as a formula."""
-    return _FORMULA_START.sub(r"\1'", " ".join(text.split()))
+    # A semicolon stands for the start, as a search for one character is many times as fast.
+    return _FORMULA_START.sub(";'", ";" + " ".join(text.split()))[1:]

@@ -21,7 +21,7 @@ from shm_portal.api.base import (
 )
 from shm_portal.audit import reading
 from shm_portal.audit.models import Entry
-from shm_portal.reports import lists
+from shm_portal.reports import history_list
 
 
 class HistoryWanted(reading.HistoryFilter, Since):
@@ -72,5 +72,4 @@ class HistoryFile(FileView):
     )
     def get(self, request: Request) -> StreamingHttpResponse:
         """With each change in words."""
-        rows = reading.entries(self.user, self.query(reading.HistoryFilter))
-        return lists.download("history", "csv", reading.COLUMNS, rows.iterator(lists.BATCH_ROWS))
+        return history_list.download(self.user, self.query(reading.HistoryFilter))

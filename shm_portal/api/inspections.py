@@ -31,7 +31,7 @@ from shm_portal.api.inspection_bodies import StoredInspection
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.inspections import listing, queries
 from shm_portal.inspections.models import OPEN
-from shm_portal.reports import lists
+from shm_portal.reports import inspection_list, lists
 from shm_portal.suspects import shown
 from shm_portal.suspects.reading import briefed, may_have_moved
 from shm_portal.triage import assigning, inspecting, judging
@@ -128,8 +128,7 @@ class InspectionFile(FileView):
     )
     def get(self, request: Request, form: str) -> StreamingHttpResponse:
         """The list as a file. Open and reopened ones come in inspection order."""
-        rows = listing.listed(self.user, self.query(listing.InspectionFilter))
-        return lists.download("inspections", form, listing.COLUMNS, rows.iterator(lists.BATCH_ROWS))
+        return inspection_list.download(self.user, self.query(listing.InspectionFilter), form)
 
 
 class Start(InspectionView):

@@ -102,7 +102,7 @@ COLUMNS: dict[str, Callable[[Entry], object]] = {
     "structure": lambda entry: entry.structure and entry.structure.slug,
     "action": lambda entry: entry.action,
     "summary": lambda entry: entry.summary,
-    "changes": lambda entry: "\n".join(map(str, wording.lines(entry.changes))),
+    "changes": lambda entry: wording.text(entry.changes),
     "target": lambda entry: entry.target,
     "drill": lambda entry: entry.is_drill,
 }

@@ -1,6 +1,7 @@
 """An entry's changes in an engineer's words: "Thresholds, severe: 2.5 % → 3 %"."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ _NAMES = {
     "changes": "dated change",
 }
 _UNITS = {"_m": " m", "_km": " km", "_hz": " Hz", "_s": " s", "_deg": "°"}
+_FIELDS_KEPT = 4096
+_Lines = list[tuple[str, str, str]]
 
 
 class Line(NamedTuple):
@@ -26,39 +29,77 @@ class Line(NamedTuple):
     before: str
     after: str
 
-    def __str__(self) -> str:
-        return f"{self.what}: {self.before} → {self.after}"
+
+class _Field:
+    """How one is worded. The history repeats a few fields, so each is worked out once."""
+
+    def __init__(self, *path: str) -> None:
+        self.path, self.what = path, _what(path)
+        is_threshold = path[-2:-1] == ("thresholds",)
+        self.unset = "the default" if is_threshold else UNSET
+        self.is_share = is_threshold or path == ("tolerances", "gain")
+        self.unit = next((unit for end, unit in _UNITS.items() if path[-1].endswith(end)), "")
+
+    def words(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value or self.unset
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, (int, float)):
+            return f"{value * 100:.10g} %" if self.is_share else f"{value:.10g}{self.unit}"
+        if not value:
+            return self.unset
+        return ", ".join(map(self.words, value)) if isinstance(value, list) else str(value)
 
 
-def lines(changes: Sequence[Change]) -> Iterator[Line]:
+_field = lru_cache(_FIELDS_KEPT)(_Field)
+
+
+def lines(changes: Sequence[Change]) -> list[Line]:
     """Figures are exact and in SI, as they were stored."""
+    return [Line(*line) for line in _lines(changes)]
+
+
+def text(changes: Sequence[Change]) -> str:
+    """Their lines, one under another."""
+    return "\n".join([f"{what}: {before} → {after}" for what, before, after in _lines(changes)])
+
+
+def _lines(changes: Sequence[Change]) -> _Lines:
+    found: _Lines = []
     for change in changes:
         before, after = change["before"], change["after"]
-        is_table = isinstance(before, Mapping) or isinstance(after, Mapping)
-        yield from _lines(_path(change["field"], is_table), before, after)
+        is_table = isinstance(before, dict) or isinstance(after, dict)
+        _add(found, _dotted(change["field"], is_table), before, after)
+    return found
 
 
-def _path(field: str, is_table: bool) -> list[str]:
+@lru_cache(_FIELDS_KEPT)
+def _dotted(name: str, is_table: bool) -> _Field:
     """A channel's name may itself hold dots, as a SEED id does."""
-    head, _, rest = field.partition(".")
+    head, _, rest = name.partition(".")
     if head != "channels" or not rest:
-        return field.split(".")
-    return [head, rest] if is_table else [head, *rest.rsplit(".", 1)]
+        return _field(*name.split("."))
+    return _field(head, rest) if is_table else _field(head, *rest.rsplit(".", 1))
 
 
-def _lines(path: list[str], before: Any, after: Any) -> Iterator[Line]:
-    if isinstance(before or after, Mapping):
+def _add(found: _Lines, field: _Field, before: Any, after: Any) -> None:
+    either = before or after
+    if isinstance(either, dict):
         before, after = before or {}, after or {}
         for name in sorted({*before, *after}):  # each database keeps keys in another order
-            yield from _lines([*path, name], before.get(name), after.get(name))
-    elif isinstance(rows := before or after, list) and rows and isinstance(rows[0], Mapping):
+            _add(found, _field(*field.path, name), before.get(name), after.get(name))
+    elif isinstance(either, list) and either and isinstance(either[0], dict):
+        *within, last = field.path
         for number, pair in enumerate(zip_longest(before or [], after or []), 1):
-            yield from _lines([*path[:-1], f"{_name(path[-1])} {number}"], *pair)
-    elif (old := _value(path, before)) != (new := _value(path, after)):
-        yield Line(_what(path), old, new)
+            _add(found, _field(*within, f"{_name(last)} {number}"), *pair)
+    else:
+        old, new = field.unset if before is None else field.words(before), field.words(after)
+        if old != new:
+            found.append((field.what, old, new))
 
 
-def _what(path: list[str]) -> str:
+def _what(path: Sequence[str]) -> str:
     names = [_name(part) for part in path]
     if path[0] == "channels" and len(path) > 1:
         names[:2] = [f"channel {path[1]}"]
@@ -69,18 +110,3 @@ def _what(path: list[str]) -> str:
 def _name(field: str) -> str:
     bare = next((field.removesuffix(end) for end in _UNITS if field.endswith(end)), field)
     return _NAMES.get(field, bare.replace("_", " "))
-
-
-def _value(path: list[str], value: Any) -> str:
-    is_threshold = path[-2:-1] == ["thresholds"]
-    if value in (None, "", [], {}):
-        return "the default" if is_threshold else UNSET
-    if isinstance(value, list):
-        return ", ".join(_value(path, each) for each in value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if not isinstance(value, int | float):
-        return str(value)
-    if is_threshold or path == ["tolerances", "gain"]:
-        return f"{value * 100:.10g} %"
-    return f"{value:.10g}" + next((u for end, u in _UNITS.items() if path[-1].endswith(end)), "")

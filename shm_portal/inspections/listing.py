@@ -1,6 +1,5 @@
 """An agency's inspections as a list, for the page, the API and the downloads."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 from uuid import UUID
 
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from domain.channel import Text
 from domain.damage import Value
-from domain.inspection import Conditions, Placard
+from domain.inspection import Placard
 from shm_portal.agencies.models import User
 from shm_portal.inspections import queries
 from shm_portal.inspections.models import OPEN
@@ -68,38 +67,4 @@ _STATUSES = {
     "open": Q(status__in=OPEN),
     "posted": Q(is_posted=True),
     "reopened": Q(is_posted=True, lapse__in=queries.REOPENING),
-}
-
-
-def _signed(name: str) -> Callable[[Any], object]:
-    """A draft's choices stay out of a file, where they would read as findings."""
-    return lambda row: row.conditions.get(name, getattr(row, name, None)) if row.signed_at else None
-
-
-COLUMNS: dict[str, Callable[[Any], object]] = {
-    "id": lambda row: row.pk,
-    "structure": lambda row: row.structure.slug,
-    "name": lambda row: row.structure.name,
-    "latitude": lambda row: row.structure.latitude,
-    "longitude": lambda row: row.structure.longitude,
-    "drill": lambda row: bool(row.drill_id),
-    "earthquake": lambda row: row.earthquake_id,
-    "status": lambda row: row.status,
-    "assignee": lambda row: row.assignee.display_name,
-    "assigned_at": lambda row: row.created_at,
-    "present_class": lambda row: row.rank_class,
-    "placard_in_force": queries.placard_in_force,
-    "lapse": lambda row: row.lapse,
-    "placard_signed": _signed("placard"),
-    "class_found": _signed("damage_class"),
-    "model_class": _signed("model_class"),
-    **{
-        name: _signed(name)
-        for name in (
-            *("seen_at", "signed_at", "signed_name", "restrictions", "areas"),
-            *Conditions.model_fields,
-            *("needs_barricades", "needs_detailed_evaluation", "repairs_needed", "notes"),
-            "void_reason",
-        )
-    },
 }

@@ -6,7 +6,7 @@
         "longitude": lambda visit: visit.structure.longitude,
         "crack_width_mm": lambda visit: visit.crack_width_mm,
     }
-    download("visits", "csv", COLUMNS, visits.iterator(BATCH_ROWS))
+    download("visits", "csv", COLUMNS, lean(visits, "structure", "crack_width_mm"))
 
 A column's name carries its unit, which never follows the user's choice, and times are in UTC.
 `latitude` and `longitude` place a GeoJSON feature. A list that may hold a drill's rows has a
@@ -18,12 +18,15 @@ import csv
 import io
 import json
 import math
+from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
+from types import NoneType
 from typing import Any, TypeVar
 
 import numpy as np
+from django.db.models import QuerySet
 from django.http import Http404, StreamingHttpResponse
 
 from ingest.table_writer import inert
@@ -41,12 +44,9 @@ def download(name: str, form: str, columns: Columns[T], rows: Iterable[T]) -> St
     """`form` is "csv" or "geojson"; any other is a 404. `name` has no extension."""
     if form not in MEDIA_TYPES:
         raise Http404
-    cells = ([_cell(read(row)) for read in columns.values()] for row in rows)
     write = _csv if form == "csv" else _geojson
     return StreamingHttpResponse(
-        write(list(columns), batches(cells)),
-        MEDIA_TYPES[form],
-        headers=saved_as(f"{name}.{form}"),
+        write(columns, rows), MEDIA_TYPES[form], headers=saved_as(f"{name}.{form}")
     )
 
 
@@ -55,6 +55,39 @@ def batches(rows: Iterable[T]) -> Iterator[list[T]]:
     left = iter(rows)
     while batch := list(islice(left, BATCH_ROWS)):
         yield batch
+
+
+def lean(rows: QuerySet[Any], *names: str) -> Iterator[Any]:
+    """The rows as named tuples, which cost a fraction of a model each.
+
+    A foreign key's name gives its object, which is loaded once for all the rows that share it.
+    """
+    row_type: Any = namedtuple("Row", names)  # type: ignore[misc]
+    keys = [
+        key for key in rows.model._meta.concrete_fields if key.is_relation and key.name in names
+    ]
+    loaded: dict[str, dict[Any, Any]] = {key.name: {None: None} for key in keys}
+    for batch in batches(rows.values_list(*names).iterator(BATCH_ROWS)):
+        columns: dict[str, Any] = dict(zip(names, zip(*batch, strict=True), strict=True))
+        for key in keys:
+            ids, known = columns[key.name], loaded[key.name]
+            known |= key.related_model._base_manager.in_bulk(set(ids).difference(known))
+            columns[key.name] = map(known.__getitem__, ids)
+        yield from map(row_type, *columns.values())
+
+
+def _cells(
+    columns: Columns[T], batch: list[T], cell_of: Callable[[object], Cell]
+) -> Iterator[tuple[Cell, ...]]:
+    """Row by row, though worked out column by column."""
+    return zip(*(_column([*map(read, batch)], cell_of) for read in columns.values()), strict=True)
+
+
+def _column(values: list[object], cell_of: Callable[[object], Cell]) -> Iterator[Cell]:
+    """Words repeat down a column, so each is turned into a cell once."""
+    if all(issubclass(kind, str | bool | NoneType) for kind in set(map(type, values))):
+        cell_of = {value: cell_of(value) for value in set(values)}.__getitem__
+    return map(cell_of, values)
 
 
 def _cell(value: object) -> Cell:
@@ -69,27 +102,30 @@ def _cell(value: object) -> Cell:
     return str(value) or None
 
 
-def _csv(names: Sequence[str], batched: Iterable[list[list[Cell]]]) -> Iterator[bytes]:
-    yield codecs.BOM_UTF8 + _csv_lines([names])  # without the mark, Excel reads a local code page
-    yield from map(_csv_lines, batched)
+def _csv(columns: Columns[T], rows: Iterable[T]) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8 + _csv_lines([[*columns]])  # or Excel would read a local code page
+    for batch in batches(rows):
+        yield _csv_lines(_cells(columns, batch, _csv_cell))
 
 
 def _csv_lines(rows: Iterable[Sequence[Cell]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_csv_cell, row) for row in rows)
+    csv.writer(text).writerows(rows)
     return text.getvalue().encode()
 
 
-def _csv_cell(cell: Cell) -> Cell:
+def _csv_cell(value: object) -> Cell:
+    cell = _cell(value)
     if isinstance(cell, bool):
         return "true" if cell else "false"
     return inert(cell) if isinstance(cell, str) else cell
 
 
-def _geojson(names: Sequence[str], batched: Iterable[list[list[Cell]]]) -> Iterator[bytes]:
+def _geojson(columns: Columns[T], rows: Iterable[T]) -> Iterator[bytes]:
     yield b'{"type": "FeatureCollection", "features": ['
-    for number, batch in enumerate(batched):
-        features = [_feature(dict(zip(names, row, strict=True))) for row in batch]
+    for number, batch in enumerate(batches(rows)):
+        cells = _cells(columns, batch, _cell)
+        features = [_feature(dict(zip(columns, row, strict=True))) for row in cells]
         yield (", " * bool(number) + json.dumps(features, ensure_ascii=False)[1:-1]).encode()
     yield b"]}\n"
 

@@ -1,5 +1,3 @@
-from itertools import islice
-
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -10,7 +8,7 @@ from shm_portal.audit import reading, wording
 from shm_portal.audit.models import Entry
 from shm_portal.pages.views.access import user_of
 from shm_portal.pages.views.inspections import filter_of
-from shm_portal.reports import lists
+from shm_portal.reports import history_list
 
 PAGE_SIZE = 50
 MOST_LINES = 60  # of one entry; a structure with 1,000 channels has thousands
@@ -40,13 +38,12 @@ def history(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest) -> StreamingHttpResponse:
-    rows = reading.entries(user_of(request), filter_of(reading.HistoryFilter, request.GET))
-    return lists.download("history", "csv", reading.COLUMNS, rows.iterator(lists.BATCH_ROWS))
+    return history_list.download(user_of(request), filter_of(reading.HistoryFilter, request.GET))
 
 
 def _row(entry: Entry) -> dict[str, object]:
     subject = entry.action.partition(".")[0]
-    lines = list(islice(wording.lines(entry.changes), MOST_LINES + 1))
+    lines = wording.lines(entry.changes)
     has_page = subject in LINKED and entry.target and not entry.is_drill
     return {
         "entry": entry,

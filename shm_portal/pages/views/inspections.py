@@ -22,7 +22,7 @@ from shm_portal.pages.forms.inspection import AssignForm
 from shm_portal.pages.views import access
 from shm_portal.pages.views.access import posted, user_of
 from shm_portal.records.text import storable
-from shm_portal.reports import lists
+from shm_portal.reports import inspection_list
 from shm_portal.triage import assigning, inspecting, ranking
 
 PAGE_SIZE = 50
@@ -64,8 +64,8 @@ def inspections(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest, form: str) -> StreamingHttpResponse:
-    rows = listing.listed(user_of(request), filter_of(InspectionFilter, request.GET))
-    return lists.download("inspections", form, listing.COLUMNS, rows.iterator(lists.BATCH_ROWS))
+    wanted = filter_of(InspectionFilter, request.GET)
+    return inspection_list.download(user_of(request), wanted, form)
 
 
 def assign(request: HttpRequest) -> HttpResponse:

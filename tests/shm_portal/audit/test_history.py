@@ -42,7 +42,7 @@ def test_changes_read_as_an_engineer_would_say_them(edit):
     def said(**changes):
         edit(**changes)
         entry = Entry.objects.filter(action="structure.changed").latest("id")
-        return [str(line) for line in wording.lines(entry.changes)]
+        return wording.text(entry.changes).splitlines()
 
     limits = {"minor": 0.004, "moderate": 0.007, "severe": 0.02}
     assert "Thresholds, moderate: the default → 0.7 %" in said(thresholds=limits)
