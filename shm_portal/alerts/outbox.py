@@ -47,11 +47,13 @@ def post(moves: Sequence[Move]) -> None:
     """All of one drill, or all real, in a fixed number of queries."""
     now = timezone.now()
     eventful = [(move, change) for move in moves if (change := _change(move, now)).is_eventful]
+    idle = _without_news(eventful, now)
+    eventful = [(move, change) for move, change in eventful if move.structure.pk not in idle]
     alarmed = [move for move in moves if move.concerns_alarms]
     ids = {move.structure.pk for move in (*alarmed, *(move for move, _ in eventful))}
     if not ids:
         return
-    told = _told(ids, moves[0].drill_id, now)
+    told = _told(ids, moves[0].drill_id, now, _NEVER_FORGOTTEN)
     rows = [
         _row(notice, move, now)
         for move, change in eventful
@@ -68,6 +70,17 @@ def post(moves: Sequence[Move]) -> None:
         unique_fields=["id"],
         update_fields=["ended_at", "ended_by", "alarm_id", "updated_at"],
     )
+
+
+def _without_news(eventful: Sequence[tuple[Move, Change]], now: datetime) -> set[int]:
+    """Spares reading their old, ended verdicts, which number or hold back news but cause none."""
+    steady = {
+        move.structure.pk: change
+        for move, change in eventful
+        if grade_of(move.class_before) == grade_of(move.state.damage_class)
+    }
+    lately = _told(set(steady), eventful[0][0].drill_id, now) if steady else {}
+    return {pk for pk, change in steady.items() if not change.news(lately[pk])}
 
 
 def _hand_on_acknowledgements(rows: Sequence[Alert]) -> None:
@@ -96,10 +109,12 @@ def _change(move: Move, now: datetime) -> Change:
     )
 
 
-def _told(structure_ids: set[int], drill_id: UUID | None, now: datetime) -> dict[int, list[Notice]]:
+def _told(
+    structure_ids: set[int], drill_id: UUID | None, now: datetime, of_any_age: Sequence[Kind] = ()
+) -> dict[int, list[Notice]]:
     rows = Alert.objects.filter(
         Q(earthquake=drill_id) if drill_id else Q(is_drill=False),
-        Q(ended_at=None) | Q(kind__in=_NEVER_FORGOTTEN) | Q(raised_at__gt=now - REMEMBERED_FOR),
+        Q(ended_at=None) | Q(kind__in=of_any_age) | Q(raised_at__gt=now - REMEMBERED_FOR),
         structure__in=structure_ids,
     ).annotate(merged=Coalesce("earthquake__merged_into", "earthquake"))
     told = defaultdict(list)

@@ -40,7 +40,9 @@ class Inspection(Voidable):
     earthquake = models.ForeignKey(
         Earthquake, models.PROTECT, null=True, related_name="+", help_text="Its occasion."
     )
-    drill = models.ForeignKey(Earthquake, models.PROTECT, null=True, related_name="+")
+    drill = models.ForeignKey(
+        Earthquake, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     status = models.CharField(max_length=16, choices=Status, default=Status.ASSIGNED)
     assignee = models.ForeignKey(User, models.PROTECT, related_name="inspections")
     assigned_by = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -78,6 +80,11 @@ class Inspection(Voidable):
         indexes = [
             models.Index(fields=["assignee", "status"]),
             models.Index(fields=["-created_at", "id"]),
+            models.Index(fields=["structure", "drill", "status", "is_posted"], name="how_far_on"),
+            # Partial for the reason given at `Record`.
+            models.Index(
+                fields=["drill"], condition=Q(drill__isnull=False), name="drills_inspections"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.utils import timezone
 
 from domain.damage import GRADES, DamageClass
@@ -16,10 +16,15 @@ from shm_portal.inspections.models import Inspection, Repair, Status
 _DAMAGE = {DamageClass.NONE: "no damage"} | {grade: f"{grade} damage" for grade in GRADES[1:]}
 
 
-def of(structure_ids: Sequence[int], drill_id: UUID | None) -> dict[int, list[Outcome]]:
-    """In one query."""
+def of(
+    structure_ids: Sequence[int], drill_id: UUID | None, with_settled: bool = True
+) -> dict[int, list[Outcome]]:
+    """In one query. The settled are those before the one that the stored state has in force."""
     columns = ("structure", "pk", "damage_class")
     rows = signed(drill_id).filter(structure__in=structure_ids)
+    if not with_settled:
+        in_force_at = "structure__state__ruled_at"
+        rows = rows.filter(Q(**{in_force_at: None}) | Q(counts_at__gte=F(in_force_at)))
     ruled = rows.values_list(*columns, "counts_at", Value(Basis.INSPECTION.value))
     if not drill_id:
         repairs = Repair.objects.filter(structure__in=structure_ids, voided_at=None)

@@ -40,7 +40,9 @@ class Record(models.Model):
     confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     withdrawn_at = models.DateTimeField(null=True)
     withdrawn_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    drill = models.ForeignKey(Earthquake, models.PROTECT, null=True, related_name="+")
+    drill = models.ForeignKey(
+        Earthquake, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     updated_at = models.DateTimeField(auto_now=True)
 
     with_drills = models.Manager()
@@ -60,6 +62,10 @@ class Record(models.Model):
                 fields=["-uploaded_at", "id"],
                 condition=models.Q(withdrawn_at__isnull=False),
                 name="withdrawn_records",
+            ),
+            # Given a whole index, SQLite finds every real record through it, and ignores the rest.
+            models.Index(
+                fields=["drill"], condition=models.Q(drill__isnull=False), name="drills_records"
             ),
         ]
 

@@ -1,10 +1,12 @@
 """What each structure recorded of each earthquake, and the earthquakes that it missed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
+
+from django.db.models import Q
 
 from domain.damage import DamageClass
 from domain.earthquake import ORIGIN_LAG, PEAK_LAG, SAME_EARTHQUAKE
@@ -14,7 +16,7 @@ from shm_portal.display.quantities import in_g
 from shm_portal.display.times import local_time
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.structures.models import Structure
-from shm_portal.triage.models import Exposure, StaleEstimates
+from shm_portal.triage.models import IS_FEARED, Exposure, StaleEstimates
 
 ADDED_IN_TIME = timedelta(days=1)  # a structure added later than this owes no record
 
@@ -54,15 +56,23 @@ class Recorded(NamedTuple):
 
 
 def update(
-    structures: Sequence[Structure], shown: Sequence[Showing], drill_id: UUID | None
+    structures: Sequence[Structure],
+    shown: Sequence[Showing],
+    drill_id: UUID | None,
+    only: Collection[UUID] = (),
 ) -> list[tuple[int, Outcome]]:
-    """Returns an `unknown` outcome for each harmful earthquake that a structure did not record."""
+    """Returns an `unknown` outcome for each harmful earthquake that a structure did not record.
+
+    Given `only`, the rows of other earthquakes stay as they are, and `shown` need not be whole.
+    """
     by_id = {structure.pk: structure for structure in structures}
     stored = Exposure.objects.filter(structure__in=by_id)
     if drill_id:
         stored = stored.filter(earthquake=drill_id)
     else:
         stored = stored.filter(earthquake__is_drill=False)
+    if only:
+        stored = stored.filter(Q(earthquake__in=only) | IS_FEARED)
     rows = {(row.structure_id, row.earthquake_id): row for row in stored}
     groups, by_structure = defaultdict(list), defaultdict(list)
     for showing in shown:
@@ -72,6 +82,8 @@ def update(
 
     changed = []
     for key in rows.keys() | groups.keys():
+        if only and key[1] not in only:
+            continue
         row = rows.get(key) or Exposure(structure_id=key[0], earthquake_id=key[1])
         recorded = (_recorded(groups[key]) if key in groups else Recorded())._asdict()
         if any(getattr(row, name) != value for name, value in recorded.items()):
@@ -92,6 +104,8 @@ def update(
     earthquakes = Earthquake.objects.select_related("agency").in_bulk(
         {row.earthquake_id for row in harmful}
     )
+    # So that of two equal estimates, the later gives the reason whatever the database's order.
+    harmful.sort(key=lambda row: earthquakes[row.earthquake_id].start, reverse=True)
     return [
         (row.structure_id, _unrecorded(row, earthquake, by_id[row.structure_id]))
         for row in harmful

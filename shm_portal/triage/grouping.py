@@ -1,6 +1,6 @@
 """An engineer's changes to earthquakes: describing, merging and moving their records."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,13 +14,14 @@ from domain.shaking import Grid
 from domain.windows import Kind
 from shm_portal.agencies.models import Agency, User
 from shm_portal.audit import log
+from shm_portal.audit.models import Entry
 from shm_portal.earthquakes.models import Earthquake, ShakeMap
 from shm_portal.records.models import Record, Window
 from shm_portal.series import asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, placing, states
-from shm_portal.triage.models import Exposure
+from shm_portal.triage.models import IS_FEARED, Exposure
 
 
 def add(agency: Agency, details: Details, user: User | None) -> Earthquake:
@@ -84,8 +85,9 @@ def move(windows: Sequence[Window], target: Earthquake | None, user: User | None
         if not target.is_dated and any(window.is_dated for window in windows):
             raise _undated(target)
         copies = Window.objects.filter(event__in=[w.event for w in windows], superseded=False)
+        touched = {target.pk, *copies.exclude(earthquake=None).values_list("earthquake", flat=True)}
         _take(copies, target, user)
-        states.refresh_locked(store.all_locked(owners), user=user)
+        states.refresh_locked(store.all_locked(owners), user=user, only=touched)
         asking.ask(owners)  # a record that is dated at last can be compared across
     return target
 
@@ -118,12 +120,13 @@ def dismiss(earthquake: Earthquake, user: User | None) -> None:
             raise InputError(str(earthquake), cause)
         _log(earthquake, user, "earthquake.dismissed", f"Dismissed {earthquake}.")
         ShakeMap.objects.filter(earthquake=earthquake).delete()
+        shaken = list(earthquake.exposures.filter(IS_FEARED).values_list("structure", flat=True))
         earthquake.exposures.update(estimate_m_s2=None, source="")
         earthquake.magnitude = earthquake.depth_km = None
         earthquake.latitude = earthquake.longitude = None
         earthquake.name, earthquake.is_described = "", False
         earthquake.save()
-        _refresh_exposed(earthquake, user)
+        _refresh_exposed(earthquake, user, shaken)
 
 
 @contextmanager
@@ -140,10 +143,17 @@ def _changing(agency_id: int, earthquakes: Sequence[Earthquake]) -> Iterator[Non
         exposures.mark_stale(earthquake.pk for earthquake in earthquakes)
 
 
-def _refresh_exposed(earthquake: Earthquake, user: User | None) -> None:
-    joined = Earthquake.objects.filter(Q(pk=earthquake.pk) | Q(merged_into=earthquake))
-    exposed = Exposure.objects.filter(earthquake__in=joined).values_list("structure", flat=True)
-    states.refresh_locked(store.all_locked(set(exposed)), user=user)
+def _refresh_exposed(earthquake: Earthquake, user: User | None, also: Iterable[int] = ()) -> None:
+    """A state draws on an earthquake's own row only for a harmful estimate, and for the time of
+    a record that was placed by hand. The records of one that it has absorbed have moved.
+    """
+    absorbed = list(Earthquake.objects.filter(merged_into=earthquake).values_list("pk", flat=True))
+    exposed = Exposure.objects.filter(
+        Q(IS_FEARED | Q(is_placed_by_hand=True), earthquake=earthquake)
+        | Q(earthquake__in=absorbed, assessment__isnull=False)
+    )
+    if ids := {*also, *exposed.values_list("structure", flat=True)}:
+        states.refresh_locked(store.all_locked(ids), user=user, only={earthquake.pk, *absorbed})
 
 
 def _strays(earthquake: Earthquake) -> list[Earthquake]:
@@ -210,13 +220,14 @@ def _checked(details: Details) -> Details:
 
 def _take(windows: QuerySet[Window], target: Earthquake, user: User | None) -> None:
     owners = windows.values_list("record__structure", "record", "record__uploaded_at")
+    summary, entries = f"Placed a record in {target}.", []
     for structure_id, record_id, uploaded_at in set(owners):
         if uploaded_at < target.start - CLOCK_DRIFT and target.is_dated:
             raise InputError(f"record {record_id}", "it was uploaded before that earthquake")
-        summary = f"Placed a record in {target}."
         entry = log.entry(target.agency_id, user, "record.placed", summary, target=record_id)
         entry.structure_id = structure_id
-        entry.save()
+        entries.append(entry)
+    Entry.objects.bulk_create(entries)
     Record.objects.filter(pk__in=windows.values("record")).update(updated_at=timezone.now())
     windows.update(earthquake=target, is_placed_by_hand=True)
 

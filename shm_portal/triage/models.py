@@ -8,7 +8,8 @@ from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record
 from shm_portal.structures.models import Structure
 
-IS_HARMFUL = models.Q(recorded_m_s2__gte=HARMFUL_M_S2) | models.Q(estimate_m_s2__gte=HARMFUL_M_S2)
+IS_FEARED = models.Q(estimate_m_s2__gte=HARMFUL_M_S2)  # harmful shaking that no record shows
+IS_HARMFUL = models.Q(recorded_m_s2__gte=HARMFUL_M_S2) | IS_FEARED
 
 
 class Standing(models.Model):

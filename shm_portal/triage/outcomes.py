@@ -1,7 +1,7 @@
 """Everything that counts towards the states of some structures, in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -18,7 +18,7 @@ from shm_portal.inspections import rulings
 from shm_portal.records.models import Record, Window
 from shm_portal.series import apart
 from shm_portal.structures.models import Channel, Structure
-from shm_portal.triage import changes, exposures, outages, provisional
+from shm_portal.triage import changes, exposures, outages, provisional, settled
 from shm_portal.triage.liveness import Stream
 
 _UNFINISHED: dict[str, tuple[Basis, str]] = {
@@ -31,15 +31,19 @@ _OWN_FIELDS = ("damage", "shaking_m_s2", "signal_lost", "doubtful", "reason")
 
 
 def of(
-    structures: Sequence[Structure], drill_id: UUID | None, streams: Mapping[int, Stream]
+    structures: Sequence[Structure],
+    drill_id: UUID | None,
+    streams: Mapping[int, Stream],
+    only: Collection[UUID],
 ) -> dict[int, list[Outcome]]:
-    """By structure. Brings their exposures up to date on the way."""
+    """By structure. Brings their exposures up to date on the way. See `refresh_all` for `only`."""
     ids = [structure.pk for structure in structures]
-    found: dict[int, list[Outcome]] = defaultdict(list, rulings.of(ids, drill_id))
-    shown = shown_by(ids, drill_id)
+    ruled = rulings.of(ids, drill_id, with_settled=not only)
+    found: dict[int, list[Outcome]] = defaultdict(list, ruled)
+    shown = shown_by(ids, drill_id, *([settled.still_telling(ids, only)] if only else []))
     for showing in shown:
         found[showing.structure_id].append(showing.outcome)
-    for structure_id, outcome in exposures.update(structures, shown, drill_id):
+    for structure_id, outcome in exposures.update(structures, shown, drill_id, only):
         found[structure_id].append(outcome)
     for structure_id, stream in streams.items():
         found[structure_id] += stream.outcomes
@@ -81,9 +85,11 @@ def last_data(structure_ids: Sequence[int], streams: Mapping[int, Stream]) -> di
     return last | {pk: max(moment, last.get(pk, moment)) for pk, moment in streamed.items()}
 
 
-def shown_by(structure_ids: Sequence[int], drill_id: UUID | None) -> list[exposures.Showing]:
+def shown_by(
+    structure_ids: Sequence[int], drill_id: UUID | None, *wanted: Q
+) -> list[exposures.Showing]:
     rows = _verdicts().filter(
-        window__record__structure__in=structure_ids, window__record__drill=drill_id
+        *wanted, window__record__structure__in=structure_ids, window__record__drill=drill_id
     )
     shown = []
     for row in rows:

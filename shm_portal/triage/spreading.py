@@ -19,7 +19,7 @@ from shm_portal.series import asking
 from shm_portal.structures import store
 from shm_portal.structures.models import Structure
 from shm_portal.triage import exposures, states
-from shm_portal.triage.models import Exposure, StaleEstimates
+from shm_portal.triage.models import IS_FEARED, Exposure, StaleEstimates
 
 CLOSE_ENOUGH = 0.1  # each new record moves every estimate a little, and rewriting all would be slow
 SCHEDULER_LATE = timedelta(seconds=30)
@@ -62,8 +62,9 @@ def _spread_all(stale: QuerySet[StaleEstimates]) -> None:
 def report_silence() -> None:
     """Once records have had time to arrive, a refresh raises alerts for those that have not."""
     for earthquake in Earthquake.objects.filter(silence_due_at__lte=timezone.now()):
-        shaken = earthquake.exposures.filter(estimate_m_s2__gte=HARMFUL_M_S2)
-        states.refresh_by_id(shaken.values_list("structure", flat=True), earthquake.drill_id)
+        shaken = earthquake.exposures.filter(IS_FEARED)
+        ids = shaken.values_list("structure", flat=True)
+        states.refresh_by_id(ids, earthquake.drill_id, only=[earthquake.pk])
         unchanged = Earthquake.objects.filter(silence_due_at=earthquake.silence_due_at)
         unchanged.filter(pk=earthquake.pk).update(silence_due_at=None)
 
@@ -107,9 +108,10 @@ def spread(earthquake: Earthquake) -> None:
                 ],
                 ["estimate_m_s2", "source"],
             )
-            states.refresh_locked([s for s in structures if s.pk in owing], earthquake.drill_id)
+            owed = [structure for structure in structures if structure.pk in owing]
+            states.refresh_locked(owed, earthquake.drill_id, only=[earthquake.pk])
             asking.ask(shaken.intersection(batch))  # it freezes their baselines
-    states.refresh_by_id(owing - changed.keys(), earthquake.drill_id)
+    states.refresh_by_id(owing - changed.keys(), earthquake.drill_id, only=[earthquake.pk])
     if changed:
         Earthquake.objects.filter(pk=earthquake.pk).update(updated_at=timezone.now())
 

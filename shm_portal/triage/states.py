@@ -1,6 +1,6 @@
 """The only writer of a structure's state. The alerts that a change raises commit with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -29,20 +29,31 @@ def refresh(structure: Structure, drill_id: UUID | None = None, user: User | Non
 
 
 def refresh_locked(
-    structures: Sequence[Structure], drill_id: UUID | None = None, user: User | None = None
+    structures: Sequence[Structure],
+    drill_id: UUID | None = None,
+    user: User | None = None,
+    only: Collection[UUID] = (),
 ) -> None:
     prefetch_related_objects(structures, "channels")
-    refresh_all([(structure, structure.describe()) for structure in structures], drill_id, user)
+    pairs = [(structure, structure.describe()) for structure in structures]
+    refresh_all(pairs, drill_id, user, only)
 
 
 def refresh_all(
-    pairs: Sequence[store.Described], drill_id: UUID | None = None, user: User | None = None
+    pairs: Sequence[store.Described],
+    drill_id: UUID | None = None,
+    user: User | None = None,
+    only: Collection[UUID] = (),
 ) -> None:
-    """In a fixed number of queries. With a drill, only that drill's states are touched."""
+    """In a fixed number of queries. With a drill, only that drill's states are touched.
+
+    `only` names earthquakes, if nothing has changed but them, their estimates and which of them
+    a window is in. The states are the same without it, but their whole history is read.
+    """
     structures = [structure for structure, _ in pairs]
     ids = [structure.pk for structure in structures]
     streams = {} if drill_id else liveness.streams(ids)
-    found = outcomes.of(structures, drill_id, streams)
+    found = outcomes.of(structures, drill_id, streams, () if drill_id else only)
     last_data = {} if drill_id else outcomes.last_data(ids, streams)
     departed = {} if drill_id else changes.departures(structures)
     model: Any = DrillState if drill_id else StructureState
@@ -77,11 +88,13 @@ def refresh_all(
     outbox.post(moves)
 
 
-def refresh_by_id(structure_ids: Iterable[int], drill_id: UUID | None = None) -> None:
+def refresh_by_id(
+    structure_ids: Iterable[int], drill_id: UUID | None = None, only: Collection[UUID] = ()
+) -> None:
     """For what the passing of time changes. Takes the locks itself, a batch at a time."""
     for batch in batches(structure_ids):
         with transaction.atomic():
-            refresh_locked(store.all_locked(batch), drill_id)
+            refresh_locked(store.all_locked(batch), drill_id, only=only)
 
 
 def batches(structure_ids: Iterable[int]) -> list[list[int]]:

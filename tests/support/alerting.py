@@ -93,7 +93,7 @@ def world(agency, monkeypatch):
     world = World(agency)
     monkeypatch.setattr(
         "shm_portal.triage.outcomes.of",
-        lambda structures, drill_id, _: {s.pk: world.outcomes[drill_id, s.pk] for s in structures},
+        lambda structures, drill_id, *_: {s.pk: world.outcomes[drill_id, s.pk] for s in structures},
     )
     return world
 
