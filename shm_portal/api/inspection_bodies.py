@@ -15,6 +15,8 @@ from shm_portal.inspections.models import Label, Photo, Repair, Voidable
 from shm_portal.suspects.suspicion import Suspicion
 from shm_portal.triage.assigning import MAX_ASSIGNED
 
+Lapse = Literal["shaken", "worse", "softened", "repaired", "undecided", "unconfirmed"]
+
 
 class Assignment(Value):
     structures: list[Text] = Field(min_length=1, max_length=MAX_ASSIGNED, description="Slugs.")
@@ -110,9 +112,7 @@ class StoredInspection(BaseModel):
     placard_in_force: Placard | None = Field(
         description="What to show the public. Null unless posted, and for a green one that lapsed."
     )
-    lapse: Literal["shaken", "worse", "repaired", "undecided", "unconfirmed"] | None = Field(
-        description="Why a posted placard may be out of date."
-    )
+    lapse: Lapse | None = Field(description="Why a posted placard may be out of date.")
     present_class: DamageClass = Field(description="The structure's, in the drill if it has one.")
     voided: Voided | None
     photos: list[StoredPhoto]

@@ -1,6 +1,7 @@
 import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 import pytest
 from django.db import connection
@@ -8,10 +9,13 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from shm_portal.agencies.models import Role
+from shm_portal.api.inspection_bodies import Lapse
 from shm_portal.audit import log
 from shm_portal.audit.models import Entry
 from shm_portal.inspections.models import Inspection
+from shm_portal.inspections.words import LAPSES
 from shm_portal.triage import actions, inspecting
+from shm_portal.triage.models import StructureState
 from tests.support.fixtures import api_client
 from tests.support.inspecting import finding, hours_ago, inspector_of, photo, signed
 from tests.support.shaking import SEVERE, building, record_csv
@@ -111,6 +115,14 @@ def test_a_lapsed_placard_counts_as_a_change(api, structure, assessed):
     assessed(record_csv(SEVERE, start=hours_ago(1)))
     (body,) = api.get(f"{API}inspections/", since).data["results"]
     assert (body["lapse"], body["placard_in_force"]) == ("shaken", None)
+
+
+def test_a_placard_whose_frequency_stays_down_is_listed(api, structure):
+    signed(structure, "none")
+    StructureState.objects.update(softened=True)
+    (body,) = api.get(f"{API}inspections/").data["results"]
+    assert (body["lapse"], body["placard_in_force"]) == ("softened", None)
+    assert set(get_args(Lapse)) == set(LAPSES)
 
 
 def test_lists_take_a_fixed_number_of_queries(api, owner):
