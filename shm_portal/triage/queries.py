@@ -7,6 +7,7 @@ from shm_portal.assessments.models import Assessment
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.records.models import Record, RecordFile
 from shm_portal.structures.models import Structure
+from shm_portal.structures.scope import OfAgency
 from shm_portal.triage import spreading, states
 from shm_portal.triage.models import Exposure
 
@@ -24,7 +25,7 @@ def structures(agency: Agency) -> QuerySet[Structure]:
 def records(agency: Agency, with_drills: bool = False) -> QuerySet[Record]:
     """A drill's records are found by their id, and stay out of lists."""
     rows = Record.with_drills if with_drills else Record.objects
-    return rows.filter(structure__agency=agency).select_related("structure")
+    return rows.filter(OfAgency(agency)).select_related("structure")
 
 
 def earthquakes(agency: Agency) -> QuerySet[Earthquake]:
@@ -42,5 +43,5 @@ def files(agency: Agency) -> QuerySet[RecordFile]:
 
 
 def assessments(agency: Agency) -> QuerySet[Assessment]:
-    rows = Assessment.objects.filter(window__record__structure__agency=agency)
+    rows = Assessment.objects.filter(OfAgency(agency, "window__record__structure"))
     return rows.select_related("window__record__structure")
