@@ -24,6 +24,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from types import NoneType
 from typing import Any, TypeVar
+from uuid import UUID
 
 import numpy as np
 from django.db.models import QuerySet
@@ -38,6 +39,8 @@ Cell = str | float | bool | None
 
 BATCH_ROWS = 900  # SQLite takes 999 parameters in one query
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "geojson": "application/geo+json"}
+_TO_THE_SECOND = len("2024-01-01T00:00:00")
+_NEVER_FORMULAS = (datetime, UUID, float)
 
 
 def download(name: str, form: str, columns: Columns[T], rows: Iterable[T]) -> StreamingHttpResponse:
@@ -91,14 +94,14 @@ def _column(values: list[object], cell_of: Callable[[object], Cell]) -> Iterator
 
 
 def _cell(value: object) -> Cell:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat()[:_TO_THE_SECOND] + "Z"
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         return float(f"{value:.10g}") if math.isfinite(value) else None
-    if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
     return str(value) or None
 
 
@@ -116,6 +119,8 @@ def _csv_lines(rows: Iterable[Sequence[Cell]]) -> bytes:
 
 def _csv_cell(value: object) -> Cell:
     cell = _cell(value)
+    if isinstance(value, _NEVER_FORMULAS):
+        return cell
     if isinstance(cell, bool):
         return "true" if cell else "false"
     return inert(cell) if isinstance(cell, str) else cell

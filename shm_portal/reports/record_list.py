@@ -1,10 +1,12 @@
 """An agency's records, the latest upload first."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.db.models import F, FilteredRelation, Q
+from django.db.models import F, FilteredRelation, Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -13,9 +15,15 @@ from pydantic import Field
 from domain.damage import DamageClass, Value, worst
 from domain.windows import Kind
 from shm_portal.agencies.models import Agency
-from shm_portal.records.models import Record, RecordFile, Window
+from shm_portal.records.models import Record, RecordFile
 from shm_portal.reports import lists
 from shm_portal.triage import queries
+
+_READ = (
+    *("pk", "structure", "uploaded_at", "uploaded_by"),
+    *("status", "message", "withdrawn_at", "size_bytes"),
+    *("kind", "start", "found", "drift"),  # of a window and its current assessment
+)
 
 
 class RecordListFilter(Value):
@@ -24,7 +32,7 @@ class RecordListFilter(Value):
 
 
 class Entry(NamedTuple):
-    record: Record
+    record: Any  # its columns of _READ
     windows: list[Any]  # each with its current assessment's columns, if it has one
     files: list[Any]
 
@@ -71,27 +79,40 @@ COLUMNS: lists.Columns[Entry] = {
 
 
 def download(agency: Agency, wanted: RecordListFilter, form: str) -> StreamingHttpResponse:
-    records = queries.records(agency).select_related("uploaded_by")
+    records = queries.records(agency)
     if wanted.structure:
         structure = get_object_or_404(agency.structures, slug=wanted.structure)
         records = records.filter(structure=structure)
     if wanted.status:
         records = records.filter(status=wanted.status)
     parts = ("records", wanted.structure, wanted.status, f"{timezone.now():%Y%m%dT%H%MZ}")
-    rows = _entries(records.iterator(lists.BATCH_ROWS))
+    rows = _entries(records)
     return lists.download("-".join(filter(None, parts)), form, COLUMNS, rows)
 
 
-def _entries(records: Iterable[Record]) -> Iterator[Entry]:
-    current = FilteredRelation("assessments", condition=Q(assessments__superseded=False))
-    windows = Window.objects.filter(superseded=False).alias(current=current)
-    windows = windows.annotate(found=F("current__damage_class"), drift=F("current__peak_drift"))
-    for batch in lists.batches(records):
-        entries = {record.pk: Entry(record, [], []) for record in batch}
-        columns = ("record", "kind", "start", "found", "drift")
-        for window in windows.filter(record__in=entries).values_list(*columns, named=True):
-            entries[window.record].windows.append(window)
+def _entries(records: QuerySet[Record]) -> Iterator[Entry]:
+    for batch in lists.batches(_with_windows(records)):
+        entries = {entry.record.pk: entry for entry in batch}
         files = RecordFile.objects.filter(record__in=entries)
         for file in files.values_list("record", "name", "sha256", named=True):
             entries[file.record].files.append(file)
-        yield from entries.values()
+        yield from batch
+
+
+def _with_windows(records: QuerySet[Record]) -> Iterator[Entry]:
+    """From one query, which has a row for each window, and one for a record that has none."""
+    joined = records.alias(
+        span=FilteredRelation("windows", condition=Q(windows__superseded=False)),
+        current=FilteredRelation(
+            "span__assessments", condition=Q(span__assessments__superseded=False)
+        ),
+    ).annotate(
+        kind=F("span__kind"),
+        start=F("span__start"),
+        found=F("current__damage_class"),
+        drift=F("current__peak_drift"),
+    )
+    ordered = joined.order_by("-uploaded_at", "id", "span__offset_s", "span__id")
+    for _, group in groupby(lists.lean(ordered, *_READ), attrgetter("pk")):
+        rows = list(group)
+        yield Entry(rows[0], rows if rows[0].kind else [], [])

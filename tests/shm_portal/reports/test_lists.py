@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shm_portal.agencies.models import Role
+from shm_portal.audit import log
+from shm_portal.audit.models import Entry
 from shm_portal.reports import lists
 from shm_portal.triage import actions, assigning
 from tests.support.fixtures import api_client
@@ -82,6 +84,22 @@ def test_rows_are_read_only_as_they_are_sent(form):
     assert next(rows) == lists.BATCH_ROWS
 
 
+def test_values_that_python_finds_equal_keep_their_own_cells():
+    rows = rows_of(lists.download("x", "csv", ONE, [True, 1, 1.0, "=1", None, "=1"]))
+    assert [row["value"] for row in rows] == ["true", "1", "1.0", "'=1", "", "'=1"]
+
+
+def test_lean_rows_load_a_shared_object_once(owner, monkeypatch, django_assert_num_queries):
+    monkeypatch.setattr(lists, "BATCH_ROWS", 2)
+    users = [None, None, owner, None, owner]
+    for user in users:
+        log.entry(owner.agency_id, user, "test.made", "Made.").save()
+    entries = Entry.objects.filter(action="test.made").order_by("pk")
+    with django_assert_num_queries(2):
+        rows = list(lists.lean(entries, "user", "user_id"))
+    assert rows == [(user, user and user.pk) for user in users]
+
+
 def test_an_earthquakes_list(engineer, api, owner, site, shake, inspect, monkeypatch):
     monkeypatch.setattr(lists, "BATCH_ROWS", 2)
     place = {"latitude": -33.4, "longitude": -70.6}
@@ -137,6 +155,25 @@ def test_records(engineer, api, owner, structure, site, shake, send):
     assert done["withdrawn_at"] and not queued["withdrawn_at"]
     assert rows_of(engineer.get("/records/list.csv?structure=other")) == [queued]
     assert rows_of(api.get("/api/v1/records/export/csv/?status=done")) == [done]
+
+
+def test_a_record_of_many_windows_is_one_row(engineer, structure, shake, monkeypatch):
+    monkeypatch.setattr(lists, "BATCH_ROWS", 2)
+    window = shake(structure, SEVERE).window
+    for offset_s, kind in [(200, "earthquake"), (-100, "ambient"), (100, "slow")]:
+        window.record.windows.create(
+            kind=kind,
+            offset_s=offset_s,
+            duration_s=10,
+            ended_by=window.ended_by,
+            superseded=kind == "slow",
+        )
+    (row,) = rows_of(engineer.get("/records/list.csv"))
+    assert (row["holds"], row["files"]) == ("ambient, earthquake", "record.csv")
+    assert row["damage_class"] == "severe"
+    window.assessments.update(superseded=True)
+    (row,) = rows_of(engineer.get("/records/list.csv"))
+    assert (row["damage_class"], row["measured_drift_percent"]) == ("unknown", "")
 
 
 def test_queries_do_not_grow_with_the_rows(engineer, site, shake, django_assert_max_num_queries):
