@@ -28,6 +28,8 @@ def cell_of(item: BaseModel, column: Column) -> Cell:
     value: Any = item
     for name in column.field.split("."):
         value = getattr(value, name, None)
+    if value is None or isinstance(value, (str, float)):
+        return value
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple):
