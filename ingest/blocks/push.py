@@ -43,6 +43,10 @@ class Names:
         self._channels = {key: c for c in structure.channels for key in c.name_keys}
         self._ignored = {name_key(name) for name in structure.ignored_channels}
 
+    def find(self, name: str) -> Channel | None:
+        """Whether or not it is in service."""
+        return self._channels.get(name_key(name))
+
     def channel(self, name: str, moment: datetime) -> Channel:
         key = name_key(name)
         if channel := self._channels.get(key):

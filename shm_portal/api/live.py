@@ -31,7 +31,7 @@ from shm_portal.display.marks import marks_of
 from shm_portal.live import reading
 from shm_portal.live.models import Event
 from shm_portal.live.worst import Worst
-from shm_portal.streams import blocks, health
+from shm_portal.streams import blocks, channel_health, health
 from shm_portal.structures.models import Structure
 from shm_portal.triage import queries
 
@@ -180,7 +180,7 @@ def _condition(
         return StreamCondition.NO_STREAM
     if now - head.received_at > wait:
         return StreamCondition.STOPPED
-    if head.lag.total_seconds() > health.LATE_S + min(head.block_s, LONGEST_WAIT_S):
+    if head.lag.total_seconds() > channel_health.LATE_S + min(head.block_s, LONGEST_WAIT_S):
         return StreamCondition.LATE
     if not status or status.fault:
         return StreamCondition.NOT_FOLLOWED

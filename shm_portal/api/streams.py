@@ -173,7 +173,8 @@ class Stations(AgencyView):
         """Every structure that has been pushed to and is not retired, the worst in health first."""
         wanted = self.query(StationFilter).status
         found = health.of_agency(self.user.agency)
-        return self.page([one for one in found if not wanted or one.status in wanted], lambda h: h)
+        matching = [one for one in found if not wanted or one.status in wanted]
+        return self.page(matching, health.Checked.health)
 
 
 class Retention(AgencyView):

@@ -4,57 +4,28 @@ import math
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from django.db.models import Max
 from pydantic import BaseModel, Field
 
 import domain.structure
-from domain.channel import Channel
 from domain.errors import listed
-from domain.matching import RAW_QUANTITIES
-from domain.trace import SLOW_HZ, Quantity, name_key
-from domain.units import parse_sensitivity
+from domain.trace import SLOW_HZ
 from ingest.blocks import NS, moment_of_ns, ns_at
 from ingest.blocks.faults import Code
 from shm_portal.agencies.models import Agency, Token
 from shm_portal.display.quantities import span
 from shm_portal.streams import described, faults, gaps, retiring, tails
+from shm_portal.streams.channel_health import WINDOW_S, ChannelHealth, ChannelStatus, Heard, hear
 from shm_portal.streams.models import Station
-from shm_portal.streams.tails import Tail
 from shm_portal.structures.models import Structure
 
-# Both from worst to best.
+# From worst to best.
 Status = Literal["silent", "no_data", "faulty", "late", "gaps", "healthy", "retired"]
-ChannelStatus = Literal[
-    "silent", "no_data", "dead", "no_sensitivity", "clock_ahead", "late", "gaps", "healthy"
-]
 
-LEAST_SILENCE_S, MOST_SILENCE_S = 30, 120  # and between them, three pushes
-FLAT_S = {"acceleration": 60}
-OTHERWISE_FLAT_S = 86_400
-LATE_S = 10  # more than a push is long
-AHEAD_S = 2
-WINDOW_S = 3600
-MOST_MISSING_S = 1.0  # in the window
 FAULT_COUNTS_S = 600
 RETIRED = "It is off the list of stations until its next push."
-
-
-class ChannelHealth(BaseModel):
-    name: str
-    aliases: list[str]
-    quantity: Quantity
-    unit: str | None = Field(description="Saved with the channel, for a push that names none.")
-    has_sensitivity: bool = Field(description="For counts or volts.")
-    status: ChannelStatus = "no_data"
-    last_sample_at: datetime | None = None
-    rate_hz: float | None = Field(default=None, description="Of the last sample.")
-    delay_s: float | None = Field(
-        default=None, description="From the last sample to its arrival; negative if it is ahead."
-    )
-    missing_s: float = Field(default=0, description="In the past hour, before the last sample.")
-    flat_since: datetime | None = Field(default=None, description="If it is dead.")
 
 
 class PushFault(BaseModel):
@@ -89,10 +60,44 @@ class Health(BaseModel):
         return sum(channel.status in ("late", "gaps", "healthy") for channel in self.channels)
 
 
+class Checked(NamedTuple):
+    """Enough to put a station in order. A list asks for the `health` of those that it shows."""
+
+    structure: domain.structure.Structure
+    channels: list[Heard]
+    latest: Heard | None
+    faults: list[PushFault]
+    problems: list[tuple[Status, str]]  # the worst first
+    checked_at: datetime
+
+    @property
+    def status(self) -> Status:
+        return self.problems[0][0] if self.problems else "healthy"
+
+    def health(self) -> Health:
+        structure, latest = self.structure, self.latest and self.latest.health()
+        return Health(
+            slug=structure.slug,
+            name=structure.name,
+            simulated=structure.simulated,
+            timezone=structure.timezone,
+            date_order=structure.date_order,
+            status=self.status,
+            problems=[words for _, words in self.problems],
+            checked_at=self.checked_at,
+            last_sample_at=latest.last_sample_at if latest else None,
+            delay_s=latest.delay_s if latest else None,
+            missing_s=max((heard.missing_s for heard in self.channels), default=0),
+            channels=[heard.health() for heard in self.channels],
+            faults=self.faults,
+        )
+
+
 def of(structure: Structure) -> Health:
     station = Station.objects.filter(pk=structure.pk).first() or Station()
     station.structure = structure
-    health, peers = _of_all([station])[0], Structure.objects.filter(agency=structure.agency_id)
+    health = _check_all([station])[0].health()
+    peers = Structure.objects.filter(agency=structure.agency_id)
     is_made_up = (
         health.simulated and peers.filter(settings__simulated=True).count() == peers.count()
     )
@@ -100,14 +105,15 @@ def of(structure: Structure) -> Health:
     return health.model_copy(update={"all_simulated": is_made_up, **retired})
 
 
-def of_agency(agency: Agency) -> list[Health]:
-    """Of every structure that has been pushed to and is not retired, the worst first."""
+def of_agency(agency: Agency) -> list[Checked]:
+    """Every structure that has been pushed to and is not retired, the worst first."""
     stations = Station.objects.filter(structure__agency=agency).select_related("structure")
-    found = _of_all(
-        [s for s in stations.defer("structure__settings") if not retiring.is_retired(s)]
-    )
+    read = stations.only("received_ns", "retired_ns", "tails", "faults", "structure__updated_at")
     order = get_args(Status)
-    return sorted(found, key=lambda one: (order.index(one.status), one.name.casefold(), one.slug))
+    return sorted(
+        _check_all([station for station in read if not retiring.is_retired(station)]),
+        key=lambda c: (order.index(c.status), c.structure.name.casefold(), c.structure.slug),
+    )
 
 
 def refusal_since_last_sample(structure: Structure) -> str:
@@ -133,70 +139,31 @@ def _refusal(noted: list[PushFault]) -> str:
     return f"{cause.removesuffix('.')}."
 
 
-def _of_all(stations: Sequence[Station]) -> list[Health]:
+def _check_all(stations: Sequence[Station]) -> list[Checked]:
     now_ns, ids = time.time_ns(), [station.pk for station in stations]
-    names = described.all_names([station.structure for station in stations])
+    now = moment_of_ns(now_ns)
+    all_names = described.all_names([station.structure for station in stations])
     covers = gaps.covers(ids, now_ns - WINDOW_S * NS)
     refused_at = _tokens_refused_at(ids)
     found = []
-    for station in stations:
-        structure, ends = names[station.pk].structure, tails.loads(station.tails)
-        stored_as = {name_key(name): name for name in ends}
-        channels = []
-        for channel in structure.at(moment_of_ns(now_ns)).channels:
-            own = [stored_as[key] for key in channel.name_keys if key in stored_as]
-            if ends and not own and (channel.rate_hz or math.inf) <= SLOW_HZ:
-                continue  # its readings come in files
-            name = max(own, key=lambda name: ends[name].last_ns, default="")
-            cover = covers.get((station.pk, name))
-            channels.append(_channel(structure, channel, ends.get(name), cover, now_ns))
-        noted = _faults(station, refused_at.get(station.pk), now_ns)
-        found.append(_health(structure, channels, noted, now_ns))
+    for pk, station in zip(ids, stations, strict=True):
+        names, ends = all_names[pk], tails.loads(station.tails)
+        # Of a channel's names, the one that it was last sent under.
+        stored_as = {
+            channel.name: name
+            for name in sorted(ends, key=lambda name: ends[name].last_ns)
+            if (channel := names.find(name))
+        }
+        structure, channels = names.structure, []
+        for channel in structure.at(now).channels:
+            if name := stored_as.get(channel.name):
+                cover = covers.get((pk, name))
+                channels.append(hear(structure, channel, ends[name], cover, now_ns))
+            elif not ends or (channel.rate_hz or math.inf) > SLOW_HZ:  # or it comes in files
+                channels.append(Heard(channel))
+        noted = _faults(station, refused_at.get(pk), now_ns)
+        found.append(_checked(structure, channels, noted, now))
     return found
-
-
-def _channel(
-    structure: domain.structure.Structure,
-    channel: Channel,
-    tail: Tail | None,
-    cover: gaps.Cover | None,
-    now_ns: int,
-) -> ChannelHealth:
-    health = ChannelHealth(
-        name=channel.name,
-        aliases=list(channel.aliases),
-        quantity=channel.quantity,
-        unit=channel.unit,
-        has_sensitivity=bool(channel.sensitivity),
-    )
-    if not tail:
-        return health
-    step_s, push_s = 1 / tail.rate_hz, tail.span_ns / NS
-    # A backlog comes in long pushes, which must not excuse a long silence.
-    longest_s = max(MOST_SILENCE_S, structure.reporting_interval_s or 0)
-    patience_s = max(LEAST_SILENCE_S, min(3 * push_s, longest_s), 3 * step_s)
-    delay_s = (tail.received_ns - tail.last_ns) / NS
-    flat_s = (tail.last_ns - tail.moved_ns) / NS
-    missing_s = gaps.missing_s(tail, cover, now_ns - WINDOW_S * NS)
-    raw = parse_sensitivity(channel.sensitivity).raw if channel.sensitivity else channel.quantity
-    holds: dict[ChannelStatus, bool] = {
-        "silent": (now_ns - tail.received_ns) / NS > patience_s,
-        "dead": flat_s > max(FLAT_S.get(channel.quantity, OTHERWISE_FLAT_S), 20 * step_s),
-        "no_sensitivity": tail.quantity in RAW_QUANTITIES and tail.quantity != raw,
-        "clock_ahead": delay_s < -AHEAD_S,
-        "late": delay_s > LATE_S + max(min(push_s, longest_s), step_s),
-        "gaps": missing_s > MOST_MISSING_S,
-        "healthy": True,
-    }
-    measured = {
-        "status": next(status for status, is_so in holds.items() if is_so),
-        "last_sample_at": moment_of_ns(tail.last_ns),
-        "rate_hz": tail.rate_hz,
-        "delay_s": round(delay_s, 3),
-        "missing_s": missing_s,
-        "flat_since": moment_of_ns(tail.moved_ns) if holds["dead"] else None,
-    }
-    return health.model_copy(update=measured)
 
 
 def _faults(station: Station, token_refused_at: datetime | None, now_ns: int) -> list[PushFault]:
@@ -213,22 +180,21 @@ def _faults(station: Station, token_refused_at: datetime | None, now_ns: int) ->
     return sorted(found, key=lambda one: one.last_at, reverse=True)
 
 
-def _health(
+def _checked(
     structure: domain.structure.Structure,
-    channels: list[ChannelHealth],
+    channels: list[Heard],
     noted: list[PushFault],
-    now_ns: int,
-) -> Health:
-    now = moment_of_ns(now_ns)
-    heard = [channel for channel in channels if channel.last_sample_at]
+    now: datetime,
+) -> Checked:
+    heard = [one for one in channels if one.tail]
     # A thermometer that still reports does not make a station live.
-    vital = [channel for channel in heard if channel.quantity == "acceleration"] or heard
-    latest = max(vital, key=lambda channel: channel.last_sample_at or now, default=None)
+    vital = [one for one in heard if one.channel.quantity == "acceleration"] or heard
+    latest = max(vital, key=lambda one: one.tail.last_ns if one.tail else 0, default=None)
     problems: list[tuple[Status, str]] = []
-    if not (latest and latest.last_sample_at):
+    if not (latest and latest.tail):
         problems.append(("no_data", "No samples have been stored."))
-    elif all(channel.status == "silent" for channel in vital):
-        silent_s = (now - latest.last_sample_at).total_seconds() - (latest.delay_s or 0)
+    elif all(one.status == "silent" for one in vital):
+        silent_s = (now - moment_of_ns(latest.tail.received_ns)).total_seconds()
         what = "Nothing has" if len(vital) == len(heard) else "No acceleration has"
         problems.append(("silent", f"{what} arrived for {span(silent_s)}."))
     else:
@@ -236,30 +202,16 @@ def _health(
     if refusal := _refusal(noted):
         problems.append(("faulty", f"Refused: {refusal}"))
     problems.sort(key=lambda problem: get_args(Status).index(problem[0]))
-    return Health(
-        slug=structure.slug,
-        name=structure.name,
-        simulated=structure.simulated,
-        timezone=structure.timezone,
-        date_order=structure.date_order,
-        status=problems[0][0] if problems else "healthy",
-        problems=[words for _, words in problems],
-        checked_at=now,
-        last_sample_at=latest.last_sample_at if latest else None,
-        delay_s=latest.delay_s if latest else None,
-        missing_s=max((channel.missing_s for channel in channels), default=0),
-        channels=channels,
-        faults=noted,
-    )
+    return Checked(structure, channels, latest, noted, problems, now)
 
 
-def _channel_problems(channels: list[ChannelHealth]) -> list[tuple[Status, str]]:
+def _channel_problems(channels: list[Heard]) -> list[tuple[Status, str]]:
     problems: list[tuple[Status, str]] = []
-    for status in get_args(ChannelStatus)[:-1]:
-        if not (alike := [channel for channel in channels if channel.status == status]):
-            continue
-        off = span(max(abs(channel.delay_s or 0) for channel in alike))
-        lost = span(max(channel.missing_s for channel in alike))
+    found = {one.status for one in channels} - {"healthy"}
+    for status in sorted(found, key=get_args(ChannelStatus).index):
+        alike = [one for one in channels if one.status == status]
+        off = span(max(abs(one.delay_s) for one in alike))
+        lost = span(max(one.missing_s for one in alike))
         words = {
             "silent": "Silent",
             "no_data": "Never sent",
@@ -270,6 +222,6 @@ def _channel_problems(channels: list[ChannelHealth]) -> list[tuple[Status, str]]
             "gaps": f"{lost} missing in the past hour",
         }[status]
         is_all = len(alike) == len(channels) > 1
-        which = "every channel" if is_all else listed([channel.name for channel in alike], most=4)
+        which = "every channel" if is_all else listed([one.channel.name for one in alike], most=4)
         problems.append((status if status in ("late", "gaps") else "faulty", f"{words}: {which}."))
     return problems

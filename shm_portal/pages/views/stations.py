@@ -24,8 +24,10 @@ MOST_GAPS = 20
 @require_safe
 def listing(request: HttpRequest) -> HttpResponse:
     stations = health.of_agency(access.user_of(request).agency)
+    page = Paginator(stations, PAGE_ROWS).get_page(request.GET.get("page"))
+    page.object_list = [station.health() for station in page]
     context = {
-        "page": Paginator(stations, PAGE_ROWS).get_page(request.GET.get("page")),
+        "page": page,
         "counts": Counter(station.status for station in stations).items(),
         "api": mail.link(request, "/api/v1/"),
     }
