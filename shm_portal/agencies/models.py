@@ -41,8 +41,11 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+_ROLES = Role.values  # worked out anew on each use, and a list asks for each of its rows
+
+
 def roles_up_to(role: str) -> list[str]:
-    return Role.values[: Role.values.index(role) + 1]
+    return _ROLES[: _ROLES.index(role) + 1]
 
 
 class User(AbstractUser):

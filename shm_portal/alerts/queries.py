@@ -12,6 +12,7 @@ from domain.notices import Kind
 from shm_portal.agencies.models import Agency, User
 from shm_portal.alerts import maintenance
 from shm_portal.alerts.models import Alert, Delivery
+from shm_portal.structures.models import Structure
 
 WORST_FIRST = ("is_drill", "urgency", "-score", "raised_at", "pk")
 COURIER_LATE = timedelta(minutes=2)
@@ -28,9 +29,18 @@ class Status(StrEnum):
 
 
 def alerts(agency: Agency | int) -> QuerySet[Alert]:
+    return _whole(Alert.objects.filter(agency=agency))
+
+
+def of_structure(structure: Structure) -> QuerySet[Alert]:
+    """Asked by agency too, SQLite would walk all of the agency's."""
+    return _whole(Alert.objects.filter(structure=structure))
+
+
+def _whole(rows: QuerySet[Alert]) -> QuerySet[Alert]:
     """With `is_held`, and all that their wording needs."""
     held = Q(is_unrouted=True) & maintenance.holds()
-    rows = Alert.objects.filter(agency=agency).annotate(
+    rows = rows.annotate(
         is_held=Case(When(held, then=True), default=False, output_field=BooleanField())
     )
     return rows.select_related("structure", "earthquake__merged_into", "acknowledged_by")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 from uuid import UUID
 
@@ -67,10 +68,10 @@ def placard_name(row: Any) -> str:
 def progress(structure_ids: Sequence[int], drill_id: UUID | None) -> dict[int, Progress]:
     """For each of them, in one query."""
     found = {pk: Progress() for pk in structure_ids}
-    rows = Inspection.objects.filter(
+    rows = with_standing().filter(
         Q(status__in=OPEN) | Q(is_posted=True), structure__in=structure_ids, drill=drill_id
     )
-    for row in with_standing(rows).select_related("assignee").order_by("created_at"):
+    for row in rows.order_by("created_at"):
         setattr(found[row.structure_id], "open" if row.is_open else "signed", row)
     return found
 
@@ -90,8 +91,14 @@ def with_status(structures: QuerySet[Any], status: str, drill_id: UUID | None) -
     return structures.filter(wanted[status])
 
 
-def with_standing(rows: QuerySet[Inspection]) -> QuerySet[Any]:
-    """Adds each one's `lapse`, and its structure's class and rank, in its drill if it has one."""
+def with_standing() -> QuerySet[Any]:
+    """Each with its `lapse`, and its structure's class and rank, in its drill if it has one."""
+    return _with_standing().all()
+
+
+@cache  # it takes longer to build than to run
+def _with_standing() -> QuerySet[Any]:
+    rows = Inspection.objects.select_related("assignee")
     return rows.annotate(drilled=_drill_state()).annotate(
         lapse=_LAPSE,
         rank_class=_of_state("damage_class", DamageClass.UNKNOWN.value),
@@ -105,8 +112,7 @@ def with_standing(rows: QuerySet[Inspection]) -> QuerySet[Any]:
 
 def inspections(agency: Agency) -> QuerySet[Any]:
     """Those of drills too."""
-    rows = with_standing(Inspection.objects.filter(structure__agency=agency))
-    return rows.select_related("structure", "assignee")
+    return with_standing().filter(structure__agency=agency).select_related("structure")
 
 
 def photos(agency: Agency) -> QuerySet[Photo]:

@@ -5,7 +5,7 @@ from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from django import forms
-from django.db.models import Count, Q
+from django.db.models import Count, FilteredRelation, Q
 from django.utils import timezone
 
 from domain.damage import GRADES
@@ -147,8 +147,9 @@ class AssigneeForm(forms.Form):
     def __init__(self, data: Any, agency: Agency) -> None:
         super().__init__(data)
         field: Any = self.fields["assignee"]
-        held = Count("inspections", filter=Q(inspections__status__in=OPEN))
-        field.queryset = agency.people().exclude(role=Role.VIEWER).annotate(open_count=held)
+        held = FilteredRelation("inspections", condition=Q(inspections__status__in=OPEN))
+        people = agency.people().exclude(role=Role.VIEWER)
+        field.queryset = people.alias(held=held).annotate(open_count=Count("held"))
 
 
 class AssignForm(AssigneeForm):

@@ -51,7 +51,7 @@ def open_alert_count(earthquake: Earthquake) -> int:
 
 @register.simple_tag
 def alerts_of(structure: Structure) -> dict[str, Any]:
-    rows = queries.alerts(structure.agency_id).filter(structure=structure, is_drill=False)
+    rows = queries.of_structure(structure).filter(is_drill=False)
     return {
         "latest": list(rows.order_by("-raised_at", "urgency")[:LATEST_ALERTS]),
         "recipient_count": len(recipients.reachable(structure.agency, structure)),

@@ -51,10 +51,11 @@ def own_inspection_count(user: User) -> int:
 
 @register.simple_tag
 def inspections_of(structure: Structure) -> dict[str, Any]:
-    rows = _rows().filter(structure=structure, drill=None)
+    held = structure.inspections.filter(drill=None, status__in=OPEN).select_related("assignee")
+    rows = queries.with_standing().filter(structure=structure, drill=None)
     signed = rows.filter(signed_at__isnull=False).order_by("-is_posted", "-seen_at")
     return {
-        "open": list(rows.filter(status__in=OPEN).order_by("created_at")),
+        "open": list(held.order_by("created_at")),
         "signed": list(signed[:MOST_SHOWN]),
         "repairs": list(structure.repairs.order_by("-repaired_at")[:MOST_SHOWN]),
     }
@@ -75,8 +76,4 @@ def running_drill(structure: Structure) -> Earthquake | None:
 
 @register.simple_tag
 def judges_of(assessment: Assessment) -> list[Inspection]:
-    return judging.judges(assessment, _rows())
-
-
-def _rows() -> Any:
-    return queries.with_standing(Inspection.objects.select_related("assignee"))
+    return judging.judges(assessment, queries.with_standing())

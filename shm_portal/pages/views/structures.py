@@ -3,6 +3,7 @@ from typing import Any
 
 import tomli_w
 from django.contrib import messages
+from django.db.models import prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -30,8 +31,9 @@ from shm_portal.triage.queries import PENDING
 @require_safe
 def detail(request: HttpRequest, slug: str) -> HttpResponse:
     structure = structure_of(request, slug)
+    prefetch_related_objects([structure], "channels")
     description = structure.describe()
-    channel_ids = dict(structure.channels.values_list("name", "pk"))
+    channel_ids = {channel.name: channel.pk for channel in structure.channels.all()}
     ready = readiness_of(structure, latest_ambient(structure))
     now = timezone.now()
     channels = [
