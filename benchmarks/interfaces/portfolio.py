@@ -81,6 +81,7 @@ def _assessed(world: World, number: int, drift: float) -> Assessment:
     record = actions.upload(structure, [SimpleUploadedFile("record.csv", content)], Hints(), None)
     while run_next(Queue.VERDICT):
         pass
+    record.refresh_from_db()  # or its copies would all be queued
     assessment = history.worst_current(record)
     assert assessment and assessment.weights_sha256
     return assessment
