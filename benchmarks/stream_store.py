@@ -77,7 +77,7 @@ def _rows() -> Iterator[Row]:
                 )
             blocks.store(copy, [run for s in range(120) for run in runs_of(_traces(3000 + s, 1))])
         health.of_agency(agency)
-        yield _timed(f"health of {count}", lambda: health.of_agency(agency))
+        yield _timed(f"health of {count}", lambda: [s.health() for s in health.of_agency(agency)])
     connection.close()
 
 

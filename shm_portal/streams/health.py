@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-from django.db.models import Max
+from django.db.models import F, Max
 from pydantic import BaseModel, Field
 
 import domain.structure
@@ -14,6 +14,7 @@ from domain.errors import listed
 from domain.trace import SLOW_HZ
 from ingest.blocks import NS, moment_of_ns, ns_at
 from ingest.blocks.faults import Code
+from ingest.blocks.push import Names
 from shm_portal.agencies.models import Agency, Token
 from shm_portal.display.quantities import span
 from shm_portal.streams import described, faults, gaps, retiring, tails
@@ -95,8 +96,7 @@ class Checked(NamedTuple):
 
 def of(structure: Structure) -> Health:
     station = Station.objects.filter(pk=structure.pk).first() or Station()
-    station.structure = structure
-    health = _check_all([station])[0].health()
+    health = _check_all({structure.pk: station}, described.all_names([structure]))[0].health()
     peers = Structure.objects.filter(agency=structure.agency_id)
     is_made_up = (
         health.simulated and peers.filter(settings__simulated=True).count() == peers.count()
@@ -107,11 +107,15 @@ def of(structure: Structure) -> Health:
 
 def of_agency(agency: Agency) -> list[Checked]:
     """Every structure that has been pushed to and is not retired, the worst first."""
-    stations = Station.objects.filter(structure__agency=agency).select_related("structure")
-    read = stations.only("received_ns", "retired_ns", "tails", "faults", "structure__updated_at")
+    own = Station.objects.filter(structure__agency=agency)
+    # A station and its structure would point at each other, and be left to the collector.
+    rows: Any = own.annotate(updated_at=F("structure__updated_at")).values_list(
+        "pk", "updated_at", "received_ns", "retired_ns", "tails", "faults", named=True
+    )
+    serving = {row.pk: row for row in rows if not retiring.is_retired(row)}
     order = get_args(Status)
     return sorted(
-        _check_all([station for station in read if not retiring.is_retired(station)]),
+        _check_all(serving, described.all_names(list(serving.values()))),
         key=lambda c: (order.index(c.status), c.structure.name.casefold(), c.structure.slug),
     )
 
@@ -139,14 +143,13 @@ def _refusal(noted: list[PushFault]) -> str:
     return f"{cause.removesuffix('.')}."
 
 
-def _check_all(stations: Sequence[Station]) -> list[Checked]:
-    now_ns, ids = time.time_ns(), [station.pk for station in stations]
+def _check_all(stations: Mapping[int, Station], all_names: Mapping[int, Names]) -> list[Checked]:
+    now_ns, ids = time.time_ns(), list(stations)
     now = moment_of_ns(now_ns)
-    all_names = described.all_names([station.structure for station in stations])
     covers = gaps.covers(ids, now_ns - WINDOW_S * NS)
     refused_at = _tokens_refused_at(ids)
     found = []
-    for pk, station in zip(ids, stations, strict=True):
+    for pk, station in stations.items():
         names, ends = all_names[pk], tails.loads(station.tails)
         # Of a channel's names, the one that it was last sent under.
         stored_as = {
