@@ -19,8 +19,11 @@ from tests.support.world import World
 
 VISITORS, LATER_VISITS = 4, 2
 # The second frame begins once the first is painted.
-WATCH = """window.drawn = new Promise((done) => addEventListener("viewchange", () =>
-    requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now()))), true))"""
+WATCH = """window.moments = Promise.all([
+    new Promise((done) => addEventListener("outlined", () => done(performance.now()), true)),
+    new Promise((done) => addEventListener("viewchange", () =>
+        requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now()))), true)),
+])"""
 
 
 def timed(world: World) -> dict[str, Timing]:
@@ -39,14 +42,16 @@ def timed(world: World) -> dict[str, Timing]:
                 first_s.append(_drawn_s(page, address))
                 later_s += [_drawn_s(page, address) for _ in range(LATER_VISITS)]
     return {
-        "drawn, first visit": Timing(first_s, remark="the assessment page, with Plotly to fetch"),
-        "drawn, later visit": Timing(later_s, remark="the assessment page"),
+        f"{stage}, {visit} visit": Timing(list(times_s), remark="the assessment page")
+        for visit, moments_s in (("first", first_s), ("later", later_s))
+        for stage, times_s in zip(("drawn", "zoomable"), zip(*moments_s, strict=True), strict=True)
     }
 
 
-def _drawn_s(page: Page, address: str) -> float:
+def _drawn_s(page: Page, address: str) -> list[float]:
+    """When the outline is painted, and when Plotly has taken its place."""
     page.goto(address, wait_until="commit")
-    return float(page.evaluate("window.drawn")) / 1000
+    return [moment_ms / 1000 for moment_ms in page.evaluate("window.moments")]
 
 
 @contextmanager

@@ -51,7 +51,9 @@ def packed(values: ArrayLike, dtype: str) -> Json:
     return {"dtype": dtype, "bdata": base64.b64encode(content).decode()}
 
 
-def unpacked(array: Json) -> NDArray[np.floating]:
+def unpacked(array: Json | list[float | None]) -> NDArray[np.floating]:
+    if isinstance(array, list):
+        return np.array(array, dtype=float)
     return np.frombuffer(base64.b64decode(array["bdata"]), f"<{array['dtype']}")
 
 

@@ -84,8 +84,8 @@ def _panels(
     for attention in assessment.attention:
         if attention.azimuth_deg == azimuth_deg and attention.weights:
             title = f"Attention {axis_name(azimuth_deg)}"
-            traces = [_heatmap(attention, window)]
-            yield Panel(title, ATTENTION_HEADING_PX, ATTENTION_PX, {"visible": False}, traces)
+            traces, hidden = [_heatmap(attention, window)], {"visible": False, "range": [-0.5, 0.5]}
+            yield Panel(title, ATTENTION_HEADING_PX, ATTENTION_PX, hidden, traces)
 
 
 def _within(window: Window, start_s: float, rate_hz: float) -> slice:

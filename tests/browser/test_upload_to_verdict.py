@@ -44,11 +44,17 @@ def test_imperial_county_is_severe_with_resets_and_a_heatmap(real_data, log_in):
     expect(page.locator(".sketch circle").first).to_be_visible()
     upload(page, folder / "record.csv")
     expect(page.locator("#channels")).to_contain_text("13 channels found, 1 to confirm")
+    held = []
+    page.route("**/plotly.min.js", lambda route: held.append(route))
     press(page, "See the verdict", "link")
 
     expect(page.locator("#verdict .headline .badge")).to_have_text("Severe")
     expect(page.locator("#drift")).to_contain_text("90 % interval")
+    expect(page.locator("#timeline .outline")).to_be_visible()
+    expect(page.locator("#timeline .keys").first).to_contain_text("ch4")
+    held[0].continue_()
     expect(page.locator("#timeline .hm image").first).to_be_visible()
+    expect(page.locator("#timeline .outline")).to_be_hidden()
     expect(page.locator("#timeline .scatterlayer .point").first).to_be_visible()  # a reset
     assert max(page.evaluate(SAMPLE_STEPS)) > 0.015
 
@@ -65,7 +71,7 @@ def test_imperial_county_is_severe_with_resets_and_a_heatmap(real_data, log_in):
     assert page.evaluate(SAMPLE_STEPS) == pytest.approx([0.01] * len(page.evaluate(SAMPLE_STEPS)))
 
     press(page, "SHM Portal", "link")
-    expect(page.get_by_role("row", name="Imperial County")).to_contain_text("Severe")
+    expect(page.get_by_role("row", name="Imperial County").first).to_contain_text("Severe")
 
 
 def test_a_new_structure_goes_through_the_forms_on_a_phone(log_in):

@@ -7,6 +7,7 @@ from domain.assessment import Attention, Reset
 from inference.evidence.timeline import Series
 from shm_portal.assessments import history
 from shm_portal.display.thinning import kept_indices
+from shm_portal.pages.figure_outline import outline
 from shm_portal.pages.timeline import BUCKETS, timeline_figure
 from tests.support.shaking import SEVERE, record_csv
 from tests.support.storing import unpacked
@@ -76,6 +77,12 @@ def test_resets_and_attention_share_the_time_axis(assessment):
     assert resets["x"][0] == 7.2
     assert (heatmap["x"], heatmap["z"]) == ([2, 6, 10], [[0.5, 1.5]])
     assert {trace["xaxis"] for trace in data} == {"x"}
+    drift, attention = outline(timeline_figure(result, series, (0, 40))).panels
+    assert drift.paths[1]["d"].startswith("M360 ") and not drift.has_times and attention.has_times
+    assert [(path["d"], path["fill"].split(", ")[1]) for path in attention.paths] == [
+        ("M100 0H300V26H100z", "var(--reset) 35%"),
+        ("M300 0H500V26H300z", "var(--reset) 100%"),
+    ]
     assert timeline_figure(result, series, (30, 35))["data"][-1]["z"] == [[]]
 
 

@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
 from domain.damage import GRADES
@@ -11,6 +12,7 @@ from shm_portal.assessments.models import Assessment
 from shm_portal.display import lasting, measures, panels
 from shm_portal.display.drift_scale import drift_scale, other_scales
 from shm_portal.display.times import zone_of
+from shm_portal.pages.figure_outline import outline
 from shm_portal.pages.forms.view import ViewForm
 from shm_portal.pages.timeline import timeline_figure
 from shm_portal.pages.views.access import user_of
@@ -103,4 +105,8 @@ def figure(request: HttpRequest, assessment_id: UUID) -> HttpResponse:
         series, marks = signals.signals_of(assessment)
     except signals.NotPlotted as error:
         raise Http404 from error
-    return JsonResponse(timeline_figure(result, series, window, shown, marks))
+    drawn = timeline_figure(result, series, window, shown, marks)
+    if not request.GET and drawn["headings"]:  # the first view, which comes before Plotly
+        context = {"outline": outline(drawn), "label": "The signals over time."}
+        drawn["outline"] = render_to_string("signals/outline.html", context)
+    return JsonResponse(drawn)

@@ -14,8 +14,15 @@ let shortestS = null;
 let startMs = null; // when the axis shows clock time
 let zone = null;
 let pending = null;
-// A page may run this before Plotly, so that the figure is fetched while that loads.
-const hasPlotly = new Promise((done) => addEventListener("DOMContentLoaded", done));
+let plotly = null;
+
+// The page only fetches it. Running it holds everything else up, for seconds on a first visit.
+function runPlotly() {
+  return (plotly ??= new Promise((onload, onerror) => {
+    const src = document.getElementById("plotly").href;
+    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
+  }));
+}
 
 export async function load() {
   pending?.abort();
@@ -29,9 +36,12 @@ export async function load() {
   try {
     const response = await fetch(url, { signal: request.signal });
     if (!response.ok) throw new Error(response.statusText);
-    const [text] = await Promise.all([response.text(), hasPlotly]);
+    const figure = parsed(await response.text());
+    if (figure.outline) await drawOutline(figure);
+    await runPlotly();
     request.signal.throwIfAborted();
-    await draw(parsed(text));
+    await draw(figure);
+    describe(figure);
     status.textContent = `Showing ${viewInWords()}.`;
     root.dispatchEvent(new CustomEvent("viewchange", { detail: view }));
   } catch {
@@ -60,21 +70,33 @@ function viewInWords() {
   return `${from} to ${to.slice(0, 10) === from.slice(0, 10) ? to.slice(11) : to} ${zone}`;
 }
 
+// The same lines as SVG, from pages/figure_outline.py.
+async function drawOutline(figure) {
+  root.insertAdjacentHTML("beforeend", figure.outline);
+  describe(figure);
+  if (!document.hidden) await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+  root.dispatchEvent(new CustomEvent("outlined"));
+}
+
 async function draw(figure) {
-  const first = view === null;
+  const first = !plot.layout;
   await render(plot, figure);
+  if (!first) return;
+  plot.on("plotly_relayout", (change) => {
+    if (Object.keys(change).some((key) => key.includes(".range"))) zoom(...plot.layout.xaxis.range);
+  });
+  plot.on("plotly_doubleclick", () => zoom(0, durationS));
+  document.getElementById("timeline-tools").hidden = false;
+}
+
+function describe(figure) {
   durationS = figure.duration_s;
   startMs = figure.start_ms ?? null;
-  if (first) {
+  if (shown === null) {
     shortestS = figure.shortest_s ?? 0.1;
     zone = figure.zone;
     view = figure.view;
     shown = new Set(figure.headings.flatMap((h) => h.keys.filter((k) => k.shown).map((k) => k.id)));
-    plot.on("plotly_relayout", (change) => {
-      if (Object.keys(change).some((key) => key.includes(".range"))) zoom(...plot.layout.xaxis.range);
-    });
-    plot.on("plotly_doubleclick", () => zoom(0, durationS));
-    document.getElementById("timeline-tools").hidden = false;
   }
   // Headings with buttons stay, so that the one just pressed keeps the focus.
   if (!headings.querySelector("button")) headings.replaceChildren(...figure.headings.map(heading));
@@ -125,3 +147,4 @@ for (const button of document.querySelectorAll("#timeline-tools button")) {
 }
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", load);
 load();
+if (!("outlineFirst" in root.dataset)) runPlotly();
