@@ -5,11 +5,14 @@ import secrets
 import shutil
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_data_path
+
+from domain.errors import InputError
 
 SCRATCH_LIFE_S = 86_400
 EMBEDDED_DATABASE = "portal.sqlite3"
@@ -57,6 +60,21 @@ def flush_to_disk(path: Path) -> None:
 def setup_lock() -> FileLock:
     """Held while the folder is set up, as several commands may start on a new one at once."""
     return FileLock(data_dir() / "setup.lock", is_singleton=True)
+
+
+@contextmanager
+def served_alone() -> Iterator[None]:
+    """A second `serve` would replace the first one's broker and heartbeats."""
+    lock = FileLock(data_dir() / "serve.lock")
+    try:
+        lock.acquire(timeout=2)  # the roles of one that was killed take a moment to end
+    except Timeout as error:
+        advice = "stop it, or give this one another SHM_DATA_DIR"
+        raise InputError("the data folder", f"a portal is running on it; {advice}") from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def private_file(name: str) -> Path:

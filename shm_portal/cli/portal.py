@@ -20,13 +20,17 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="On localhost.")] = 8000,
 ) -> None:
     """Run the web server, the workers and the scheduler."""
+    from shm_portal.datadir import served_alone
+    from shm_portal.server.setup import configure, migrate
     from shm_portal.server.supervisor import require_free
 
     require_free(port)
-    _open_database()
-    from shm_portal.server.serve import serve as run
+    configure()
+    with served_alone():
+        migrate()
+        from shm_portal.server.serve import serve as run
 
-    run(port, demo)
+        run(port, demo)
 
 
 def token(

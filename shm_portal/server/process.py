@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 
 from shm_portal import logs
 from shm_portal.datadir import scratch_dir
@@ -13,7 +14,7 @@ ROLES = ("web", "scheduler", "courier", "consumer", "verdict", "bulk", "train")
 NICENESS = {"verdict": 7, "bulk": 7, "train": 17}
 
 
-def run(role: str, host: str, port: int) -> None:
+def run(role: str, host: str, port: int, on_listening: Callable[[], None] = lambda: None) -> None:
     logs.begin(role)
     if role in NICENESS and sys.platform != "win32":
         os.nice(NICENESS[role])  # the threads and processes that it starts inherit it
@@ -30,7 +31,7 @@ def run(role: str, host: str, port: int) -> None:
     pulse.start()
     match role:
         case "web":
-            roles.web(host, port, pulse.ready)
+            roles.web(host, port, pulse.ready, on_listening)
         case "scheduler":
             roles.scheduler(pulse.went_round)
         case "courier":

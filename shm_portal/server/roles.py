@@ -34,10 +34,10 @@ def import_shared() -> None:
         import_module(name)
 
 
-def web(host: str, port: int, ready: Ready) -> None:
+def web(host: str, port: int, *on_listening: Ready) -> None:
     from shm_portal.server.web import serve
 
-    serve(host, port, ready)
+    serve(host, port, *on_listening)
 
 
 def worker(queue_name: str, ready: Ready) -> None:

@@ -37,21 +37,26 @@ class Child:
     def start(self) -> None:
         context = get_context("fork") if FORKS else get_context("spawn")
         started = context.Process(target=_live, args=self._arguments)
-        started.start()
-        self.process = started
+        # Until it has its own handlers, a forked child would swallow them with the supervisor's.
+        _mask_stop_signals(is_blocked=True)
+        try:
+            started.start()
+        finally:
+            _mask_stop_signals(is_blocked=False)
+        self.process, self._may_have_helpers = started, True
         self.started = time.monotonic()
 
     def keep_alive(self) -> None:
         status = self.process.exitcode
         if status is None or (self.role == "demo" and status == 0):
             return
+        self._end_its_helpers()
         lived_s = time.monotonic() - self.started
         if lived_s >= self.delay_s:  # one that keeps dying is started less and less often
             logger.warning("The %s process ended with status %d; restarting it", self.role, status)
             self.delay_s = (
                 0 if lived_s > STEADY_S else min(2 * self.delay_s + 1, MAX_RESTART_DELAY_S)
             )
-            self._end_its_helpers()
             try:
                 self.start()
             except OSError as error:  # out of memory or processes; the others must go on
@@ -60,24 +65,32 @@ class Child:
 
     def _end_its_helpers(self) -> None:
         """A killed trainer's pool would hold its memory for ever."""
-        if sys.platform != "win32" and self.process.pid:
+        if sys.platform != "win32" and self.process.pid and self._may_have_helpers:
+            self._may_have_helpers = False  # later, the number may be another's
             with suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGKILL)
 
 
-def _live(role: str, port: int, watched: Connection, held: Connection) -> None:
+def _mask_stop_signals(*, is_blocked: bool) -> None:
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if is_blocked else signal.SIG_UNBLOCK, STOP_SIGNALS)
+
+
+def _live(role: str, port: int, ours: Connection, supervisors: Connection) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
+    _mask_stop_signals(is_blocked=False)
     if sys.platform != "win32":
         # A group of its own, so that Ctrl-C reaches the supervisor alone. Not a session of its
         # own: Linux shares the CPU evenly between sessions, whatever their niceness.
         os.setpgrp()
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # or a terminal may freeze it when it logs
     with suppress(OSError):  # what `ps` and `top` show on Linux
         Path("/proc/self/comm").write_text(f"shm-{role}")
-    held.close()
-    threading.Thread(target=_exit_with_supervisor, args=[watched], daemon=True).start()
+    supervisors.close()
+    threading.Thread(target=_exit_with_supervisor, args=[ours], daemon=True).start()
     try:
-        process.run(role, HOST, port)
+        process.run(role, HOST, port, lambda: ours.send_bytes(b"listening"))
     except Exception:  # which multiprocessing would print with its secrets
         logger.critical("The %s process failed", role, exc_info=True)
         sys.exit(1)
@@ -85,7 +98,7 @@ def _live(role: str, port: int, watched: Connection, held: Connection) -> None:
 
 def _exit_with_supervisor(watched: Connection) -> None:
     """Its end of the pipe closes when it dies, even by kill -9."""
-    with suppress(EOFError):
+    with suppress(EOFError, OSError):
         watched.recv_bytes()
     os._exit(1)
 
@@ -107,24 +120,22 @@ def supervise(roles: Sequence[str], port: int, on_listening: Callable[[], None])
     for number in STOP_SIGNALS:
         signal.signal(number, lambda number, frame: signals.append(number))
     gc.freeze()  # or each child's collections would copy the memory that they share
-    lifeline = Pipe(duplex=False)
+    lifeline = _, from_web = Pipe()
     children: list[Child] = []
     listening = False
     try:
         children.extend(Child(role, port, lifeline) for role in roles)
         while not signals:
             for child in children:
+                if child.role == "web" and not listening and not child.process.is_alive():
+                    require_free(port)  # another program may have taken it meanwhile
                 child.keep_alive()
-            if not listening and (listening := _listens(port)):
+            if from_web.poll() and from_web.recv_bytes() and not listening:
+                listening = True
                 on_listening()
             time.sleep(0.1)
     finally:
         _stop(children)
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
 
 
 def _stop(children: Sequence[Child]) -> None:

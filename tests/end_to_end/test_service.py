@@ -10,7 +10,7 @@ import pytest
 import tomli_w
 
 from domain.structure import Structure
-from tests.support.portal import wait_for
+from tests.support.portal import free_port, wait_for
 from tests.support.shaking import MODERATE, building, record_csv
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
@@ -57,6 +57,20 @@ def test_training_gives_way_to_verdicts_and_verdicts_to_streams(portal):
     niceness = partial(os.getpriority, os.PRIO_PROCESS)
     wait_for(lambda: niceness(train) > niceness(verdict) > niceness(consumer) == os.nice(0), 20)
     assert os.getsid(train) == os.getsid(verdict)  # or Linux would share the CPU evenly
+
+
+@linux_only
+def test_roles_inherit_no_thread_and_no_connection(portal):
+    supervisor = Path(f"/proc/{portal.process.pid}")
+    assert len([*(supervisor / "task").iterdir()]) == 1
+    held = [str(each.readlink()) for each in (supervisor / "fd").iterdir()]
+    assert sum(name.startswith("socket:") for name in held) == 2, "the two ends of its own pipe"
+    assert not [name for name in held if "sqlite" in name]
+
+
+def test_a_data_folder_takes_one_portal(portal):
+    result = portal.run("serve", "--port", str(free_port()))
+    assert result.returncode == 2 and "a portal is running on it" in result.stderr
 
 
 def test_a_taken_port_is_named(portal):
