@@ -1,5 +1,6 @@
 import gc
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ pytest_plugins = ["tests.support.fixtures"]
 gc.set_threshold(50_000)
 
 COSTLY_FIXTURES = ("portal", "deployment_stack", "blank", "s3")
+SERVERS = pytest.StashKey()  # that stop after this test
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +18,25 @@ def real_data():
     if not folder:
         pytest.skip("needs the public records: set SHM_REAL_DATA to their folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def while_needed(request):
+    """Enters a server's context until the last test of that fixture, since an idle one polls."""
+    with ExitStack() as session_end:
+
+        def while_needed(fixture_name, context):
+            *_, last = (item for item in request.session.items if fixture_name in item.fixturenames)
+            held = last.stash[SERVERS] = session_end.enter_context(ExitStack())
+            return held.enter_context(context)
+
+        yield while_needed
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item):
+    with item.stash.get(SERVERS, ExitStack()):
+        return (yield)
 
 
 def pytest_addoption(parser):

@@ -19,7 +19,7 @@ def browser():
     expect.set_options(timeout=WAIT_MS)
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -43,18 +43,28 @@ def new_page(browser):
     assert not faults
 
 
+@pytest.fixture(scope="session")
+def cookies_by_login():
+    """Each login goes through the form once, since a password takes a second to check."""
+    return {}
+
+
 @pytest.fixture
-def log_in(new_page, portal):
+def log_in(new_page, portal, cookies_by_login):
     """Opens a page of the running portal, as its first user or with a (username, password)."""
 
     def log_in(login=None, **options):
         username, password = login or (portal.username, portal.password)
         page = new_page(portal.url, **options)
+        key = (username, options.get("java_script_enabled", True))
+        page.context.add_cookies(cookies_by_login.get(key, []))
         page.goto("/")
-        page.get_by_label("Username").fill(username)
-        page.get_by_label("Password").fill(password)
-        page.get_by_role("button", name="Log in").click()
-        page.wait_for_url("/")
+        if key not in cookies_by_login:
+            page.get_by_label("Username").fill(username)
+            page.get_by_label("Password").fill(password)
+            page.get_by_role("button", name="Log in").click()
+            page.wait_for_url("/")
+            cookies_by_login[key] = page.context.cookies()
         return page
 
     return log_in

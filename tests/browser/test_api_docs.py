@@ -1,24 +1,14 @@
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from shm_portal.agencies.models import Role
+from tests.browser.test_accessibility import findings, with_axe
 from tests.support.fixtures import issue_token
 
 WAIT_MS = 30_000
 
 
-def serious_findings(page):
-    found = Axe().run(page).response["violations"]
-    return {
-        (finding["id"], node["target"][0], node["failureSummary"])
-        for finding in found
-        for node in finding["nodes"]
-        if finding["impact"] in ("serious", "critical")
-    }
-
-
 def test_calls_can_be_tried_with_no_network_but_the_portal(live_page, live_server, structure):
-    page, asked = live_page(None), []
+    page, asked = with_axe(live_page(None)), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/api/v1/docs/")
     page.get_by_role("button", name="Authorize").click()
@@ -44,5 +34,5 @@ def test_calls_can_be_tried_with_no_network_but_the_portal(live_page, live_serve
     answers(upload, "queued")
 
     assert structure.records.get().hints == {}
-    assert not serious_findings(page)
+    assert not findings(page)
     assert all(url.startswith((live_server.url, "data:", "blob:")) for url in asked)

@@ -113,10 +113,9 @@ def send(owner, structure):
 
 
 @pytest.fixture(scope="session")
-def portal(tmp_path_factory):
+def portal(tmp_path_factory, while_needed):
     """A running server with `.url`, `.username`, `.password` and `.token`."""
-    with running_portal(tmp_path_factory.mktemp("portal")) as running:
-        yield running
+    return while_needed("portal", running_portal(tmp_path_factory.mktemp("portal")))
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from shm_portal.settings import DATA_DIR, DATABASES, REST_FRAMEWORK  # noqa: E40
 
 CELERY_BROKER_URL = "memory://"
 REST_FRAMEWORK["TEST_REQUEST_DEFAULT_FORMAT"] = "json"
+WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, because threads must meet the same locks as in service.
