@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-import tarfile
+import shutil
 from datetime import datetime
 
 import pytest
@@ -27,8 +27,7 @@ STORED_AS_SENT = ("application/octet-stream", "application/zip", "image/jpeg")
 
 @pytest.fixture(params=sorted(FROZEN.glob("*.tar.xz")), ids=lambda path: path.name)
 def frozen(request, tmp_path):
-    with tarfile.open(request.param) as packed:
-        packed.extractall(tmp_path / "frozen", filter="data")
+    shutil.unpack_archive(request.param, tmp_path / "frozen")
     return tmp_path / "frozen"
 
 
