@@ -47,14 +47,15 @@ def post(moves: Sequence[Move]) -> None:
     """All of one drill, or all real, in a fixed number of queries."""
     now = timezone.now()
     eventful = [(move, change) for move in moves if (change := _change(move, now)).is_eventful]
-    idle = _without_news(eventful, now)
-    eventful = [(move, change) for move, change in eventful if move.structure.pk not in idle]
+    endings = _mere_endings(eventful, now)
+    rows = [_row(n, move, now) for move in moves for n in endings.get(move.structure.pk, ())]
+    eventful = [(move, change) for move, change in eventful if move.structure.pk not in endings]
     alarmed = [move for move in moves if move.concerns_alarms]
     ids = {move.structure.pk for move in (*alarmed, *(move for move, _ in eventful))}
-    if not ids:
+    if not (ids or rows):
         return
-    told = _told(ids, moves[0].drill_id, now, _NEVER_FORGOTTEN)
-    rows = [
+    told = _told(ids, moves[0].drill_id, now, _NEVER_FORGOTTEN) if ids else {}
+    rows += [
         _row(notice, move, now)
         for move, change in eventful
         for notice in change.news(told[move.structure.pk])
@@ -72,15 +73,20 @@ def post(moves: Sequence[Move]) -> None:
     )
 
 
-def _without_news(eventful: Sequence[tuple[Move, Change]], now: datetime) -> set[int]:
-    """Spares reading their old, ended verdicts, which number or hold back news but cause none."""
+def _mere_endings(
+    eventful: Sequence[tuple[Move, Change]], now: datetime
+) -> dict[int, list[Notice]]:
+    """The news of those that have no new notice. It needs no verdict that ended long ago,
+    since those only number a new notice or hold one back.
+    """
     steady = {
         move.structure.pk: change
         for move, change in eventful
         if grade_of(move.class_before) == grade_of(move.state.damage_class)
     }
     lately = _told(set(steady), eventful[0][0].drill_id, now) if steady else {}
-    return {pk for pk, change in steady.items() if not change.news(lately[pk])}
+    found = {pk: change.news(lately[pk]) for pk, change in steady.items()}
+    return {pk: notices for pk, notices in found.items() if all(n.ended_at for n in notices)}
 
 
 def _hand_on_acknowledgements(rows: Sequence[Alert]) -> None:
