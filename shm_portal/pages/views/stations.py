@@ -25,9 +25,9 @@ MOST_GAPS = 20
 def listing(request: HttpRequest) -> HttpResponse:
     stations = health.of_agency(access.user_of(request).agency)
     page = Paginator(stations, PAGE_ROWS).get_page(request.GET.get("page"))
-    page.object_list = [station.health() for station in page]
     context = {
         "page": page,
+        "stations": [station.health() for station in page],
         "counts": Counter(station.status for station in stations).items(),
         "api": mail.link(request, "/api/v1/"),
     }
