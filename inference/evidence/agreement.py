@@ -66,7 +66,12 @@ def _lifeless(levels: Samples) -> Mask:
     rise = strongest / _usual(levels)
     shaken = rise > 2.5
     typical = np.median(strongest[shaken]) if shaken.any() else 0.0
-    return ((rise < 1.4) & shaken.any()) | (strongest <= 0.005 * typical)
+    # In a record cut to its strong part, a resonating floor never rises far over its usual level.
+    # It is calm when the others are, though, and noise is not.
+    others = np.nansum(levels[shaken], axis=0)
+    calm = _usual(levels[:, others <= np.quantile(others, 0.25)])
+    resonates = (strongest > 0.25 * typical) & (strongest > 2.5 * calm)
+    return ((rise < 1.4) & shaken.any() & ~resonates) | (strongest <= 0.005 * typical)
 
 
 def _unmoved(levels: Samples) -> Mask:

@@ -45,6 +45,19 @@ def test_imperial_county_is_severe_though_the_floor_alone_falls_short(real_data)
     assert 5 < result.resets[0].time_s < 9, "damage is known to have begun near 7 s"
 
 
+def test_a_floor_that_resonates_throughout_a_short_record_is_not_dead(real_data):
+    structure, traces = load(real_data / IMPERIAL, "record.csv")
+    hum = np.sin(np.arange(1300)) * np.minimum(np.arange(1300) / 200, 1)  # tapered, as if processed
+    cut = [replace(t, values=t.values[400:1700]) for t in traces]
+    humming = [replace(t, values=noise(hum, 0.01) + 3 * hum) if t.name == "ch6" else t for t in cut]
+    sound, failed = verdict(structure, cut), verdict(structure, humming)
+    assert sound.measured.peak_drift == pytest.approx(0.02, abs=0.002)
+    assert [[c.name for c in r.channels if "dead" in c.flags] for r in (sound, failed)] == [
+        [],
+        ["ch6"],
+    ]
+
+
 def test_imperial_county_is_the_same_with_a_sensor_turned_round(real_data):
     structure, traces = load(real_data / IMPERIAL, "record.csv")
     channels = [
