@@ -15,6 +15,7 @@ from domain.state import Basis, Urgency
 from shm_portal.agencies.models import Agency
 from shm_portal.inspections import words
 from shm_portal.inspections.models import OPEN, Inspection, Label, Photo, Repair
+from shm_portal.structures.scope import OfAgency
 
 Stage = Literal["unassigned", "assigned", "inspected", "reopened"]
 # The lapses that need another visit.
@@ -112,7 +113,7 @@ def _with_standing() -> QuerySet[Any]:
 
 def inspections(agency: Agency) -> QuerySet[Any]:
     """Those of drills too."""
-    return with_standing().filter(structure__agency=agency).select_related("structure")
+    return with_standing().filter(OfAgency(agency)).select_related("structure")
 
 
 def photos(agency: Agency) -> QuerySet[Photo]:
