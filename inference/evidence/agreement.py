@@ -71,7 +71,8 @@ def _lifeless(levels: Samples) -> Mask:
     others = np.nansum(levels[shaken], axis=0)
     calm = _usual(levels[:, others <= np.quantile(others, 0.25)])
     resonates = (strongest > 0.25 * typical) & (strongest > 2.5 * calm)
-    return ((rise < 1.4) & shaken.any() & ~resonates) | (strongest <= 0.005 * typical)
+    is_steady: Mask = (rise < 1.4) & shaken.any() & ~resonates
+    return is_steady | (strongest <= 0.005 * typical)
 
 
 def _unmoved(levels: Samples) -> Mask:
