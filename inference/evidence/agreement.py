@@ -67,9 +67,10 @@ def _lifeless(levels: Samples) -> Mask:
     shaken = rise > 2.5
     typical = np.median(strongest[shaken]) if shaken.any() else 0.0
     # In a record cut to its strong part, a resonating floor never rises far over its usual level.
-    # It is calm when the others are, though, and noise is not.
+    # It calms down when the others do, though. One that was calm only before may have failed.
     others = np.nansum(levels[shaken], axis=0)
-    calm = _usual(levels[:, others <= np.quantile(others, 0.25)])
+    later = slice(int(others.argmax()), None)
+    calm = _usual(levels[:, later][:, others[later] <= np.quantile(others[later], 0.25)])
     resonates = (strongest > 0.25 * typical) & (strongest > 2.5 * calm)
     is_steady: Mask = (rise < 1.4) & shaken.any() & ~resonates
     return is_steady | (strongest <= 0.005 * typical)

@@ -58,6 +58,18 @@ def test_a_floor_that_resonates_throughout_a_short_record_is_not_dead(real_data)
     ]
 
 
+def test_a_roof_that_fails_into_loud_noise_as_the_shaking_begins_is_dead(two_sensors):
+    structure, traces = two_sensors
+    led_in = {
+        name: np.r_[noise(t.values, 1e-3)[:2500], t.values[:4500]] for name, t in traces.items()
+    }
+    led_in["ch4"][2950:] = noise(led_in["ch4"], 1.0)[2950:]
+    failed = [replace(t, values=0.2 * led_in[name]) for name, t in traces.items()]
+    result = assess(structure, failed, pipeline.shipped_weights())
+    assert [c.name for c in result.channels if "dead" in c.flags] == ["ch4"]
+    assert result.damage_class == "unknown"
+
+
 def test_imperial_county_is_the_same_with_a_sensor_turned_round(real_data):
     structure, traces = load(real_data / IMPERIAL, "record.csv")
     channels = [
