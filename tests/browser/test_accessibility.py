@@ -24,15 +24,17 @@ DRAWN_BY_SCRIPT = {"assessment": "#timeline .main-svg", "record-signals": ".main
 DRAWN_BY_SCRIPT |= {"diagnostics": "#network .main-svg", "live": ".peak:not(:empty)"}
 NEVER_SERIOUS = {"region": {"enabled": False}}  # and slow
 OF_COLOUR = {"runOnly": ["color-contrast", "link-in-text-block"]}
-FINDINGS = """async (options) => {
-    const {violations} = await axe.run({...options, preload: false, resultTypes: ["violations"]});
+FRAME = [".skip", ".masthead", "body > footer"]  # the same on every page, so checked on MAIN's
+FINDINGS = """async ([options, exclude]) => {
+    const {violations} = await axe.run(
+        {exclude}, {...options, preload: false, resultTypes: ["violations"]});
     return violations.filter(({impact}) => ["serious", "critical"].includes(impact)).map(
         ({id, nodes}) => `${id} (${nodes.length}): ${nodes[0].target} ${nodes[0].failureSummary}`)
 }"""
 
 
-def findings(page, options=None):
-    return page.evaluate(FINDINGS, options or {"rules": NEVER_SERIOUS})
+def findings(page, options=None, but=()):
+    return page.evaluate(FINDINGS, [options or {"rules": NEVER_SERIOUS}, list(but)])
 
 
 def with_axe(page):
@@ -98,7 +100,8 @@ def test_no_page_has_a_serious_finding(live_page, run_jobs):
         if name in DRAWN_BY_SCRIPT:
             page.locator(DRAWN_BY_SCRIPT[name]).first.wait_for()
         page.evaluate("document.querySelectorAll('details').forEach((one) => one.open = true)")
-        faults += [f"{name}: {finding}" for finding in findings(page)]
+        found = findings(page, but=() if name in MAIN else FRAME)
+        faults += [f"{name}: {finding}" for finding in found]
         if name in MAIN:
             page.emulate_media(color_scheme="dark")
             faults += [f"{name}, dark: {finding}" for finding in findings(page, OF_COLOUR)]
@@ -111,5 +114,7 @@ def test_no_page_has_a_serious_finding(live_page, run_jobs):
 
 def test_the_check_sees_a_fault(new_page):
     page = with_axe(new_page(None))
-    page.goto('data:text/html,<html lang="en"><title>A</title><main><input></main>')
-    assert [finding.split()[0] for finding in findings(page)] == ["label"]
+    page.goto('data:text/html,<html lang="en"><main><input></main>')
+    for but in ((), FRAME):
+        found = findings(page, but=but)
+        assert [finding.split()[0] for finding in found] == ["document-title", "label"]
