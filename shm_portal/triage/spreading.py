@@ -77,7 +77,9 @@ def spread(earthquake: Earthquake) -> None:
     )
     sites = [Site(*columns) for columns in stored]
     made_up = {site.pk for site in sites if site.is_simulated}
+    known_end = exposures.ended_by(earthquake)
     _sum_up(earthquake, [row for row in rows.values() if row.recorded_m_s2 is not None], made_up)
+    has_moved = exposures.ended_by(earthquake) != known_end  # perhaps past an inspection
     # Made-up shaking says nothing of a real structure.
     real = [site for site in sites if not site.is_simulated]
     estimated: dict[Site, Estimate] = {}
@@ -95,7 +97,7 @@ def spread(earthquake: Earthquake) -> None:
         if is_harmful and site.pk in changed and not earthquake.is_drill:
             shaken.add(site.pk)
         owes = is_harmful and exposures.owes_a_record(site.created_at, earthquake)
-        if owes and (site.pk in changed or _is_unaware(site, earthquake)):
+        if owes and (site.pk in changed or has_moved or _is_unaware(site, earthquake)):
             owing.add(site.pk)
     for batch in states.batches(changed):
         with transaction.atomic():

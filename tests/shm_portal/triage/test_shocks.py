@@ -10,8 +10,8 @@ from domain.errors import InputError
 from domain.inspection import Finding
 from shm_portal.earthquakes.models import Earthquake
 from shm_portal.jobs.runner import run_next
-from shm_portal.triage import actions, grouping, inspecting, placing, queries
-from shm_portal.triage.models import StructureState
+from shm_portal.triage import actions, exposures, grouping, inspecting, placing, queries, states
+from shm_portal.triage.models import Exposure, StructureState
 from tests.support.shaking import MODERATE, QUIET, SEVERE, building, record_csv
 
 TONIGHT = timezone.now().replace(microsecond=0) - timedelta(minutes=20)
@@ -123,6 +123,24 @@ def test_merging_a_later_shock_does_not_put_it_before_an_inspection(
     grouping.merge(aftershock.earthquake, main.earthquake, owner)
     run_jobs()
     assert (state(struck).damage_class, state(green).damage_class) == ("severe", "unknown")
+
+
+def test_a_later_peak_reaches_a_structure_that_has_missed_another_shock(
+    green, site, shake, owner, run_jobs
+):
+    struck = site("struck")
+    main = shake(struck, SEVERE, TONIGHT)
+    find_sound(green, owner, after(minutes=5))
+    shake(struck, MODERATE, after(minutes=6))
+    weaker = state(green).score
+    exposures.mark_stale([main.earthquake_id])
+    Exposure.objects.filter(structure=struck, earthquake=main.earthquake).update(
+        strongest_at=after(minutes=15)
+    )
+    run_jobs()
+    found = state(green)
+    states.refresh_by_id([green.pk])
+    assert found.score == pytest.approx(state(green).score) and found.score > weaker
 
 
 @pytest.mark.parametrize("direction", [1, -1])
