@@ -25,7 +25,8 @@ def is_alive(pid):
 def assert_safe_to_fork(pid):
     assert len(list(Path(f"/proc/{pid}/task").iterdir())) == 1
     held = [str(fd.readlink()) for fd in Path(f"/proc/{pid}/fd").iterdir() if int(fd.name) > 2]
-    assert [name for name in held if "sqlite" in name or name.startswith("socket:")] == []
+    assert [name for name in held if "sqlite" in name] == []
+    assert sum(name.startswith("socket:") for name in held) == 2, "the ends of the roles' pipe"
 
 
 @contextmanager

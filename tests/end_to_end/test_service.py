@@ -59,15 +59,6 @@ def test_training_gives_way_to_verdicts_and_verdicts_to_streams(portal):
     assert os.getsid(train) == os.getsid(verdict)  # or Linux would share the CPU evenly
 
 
-@linux_only
-def test_roles_inherit_no_thread_and_no_connection(portal):
-    supervisor = Path(f"/proc/{portal.process.pid}")
-    assert len([*(supervisor / "task").iterdir()]) == 1
-    held = [str(each.readlink()) for each in (supervisor / "fd").iterdir()]
-    assert sum(name.startswith("socket:") for name in held) == 2, "the two ends of its own pipe"
-    assert not [name for name in held if "sqlite" in name]
-
-
 def test_a_data_folder_takes_one_portal(portal):
     result = portal.run("serve", "--port", str(free_port()))
     assert result.returncode == 2 and "a portal is running on it" in result.stderr
