@@ -16,7 +16,7 @@ from shm_portal.wsgi import application
 
 THREADS = 16  # an export holds one for as long as it is being downloaded
 CONNECTIONS = 4000  # each streaming logger holds one open; past it, nobody is answered
-GC_OBJECTS = 50_000  # a page of a list makes nearly as many, and frees them without a collection
+GC_OBJECTS = 15_000  # at 700 every page is slowed, and at 50,000 one in ten pauses for 50 ms
 MULTIPART_OVERHEAD_BYTES = 1 << 20
 
 
