@@ -41,11 +41,20 @@ def pytest_runtest_teardown(item):
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if any test is skipped")
+    parser.addoption("--thorough", action="store_true", help="add the slow searches and studies")
+
+
+@pytest.fixture(scope="session")
+def is_thorough(pytestconfig):
+    return pytestconfig.getoption("--thorough")
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """A file's tests go to one process, and so do all that share a server, so it starts once."""
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("thorough")])
+        items[:] = [item for item in items if not item.get_closest_marker("thorough")]
+    # A file's tests go to one process, and so do all that share a server, so it starts once.
     for item in items:
         shared = (name for name in COSTLY_FIXTURES if name in item.fixturenames)
         group = next(shared, item.nodeid.partition("::")[0])

@@ -101,6 +101,7 @@ def test_the_schema_has_every_call(schema):
 
 
 @pytest.mark.parametrize(("name", "method"), CALLS)
+@pytest.mark.thorough
 def test_generated_requests(schema, ours, attempt, name, method):
     operation = operation_of(schema, name, method)
     usual = ours.ids | (ours.drill_ids if "drill" in name else {})
@@ -137,7 +138,9 @@ def test_generated_requests(schema, ours, attempt, name, method):
             assert mode == GenerationMode.NEGATIVE  # a call that takes nothing has no bad input
 
 
-def test_sound_writes_and_each_of_their_fields_made_awkward(schema, ours, browser, members, check):
+def test_sound_writes_and_each_of_their_fields_made_awkward(
+    schema, ours, browser, members, check, is_thorough
+):
     """Few generated bodies get past the checks between fields, and no generated file does."""
     tried = set()
     for write in api_writes(ours):
@@ -159,7 +162,8 @@ def test_sound_writes_and_each_of_their_fields_made_awkward(schema, ours, browse
             if (write.name, write.method, field) in tried:
                 continue
             tried.add((write.name, write.method, field))
-            for value in awkward_for(body[field]):
+            values = awkward_for(body[field])
+            for value in values if is_thorough else [values[len(tried) % len(values)]]:
                 if has_files and not isinstance(value, str | int | float):
                     continue
                 changed = body | {field: value}

@@ -1,4 +1,4 @@
-"""axe-core on every page. A new route is visited unasked; test_api_docs.py has the API's page."""
+"""axe-core on the main pages, or with --thorough on all. test_api_docs.py has the API's page."""
 
 from datetime import timedelta
 
@@ -83,7 +83,7 @@ def pages(world, again):
     return found.values()
 
 
-def test_no_page_has_a_serious_finding(live_page, run_jobs):
+def test_no_page_has_a_serious_finding(live_page, run_jobs, is_thorough):
     world = build_world()
     visits = pages(world, other_states(world, run_jobs))
     names = [name for name, _ in visits]
@@ -94,7 +94,7 @@ def test_no_page_has_a_serious_finding(live_page, run_jobs):
     )
 
     faults = []
-    for name, address in visits:
+    for name, address in visits if is_thorough else (each for each in visits if each[0] in MAIN):
         page = stranger if name in WITHOUT_LOGIN else member
         assert page.goto(address).ok
         if name in DRAWN_BY_SCRIPT:

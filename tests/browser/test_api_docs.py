@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from shm_portal.agencies.models import Role
@@ -7,6 +8,7 @@ from tests.support.fixtures import issue_token
 WAIT_MS = 30_000
 
 
+@pytest.mark.thorough
 def test_calls_can_be_tried_with_no_network_but_the_portal(live_page, live_server, structure):
     page, asked = with_axe(live_page(None)), []
     page.on("request", lambda request: asked.append(request.url))

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from domain.hourly import hour_at, start_of
@@ -14,6 +15,7 @@ DAYS, HEALTHY_DAYS, CRACKED_DAYS = 36, 30, 4
 WAIT_MS = 20_000
 
 
+@pytest.mark.thorough
 def test_a_crack_that_opens_marks_the_structure_until_it_is_reviewed(owner, live_page, run_jobs):
     def press(name, role="button"):
         page.get_by_role(role, name=name).first.click()

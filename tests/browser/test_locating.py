@@ -1,5 +1,6 @@
 """From real labelled recordings to a locator's page, as an engineer goes through it."""
 
+import pytest
 from playwright.sync_api import expect
 
 from shm_portal.training.models import Run
@@ -7,6 +8,7 @@ from shm_portal.training.models import Run
 WAIT_MS = 20_000
 
 
+@pytest.mark.thorough
 def test_one_recording_a_class_trains_and_supports_no_accuracy_claim(
     owner, structure, live_page, run_jobs, real_data
 ):

@@ -1,4 +1,4 @@
-"""The built wheel, installed outside the checkout, runs the demo on the embedded default."""
+"""The built wheel, installed outside the checkout, gives verdicts on the embedded default."""
 
 import http.client
 import re
@@ -9,7 +9,10 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 from tests.support.portal import running_portal, wait_for
+from tests.support.shaking import SEVERE, building, record_csv
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,18 +47,30 @@ def page(portal, path):
     return response.read().decode(errors="replace")
 
 
-def test_the_installed_wheel_runs_the_demo(tmp_path):
-    scripts = install_wheel(tmp_path)
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    scripts = install_wheel(folder)
     where = [scripts / "python", "-c", "import inference; print(inference.__file__)"]
-    assert str(tmp_path) in subprocess.check_output(where, cwd=tmp_path, text=True)
+    assert str(folder) in subprocess.check_output(where, cwd=folder, text=True)
+    return [scripts / "shm-portal"]
 
-    command = [scripts / "shm-portal"]
-    with running_portal(tmp_path, "--demo", embedded=True, command=command) as portal:
+
+def test_the_installed_wheel_serves_pages_and_gives_a_verdict(command, tmp_path):
+    with running_portal(tmp_path, embedded=True, command=command) as portal:
         assets = re.findall(r'"(/static/[^"]+)"', page(portal, "/login/"))
         assert assets
         for path in [*assets, "/static/plotly/plotly.min.js"]:
             assert page(portal, path)
+        portal.add(building("hall"))
+        record = portal.settled(portal.upload("hall", {"record.csv": record_csv(SEVERE)}))
+        assert record["assessment"]["damage_class"] == "severe"
+        assert record["assessment"]["model"]["preset"] == "compact"
 
+
+@pytest.mark.thorough
+def test_the_installed_wheel_runs_the_demo(command, tmp_path):
+    with running_portal(tmp_path, "--demo", embedded=True, command=command) as portal:
         wait_for(lambda: len(portal.call("records/")[1]["results"]) >= 12, every_s=1)
         for record in portal.call("records/")[1]["results"]:
             assert portal.settled(record["id"])["status"] == "done"

@@ -35,6 +35,7 @@ def measured(population):
     return [(case, measure(case.structure, case.traces)) for case in population]
 
 
+@pytest.mark.thorough
 def test_half_are_sound_and_a_sixth_in_each_other_class(population):
     counts = Counter(case.damage_class for case in population)
     assert counts == {"none": 120, "minor": 40, "moderate": 40, "severe": 40}

@@ -111,6 +111,7 @@ def test_a_faulty_form_saves_nothing(stored, submit, structure, changes, words):
     assert structure.describe() == building()
 
 
+@pytest.mark.thorough
 def test_a_thousand_channels_are_confirmed_from_one_light_page(engineer, agency, stored, submit):
     structure = actions.save_structure(agency, building("big").model_copy(update={"channels": ()}))
     headers = {str(n): Header(direction="H1", place=f"Floor {n % 4 + 1}") for n in range(1000)}

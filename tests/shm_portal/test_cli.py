@@ -86,6 +86,7 @@ def test_bad_input_exits_2_with_one_line_that_names_the_file(run, damaged, tmp_p
         assert named in err
 
 
+@pytest.mark.thorough
 def test_trained_weights_are_scored_beside_the_baselines(run, damaged, tmp_path, monkeypatch):
     monkeypatch.setattr("inference.hybrid.train.PROBE_CASES", 1)
     monkeypatch.setattr("inference.hybrid.evaluate.BOOSTING_ROUNDS", 5)
@@ -122,6 +123,7 @@ def test_the_shipped_stream_model_beats_the_running_peak_on_what_it_never_saw(ru
     assert {"base and roof", "roof only", "base only"} <= set(report["layouts"])
 
 
+@pytest.mark.thorough
 def test_the_forecast_model_is_trained_and_scored_as_text(run, tmp_path, monkeypatch):
     few = {"train.CASES": 12, "heads.CASES": 16, "attribution.SUMMARISED_CASES": 4}
     for name, value in (few | {"trees.DEPTHS": (2,), "trees.TREES": 2, "trees.FOLDS": 2}).items():

@@ -3,6 +3,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from django.utils import timezone
 
 from inference.novelty.fitting import fit
@@ -18,6 +19,7 @@ from tests.support.twins import counting
 BRIEFER = {"HISTORY": 70, "HEALTHY": 60, "CRACKING": 8, "OPENING": 1}
 
 
+@pytest.mark.thorough
 def test_the_tower_ends_changed_loads_once_and_makes_up_a_week(
     agency, send, run_jobs, measurements_only, real_twins, monkeypatch, settings
 ):

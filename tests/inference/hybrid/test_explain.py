@@ -223,6 +223,7 @@ def test_every_input_names_the_channel_that_moves_it_most(name):
             assert case.traces[column.argmax()].name in named, each
 
 
+@pytest.mark.thorough
 def test_the_top_ranked_channel_matters_more_than_a_random_one():
     few = [case for case in simulated("hybrid") if len(case.traces) <= 4]
     found = hiding.channels(shipped(), few, np.random.default_rng(0))
@@ -232,6 +233,7 @@ def test_the_top_ranked_channel_matters_more_than_a_random_one():
 
 
 @pytest.mark.parametrize(("name", "count"), [("hybrid", 12), ("hall", 4)])
+@pytest.mark.thorough
 def test_the_top_ranked_span_matters_more_than_a_random_one(name, count):
     found = hiding.spans(shipped(name), lightest(name, count), np.random.default_rng(0))
     moved = found["any other span"]
@@ -239,6 +241,7 @@ def test_the_top_ranked_span_matters_more_than_a_random_one(name, count):
     assert found["holds the true peak"].wins >= 0.5
 
 
+@pytest.mark.thorough
 def test_the_most_attended_span_of_a_building_matters_more_than_a_random_one():
     found = hiding.attention(shipped(), lightest("hybrid", 16), np.random.default_rng(0))
     assert found["any span"].ratio > 1.5 and found["any span"].wins > 0.6, str(found["any span"])

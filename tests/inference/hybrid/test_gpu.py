@@ -163,6 +163,7 @@ gpu.rows()
 """
 
 
+@pytest.mark.thorough
 def test_the_benchmark_needs_no_django_and_says_when_there_is_no_gpu(pytestconfig):
     command = [sys.executable, "-c", WITHOUT_DJANGO]
     run = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath)

@@ -92,6 +92,7 @@ def test_intervals_widen_when_the_gauges_are_gone(cases):
     assert all(fewer[measure] > full[measure] for measure in ("drift", "strain", "residual"))
 
 
+@pytest.mark.thorough
 def test_evaluation_reports_every_baseline_and_condition(verdicts, monkeypatch):
     monkeypatch.setattr(evaluate, "dataset", lambda *_: stacked(each.window for each in verdicts))
     monkeypatch.setattr(evaluate, "hour_inputs", lambda *_: np.ones((1, 9, 16), np.float32))

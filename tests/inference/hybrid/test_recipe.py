@@ -39,6 +39,7 @@ def shipped():
     return load_network(SHIPPED, "hybrid")
 
 
+@pytest.mark.thorough
 def test_training_learns_and_ends_the_same_when_it_is_broken_in_any_stage(data, tmp_path):
     def run(name, **options):
         return train_on(HYBRID, data, data, tmp_path / name, one_cycle(3), seed=5, **options)

@@ -168,6 +168,7 @@ def test_activations_are_accurate_and_bounded(name, exact, tolerance):
     assert abs(values).max() <= 1 + tolerance
 
 
+@pytest.mark.thorough
 def test_holds_on_a_cpu_without_wide_vectors(tmp_path):
     plain_cpu = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     chosen = "uneven and (through_resets or any_batch or not_finite)"

@@ -71,6 +71,7 @@ def test_a_cancelled_run_resumes_to_the_same_candidate(tmp_path):
     assert model.model_for(ANNEX) and not model.model_for(building(system="S1"))
 
 
+@pytest.mark.thorough
 def test_a_hall_is_trained_from_the_halls_weights(tmp_path):
     card, comparison = train_site(hall.PUBLISHED, [], SHIPPED, tmp_path, budget=FEWEST)
     assert (card.name, comparison.site) == ("hall", None)

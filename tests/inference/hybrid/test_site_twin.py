@@ -96,6 +96,7 @@ def test_the_true_frame_fits_its_record_and_a_soft_storey_of_the_same_period_doe
     assert record.misfit(frame).std() < 0.06 < record.misfit(soft).std() / 2
 
 
+@pytest.mark.thorough
 def test_base_and_roof_records_reveal_a_soft_storey_and_leave_strength_wide():
     structure = building()
     frame = uniform_frame(structure, 2.0, np.array([0.4, 1, 1, 1]))
@@ -209,6 +210,7 @@ def test_what_cannot_be_twinned_is_refused(structure, cause):
         axes_of(structure)
 
 
+@pytest.mark.thorough
 def test_the_hotels_twin_foretells_a_floor_that_it_was_not_shown(real_data):
     folder = real_data / "san-bernardino-6-storey-hotel"
     whole = Structure.from_toml("hotel", (folder / "structure.toml").read_bytes())

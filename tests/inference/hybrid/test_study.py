@@ -95,6 +95,7 @@ def searched(store, trials=7, seed=0):
     return search.search(COMPACT, made_up(), made_up(), store, quietly, trials=trials, **options)
 
 
+@pytest.mark.thorough
 def test_a_search_starts_at_the_preset_prunes_and_resumes(monkeypatch, tmp_path):
     unbroken, before, after = Bowl(), Bowl(killed_in_trial=5), Bowl()
     monkeypatch.setattr(search, "trained", unbroken)

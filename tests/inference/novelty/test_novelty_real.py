@@ -34,6 +34,7 @@ def test_the_quay_is_quiet_until_october_and_alarms_in_it(real_data):
 
 
 @pytest.mark.parametrize(("until", "without"), [((7, 15), ""), ((8, 15), "CG_2")])
+@pytest.mark.thorough
 def test_octobers_steps_are_found_in_other_cuts_of_the_quay(real_data, until, without):
     quay = replace(real_series.quay(real_data), healthy_until=day(2023, *until))
     table = quay.table.only([name for name in quay.table.names if name != without])
