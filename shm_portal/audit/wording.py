@@ -1,6 +1,6 @@
 """An entry's changes in an engineer's words: "Thresholds, severe: 2.5 % → 3 %"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -55,9 +55,9 @@ class _Field:
 _field = lru_cache(_FIELDS_KEPT)(_Field)
 
 
-def lines(changes: Sequence[Change]) -> list[Line]:
+def lines(changes: Sequence[Change]) -> Iterator[Line]:
     """Figures are exact and in SI, as they were stored."""
-    return [Line(*line) for line in _lines(changes)]
+    return (Line(*line) for change in changes for line in _lines([change]))
 
 
 def text(changes: Sequence[Change]) -> str:

@@ -1,3 +1,5 @@
+from itertools import islice
+
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -43,7 +45,7 @@ def download(request: HttpRequest) -> StreamingHttpResponse:
 
 def _row(entry: Entry) -> dict[str, object]:
     subject = entry.action.partition(".")[0]
-    lines = wording.lines(entry.changes)
+    lines = list(islice(wording.lines(entry.changes), MOST_LINES + 1))
     has_page = subject in LINKED and entry.target and not entry.is_drill
     return {
         "entry": entry,
