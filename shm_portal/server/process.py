@@ -29,9 +29,14 @@ def run(role: str, host: str, port: int, on_listening: Callable[[], None] = lamb
         return roles.demo()
     pulse = Pulse(role)
     pulse.start()
+
+    def listening() -> None:
+        pulse.ready()
+        on_listening()
+
     match role:
         case "web":
-            roles.web(host, port, pulse.ready, on_listening)
+            roles.web(host, port, listening)
         case "scheduler":
             roles.scheduler(pulse.went_round)
         case "courier":

@@ -34,10 +34,10 @@ def import_shared() -> None:
         import_module(name)
 
 
-def web(host: str, port: int, *on_listening: Ready) -> None:
+def web(host: str, port: int, ready: Ready) -> None:
     from shm_portal.server.web import serve
 
-    serve(host, port, *on_listening)
+    serve(host, port, ready)
 
 
 def worker(queue_name: str, ready: Ready) -> None:

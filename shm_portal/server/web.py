@@ -31,7 +31,7 @@ class _Channel(HTTPChannel):
         return super().writable()
 
 
-def serve(host: str, port: int, *on_listening: Callable[[], None]) -> None:
+def serve(host: str, port: int, on_listening: Callable[[], None]) -> None:
     _allow_open_files(THREADS * limits.MAX_FILES + CONNECTIONS + 1024)
     resolve("/healthz")  # imports every view now, and not during the first request
     gc.freeze()  # so that no request waits while a collection walks them
@@ -51,8 +51,7 @@ def serve(host: str, port: int, *on_listening: Callable[[], None]) -> None:
     )
     server.channel_class = _Channel
     lookout.start()
-    for tell in on_listening:
-        tell()
+    on_listening()
     server.run()
 
 
